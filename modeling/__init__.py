@@ -1,0 +1,1 @@
+"""Tensors in, tensors out: networks, samplers, metrics and the training loop."""

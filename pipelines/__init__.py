@@ -1,0 +1,1 @@
+"""The steps from users' files to registered models and predictions."""

@@ -1,0 +1,3 @@
+"""Models of what happens next in a text."""
+
+__version__ = "0.1.0"
