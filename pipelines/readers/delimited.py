@@ -1,0 +1,77 @@
+"""CSV and its relatives -> numbered lists of cells."""
+
+import csv
+import re
+from collections.abc import Iterator
+from itertools import chain, islice
+from pathlib import Path
+
+from pipelines.readers.files import MAX_ROW_CHARACTERS, read_lines, row_error
+
+_SAMPLE_LINES = 30
+_DECLARATION = re.compile(r'"?sep=([^\w\r\n"])"?[,;\t]*\s*', re.IGNORECASE)
+_QUOTED = re.compile(r'(?<![^,;|\t\r\n])"(?:[^"]|"")*+"(?![^,;|\t\r\n])')
+# In prose a comma or semicolon follows a word and has a space after it.
+_SEPARATOR_USES = {",": r",(?![ \"])|[.!?],|\B,", "\t": r"\t", ";": r";(?! )|\B;", "|": r"\|"}
+# A CSV writer doubles every quote inside a cell, so it never produces this.
+_LITERAL_QUOTE = re.compile(r'[^\t"]"[^\t"\r\n]')
+_QUOTE_REMEDY = 'put the whole cell in quotes and double each quote inside it ("")'
+
+
+def read_delimited(path: Path) -> Iterator[tuple[int, list[str]]]:
+    """Each row, with the number of the line on which it starts."""
+    lines = read_lines(path)
+    sample = list(islice(lines, _SAMPLE_LINES))
+    if sample and (declared := _DECLARATION.fullmatch(sample[0])):
+        separator, sample[0] = declared[1], "\n"
+    else:
+        separator = _guess_separator("".join(sample))
+    literal = separator == "\t" and any(map(_LITERAL_QUOTE.search, read_lines(path)))
+    number, length = 1, 0
+
+    def bounded_lines() -> Iterator[str]:
+        nonlocal length
+        for line in chain(sample, lines):
+            length += len(line)
+            if length > MAX_ROW_CHARACTERS:
+                raise csv.Error(f"row larger than limit ({MAX_ROW_CHARACTERS})")
+            yield line
+
+    reader = csv.reader(
+        bounded_lines(),
+        delimiter=separator,
+        quoting=csv.QUOTE_NONE if literal else csv.QUOTE_MINIMAL,
+        skipinitialspace=True,
+        strict=True,
+    )
+    try:
+        for cells in reader:
+            if reader.line_num > number and _swallows_rows(cells, separator):
+                raise csv.Error(f"it runs on to row {reader.line_num}")
+            yield number, cells
+            number, length = reader.line_num + 1, 0
+    except csv.Error as error:
+        problem = f"a quote is unbalanced ({error}); {_QUOTE_REMEDY}"
+        if "limit" in str(error):
+            problem = f"the row is too long: {error}; shorten it, or close a quote left open"
+        raise row_error(path, number, problem) from error
+
+
+def _guess_separator(sample: str) -> str:
+    """The mark that stands between cells on most lines, and then most often."""
+    lines = _QUOTED.sub("x", sample).splitlines()
+
+    def uses(separator: str) -> tuple[int, int]:
+        counts = [len(re.findall(_SEPARATOR_USES[separator], line)) for line in lines]
+        return sum(map(bool, counts)), sum(counts)
+
+    return max(_SEPARATOR_USES, key=uses)
+
+
+def _swallows_rows(cells: list[str], separator: str) -> bool:
+    """Two stray quotes make valid CSV, in which one cell holds the cells between them."""
+    boundary = re.compile(re.escape(separator) + r"\w")
+    return any(
+        len(cell.splitlines()) > 1 and len(boundary.findall(cell)) >= max(2, len(cells) // 2)
+        for cell in cells
+    )

@@ -1,0 +1,55 @@
+"""A file, folder or glob -> the data files that it names."""
+
+import glob
+import logging
+import os
+from collections.abc import Collection, Iterator
+from pathlib import Path
+
+from modeling.errors import UserError, require
+
+COMPRESSIONS = (".gz", ".bz2", ".xz", ".zst")
+_HIDDEN_PREFIXES = (".", "~$")  # Excel keeps a ~$ lock file beside an open workbook
+_NOTES = {"readme", "license", "licence"}
+
+logger = logging.getLogger(__name__)
+
+
+def format_of(path: Path) -> str:
+    """The suffix that names the format: `.csv` for `stories.CSV.gz`."""
+    return (path.with_suffix("") if path.suffix.lower() in COMPRESSIONS else path).suffix.lower()
+
+
+def find_files(source: str, formats: Collection[str]) -> list[Path]:
+    """The files of `source` that are in one of `formats`, sorted."""
+    require(bool(source.strip()), "the data source is empty; name a file, a folder or a glob")
+    pattern = os.path.expanduser(source)  # noqa: PTH111 (pathlib raises on an unknown ~user)
+    path = Path(pattern)
+    accepted = f"names must end in {', '.join(formats)}, then optionally {', '.join(COMPRESSIONS)}"
+    try:
+        if path.is_file():
+            require(format_of(path) in formats, f"{path}: unknown format; {accepted}")
+            return [path]
+        matches = [pattern] if path.is_dir() else glob.glob(pattern, recursive=True)  # noqa: PTH207
+        require(bool(matches), f"found no file or folder at {path.absolute()}; check the path")
+        found = sorted({file for match in matches for file in _walk(Path(match))})
+    except OSError as error:
+        raise UserError(f"cannot read {path.absolute()} ({error}); check the path") from error
+
+    files = []
+    for file in found:
+        if format_of(file) in formats and file.stem.lower() not in _NOTES:
+            files.append(file)
+        else:
+            logger.warning("Skipped %s, which is not a data file", file)
+    require(bool(files), f"found no data files at {path.absolute()}; {accepted}")
+    return files
+
+
+def _walk(path: Path, above: tuple[Path, ...] = ()) -> Iterator[Path]:
+    if not path.is_dir():
+        yield path
+    elif (folder := path.resolve()) not in above:  # a link may lead back up the tree
+        for child in path.iterdir():
+            if not child.name.startswith(_HIDDEN_PREFIXES):
+                yield from _walk(child, (*above, folder))
