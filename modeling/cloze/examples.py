@@ -1,0 +1,48 @@
+"""Stories and cloze items as rows of one table of sentence vectors."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor
+
+PADDING = -1
+
+
+@dataclass(frozen=True)
+class Examples:
+    context: Tensor  # [N, L], padded on the left
+    endings: Tensor  # [N, E], padded on the right
+
+    @classmethod
+    def of(cls, contexts: Sequence[list[int]], endings: Sequence[list[int]]) -> "Examples":
+        length, count = max(map(len, contexts)), max(map(len, endings))
+        return cls(
+            torch.tensor([[PADDING] * (length - len(rows)) + rows for rows in contexts]),
+            torch.tensor([rows + [PADDING] * (count - len(rows)) for rows in endings]),
+        )
+
+    def __len__(self) -> int:
+        return len(self.context)
+
+    def __getitem__(self, index: slice | Tensor) -> "Examples":
+        return Examples(self.context[index], self.endings[index])
+
+    def batches(self, size: int, device: torch.device) -> list["Examples"]:
+        """Views of one copy on `device`, each cut to its own longest context."""
+        lengths = (self.context != PADDING).sum(1).split(size)
+        contexts, endings = self.context.to(device).split(size), self.endings.to(device).split(size)
+        return [
+            Examples(context[:, -int(length.max()) :], ending)
+            for context, ending, length in zip(contexts, endings, lengths, strict=True)
+        ]
+
+
+@dataclass(frozen=True)
+class TrainingData:
+    vectors: Tensor  # [rows, D]
+    wording: Tensor  # [rows]; equal for sentences that differ only in case or punctuation
+    stories: Examples  # each with its true ending alone
+    valid: Examples
+    valid_answers: Tensor  # [items], counted from 0
+    shift: Tensor | None = None  # [D]; the mean of wrong minus right endings

@@ -1,0 +1,144 @@
+"""Wrong endings for stories that have only their true one."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from modeling.cloze.examples import PADDING, Examples, TrainingData
+from modeling.errors import require
+from modeling.seeds import generator
+
+SIMILARITY_BLOCK = 2**24  # Similarities held at once in the search for neighbours.
+MAX_WRONG_ENDINGS = 1000
+
+
+@dataclass(frozen=True)
+class NegativesConfig:
+    random: int = 6
+    backward: int = 0
+    near: int = 0
+    shifted: int = 0
+    neighbours: int = 20
+    shift_items: int = 100
+
+    def __post_init__(self) -> None:
+        for kind, count in self.counts.items():
+            require(count >= 0, f"negatives.{kind} must not be negative")
+        require(
+            1 <= sum(self.counts.values()) <= MAX_WRONG_ENDINGS,
+            f"negatives.{{{','.join(SAMPLERS)}}} must add up to between 1 and {MAX_WRONG_ENDINGS}",
+        )
+        require(
+            1 <= self.neighbours <= MAX_WRONG_ENDINGS,
+            f"negatives.neighbours must be between 1 and {MAX_WRONG_ENDINGS}",
+        )
+        require(self.shift_items > 0, "negatives.shift_items must be above 0")
+
+    @property
+    def counts(self) -> dict[str, int]:
+        return {kind: getattr(self, kind) for kind in SAMPLERS}
+
+
+def draw_unlike(groups: np.ndarray, count: int, rng: np.random.Generator) -> np.ndarray:
+    """For each position, `count` others drawn evenly from those outside its group."""
+    order = groups.argsort(kind="stable")
+    start = groups[order].searchsorted(groups)[:, None]
+    size = groups[order].searchsorted(groups, side="right")[:, None] - start
+    require(
+        bool((size < len(groups)).all()),
+        "wrong endings come from other stories, so at least two must end differently",
+    )
+    draws = rng.integers(len(groups) - size, size=(len(groups), count))
+    chosen: np.ndarray = order[draws + size * (draws >= start)]
+    return chosen
+
+
+class WrongEndings:
+    """Draws rows of the vector table, [stories, count], for each kind of wrong ending."""
+
+    def __init__(self, data: TrainingData, config: NegativesConfig, seed: int) -> None:
+        self.data = data
+        self.config = config
+        self.seed = seed
+        self.wording = data.wording.numpy()
+        self.true = data.stories.endings[:, 0].numpy()
+
+    def for_epoch(self, epoch: int) -> Examples:
+        """The stories, each with its true ending first and then the wrong ones by kind."""
+        drawn = [
+            SAMPLERS[kind](self, count, generator(self.seed, kind, epoch))
+            for kind, count in self.config.counts.items()
+            if count
+        ]
+        endings = np.hstack([self.true[:, None], *drawn])
+        return Examples(self.data.stories.context, torch.from_numpy(endings))
+
+    def offsets(self) -> Tensor:
+        """[E, D], to be added to the vectors of the endings: zero except for the shifted ones."""
+        kinds = ["true", *(kind for kind, n in self.config.counts.items() for _ in range(n))]
+        zero = torch.zeros(self.data.vectors.shape[1])
+        shift = zero if self.data.shift is None else self.data.shift.cpu()
+        return torch.stack([shift if kind == "shifted" else zero for kind in kinds])
+
+    def random(self, count: int, rng: np.random.Generator) -> np.ndarray:
+        rows: np.ndarray = self.true[draw_unlike(self.wording[self.true], count, rng)]
+        return rows
+
+    def backward(self, count: int, rng: np.random.Generator) -> np.ndarray:
+        return self._among(self.data.stories.context.numpy(), count, rng)
+
+    def near(self, count: int, rng: np.random.Generator) -> np.ndarray:
+        return self._among(self._neighbours_endings, count, rng)
+
+    def shifted(self, count: int, rng: np.random.Generator) -> np.ndarray:
+        return self.true[:, None].repeat(count, 1)
+
+    def _among(self, candidates: np.ndarray, count: int, rng: np.random.Generator) -> np.ndarray:
+        """No repeats until a story's candidates run out, and random endings if it has none."""
+        usable = candidates != PADDING
+        usable &= self.wording[candidates] != self.wording[self.true, None]
+        usable_first = (rng.random(candidates.shape) + ~usable).argsort(1)
+        available = usable.sum(1, keepdims=True)
+        columns = np.take_along_axis(usable_first, np.arange(count) % available.clip(min=1), 1)
+        drawn = np.take_along_axis(candidates, columns, 1)
+        return drawn if available.all() else np.where(available, drawn, self.random(count, rng))
+
+    @cached_property
+    def _neighbours_endings(self) -> np.ndarray:
+        """The endings of the stories whose mean context vector has the highest cosine."""
+        vectors, total = self.data.vectors, len(self.true)
+        context = self.data.stories.context.to(vectors.device)
+        topics = vectors.new_zeros(total, vectors.shape[1])
+        for rows, sums in zip(context.split(1024), topics.split(1024), strict=True):
+            present = (rows != PADDING)[..., None]
+            sums.copy_(functional.normalize((vectors[rows] * present).sum(1)))
+        wording = torch.from_numpy(self.wording[self.true]).to(vectors.device)
+        count = min(max(self.config.neighbours, self.config.near), total)
+        nearest = []
+        for block in torch.arange(total).split(max(1, SIMILARITY_BLOCK // total)):
+            similarity = topics[block] @ topics.T
+            similarity.masked_fill_(wording[block, None] == wording, -torch.inf)
+            nearest.append(similarity.topk(count).indices.cpu())
+        endings: np.ndarray = self.true[torch.cat(nearest).numpy()]
+        return endings
+
+
+SAMPLERS: dict[str, Callable[[WrongEndings, int, np.random.Generator], np.ndarray]] = {
+    "random": WrongEndings.random,
+    "backward": WrongEndings.backward,
+    "near": WrongEndings.near,
+    "shifted": WrongEndings.shifted,
+}
+
+
+def mean_shift(vectors: Tensor, items: Examples, answers: Tensor) -> Tensor:
+    """The mean over labelled items of their wrong endings' vector minus their right one's."""
+    right = functional.one_hot(answers, items.endings.shape[1]).float()
+    wrong = (items.endings != PADDING).float() - right
+    weights = wrong / wrong.sum(1, keepdim=True) - right
+    return (weights[..., None] * vectors[items.endings]).sum(1).mean(0)

@@ -1,0 +1,103 @@
+"""Recurrent readers that go through a story's context once for all its endings.
+
+A cell's step is split into the part that depends on the input and the part that depends on the
+state. Broadcasting then shares whichever of the two is the same for all of a story's endings.
+"""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor, nn
+
+from modeling.cloze.attention import ATTENTIONS
+
+State = tuple[Tensor, ...]  # The output first; an LSTM's memory second.
+
+
+def _gru(from_input: Tensor, from_state: Tensor, state: State) -> State:
+    input_reset, input_update, input_new = from_input.chunk(3, -1)
+    state_reset, state_update, state_new = from_state.chunk(3, -1)
+    reset = torch.sigmoid(input_reset + state_reset)
+    update = torch.sigmoid(input_update + state_update)
+    new = torch.tanh(input_new + reset * state_new)
+    return (new + update * (state[0] - new),)
+
+
+def _lstm(from_input: Tensor, from_state: Tensor, state: State) -> State:
+    write, keep, new, show = (from_input + from_state).chunk(4, -1)
+    memory = torch.sigmoid(keep) * state[1] + torch.sigmoid(write) * torch.tanh(new)
+    return torch.sigmoid(show) * torch.tanh(memory), memory
+
+
+def _vanilla(from_input: Tensor, from_state: Tensor, state: State) -> State:
+    return (torch.tanh(from_input + from_state),)
+
+
+@dataclass(frozen=True)
+class Cell:
+    step: Callable[[Tensor, Tensor, State], State]
+    gates: int
+    state_parts: int = 1
+
+
+CELLS = {"gru": Cell(_gru, 3), "lstm": Cell(_lstm, 4, 2), "vanilla": Cell(_vanilla, 1)}
+
+
+class Recurrence(nn.Module):
+    """One direction, with the equations, gate order and initial weights of torch's own layers."""
+
+    def __init__(self, cell: Cell, width: int, hidden_size: int) -> None:
+        super().__init__()
+        self.cell = cell
+        self.input = nn.Linear(width, cell.gates * hidden_size)
+        self.state = nn.Linear(hidden_size, cell.gates * hidden_size)
+        for parameter in self.parameters():
+            nn.init.uniform_(parameter, -(hidden_size**-0.5), hidden_size**-0.5)
+
+    def steps(self, context: Tensor, mask: Tensor, endings: Tensor) -> list[tuple[Tensor, Tensor]]:
+        """Each position's projected input, [B, 1 or E, gates], and whether it holds a sentence."""
+        inputs = [*self.input(context)[:, :, None].unbind(1), self.input(endings)]
+        present = [*mask[:, :, None, None].unbind(1), mask.new_ones(())]
+        return list(zip(inputs, present, strict=True))
+
+    def forward(self, steps: Iterable[tuple[Tensor, Tensor]]) -> list[Tensor]:
+        """The output after each step. Padding leaves the state as it was."""
+        state = (self.state.bias.new_zeros(self.state.in_features),) * self.cell.state_parts
+        outputs = []
+        for from_input, present in steps:
+            stepped = self.cell.step(from_input, self.state(state[0]), state)
+            state = tuple(torch.where(present, *pair) for pair in zip(stepped, state, strict=True))
+            outputs.append(state[0])
+        return outputs
+
+
+class RecurrentReader(nn.Module):
+    """The final state, and beside it the attended one if there is attention."""
+
+    def __init__(
+        self, width: int, cell: str, hidden_size: int, bidirectional: bool, attention: str | None
+    ) -> None:
+        super().__init__()
+        state_size = hidden_size * (2 if bidirectional else 1)
+        self.forwards = Recurrence(CELLS[cell], width, hidden_size)
+        self.backwards = Recurrence(CELLS[cell], width, hidden_size) if bidirectional else None
+        self.attention = ATTENTIONS[attention](state_size, hidden_size) if attention else None
+        self.features = state_size * (2 if attention else 1)
+
+    def forward(self, context: Tensor, mask: Tensor, endings: Tensor) -> Tensor:
+        states: list[Tensor] = self.forwards(self.forwards.steps(context, mask, endings))
+        final = states[-1]
+        if self.backwards:
+            # This direction starts at the ending, so only its input projections can be shared.
+            behind = self.backwards(reversed(self.backwards.steps(context, mask, endings)))
+            final = _join(final, behind[-1])
+            if self.attention:
+                states = list(map(_join, states, reversed(behind)))
+        if not self.attention:
+            return final
+        return _join(final, self.attention(final, torch.stack(states[:-1], 2), mask, states[-1]))
+
+
+def _join(left: Tensor, right: Tensor) -> Tensor:
+    return torch.cat([left.expand_as(right), right], -1)

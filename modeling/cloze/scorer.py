@@ -1,0 +1,114 @@
+"""A scorer: standardised vectors, a reader of story and ending, and one logit for each ending."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor, nn
+
+from modeling.cloze.attention import ATTENTIONS, AttentionReader
+from modeling.cloze.convolution import ConvolutionalReader
+from modeling.cloze.examples import PADDING, Examples
+from modeling.cloze.recurrent import CELLS, RecurrentReader
+from modeling.errors import require, require_choice
+
+# Some encoders have constant dimensions, whose rounding noise must not be scaled up.
+MIN_DEVIATION = 1e-5
+SCORING_CELLS = 4096  # Sentences times endings in one scoring batch.
+
+Reader = RecurrentReader | AttentionReader | ConvolutionalReader
+
+
+@dataclass(frozen=True)
+class ScorerConfig:
+    kind: str = "gru"
+    hidden_size: int = 1000
+    bidirectional: bool = False
+    attention: str | None = None
+    input_dropout: float = 0.0
+    dropout: float = 0.0
+    widths: tuple[int, ...] = (3, 4, 5)
+    filters: int = 512
+    dense_size: int = 300
+
+    def __post_init__(self) -> None:
+        require_choice("model.kind", self.kind, READERS)
+        if self.attention is not None or self.kind == "attention":
+            require_choice("model.attention", self.attention, ATTENTIONS)
+        require(self.kind != "tcnn" or not self.attention, "a tcnn takes no model.attention")
+        require(
+            self.kind in CELLS or not self.bidirectional,
+            f"model.bidirectional needs a recurrent model.kind: {', '.join(CELLS)}",
+        )
+        for key in ("hidden_size", "filters", "dense_size"):
+            require(getattr(self, key) > 0, f"model.{key} must be above 0")
+        for key in ("input_dropout", "dropout"):
+            require(0 <= getattr(self, key) < 1, f"model.{key} must be at least 0 and below 1")
+        require(min(self.widths, default=0) > 0, "model.widths must list numbers above 0")
+
+
+def _recurrent(config: ScorerConfig, width: int) -> Reader:
+    return RecurrentReader(
+        width, config.kind, config.hidden_size, config.bidirectional, config.attention
+    )
+
+
+def _attention(config: ScorerConfig, width: int) -> Reader:
+    return AttentionReader(width, str(config.attention), config.hidden_size)
+
+
+def _convolutional(config: ScorerConfig, width: int) -> Reader:
+    return ConvolutionalReader(width, config.widths, config.filters, config.dense_size)
+
+
+# A reader maps (context, mask, endings) to [B, E, reader.features].
+READERS: dict[str, Callable[[ScorerConfig, int], Reader]] = {
+    **dict.fromkeys(CELLS, _recurrent),
+    "attention": _attention,
+    "tcnn": _convolutional,
+}
+
+
+class Scorer(nn.Module):
+    mean: Tensor
+    deviation: Tensor
+
+    def __init__(self, config: ScorerConfig, width: int) -> None:
+        super().__init__()
+        self.register_buffer("mean", torch.zeros(width))
+        self.register_buffer("deviation", torch.ones(width))
+        self.input_dropout = nn.Dropout(config.input_dropout)
+        self.reader: nn.Module = (reader := READERS[config.kind](config, width))
+        self.dropout = nn.Dropout(config.dropout)
+        self.output = nn.Linear(reader.features, 1)
+
+    def standardise_for(self, vectors: Tensor, stories: Examples) -> None:
+        """Take each dimension's mean and deviation from the sentences of `stories` alone."""
+        rows = torch.cat([stories.context, stories.endings], 1).unique()
+        rows = rows[rows != PADDING]
+        sums = torch.zeros(2, vectors.shape[1], dtype=torch.float64)
+        for chunk in rows.split(4096):
+            part = vectors[chunk].cpu().double()
+            sums += torch.stack([part.sum(0), part.square().sum(0)])
+        mean, mean_square = sums / len(rows)
+        self.mean.copy_(mean)
+        self.deviation.copy_((mean_square - mean.square()).clamp_min(MIN_DEVIATION**2).sqrt())
+
+    def forward(self, context: Tensor, mask: Tensor, endings: Tensor) -> Tensor:
+        """[B, L, D], [B, L] and [B, E, D] -> [B, E], the logit that each ending is the true one."""
+        context = self.input_dropout((context - self.mean) / self.deviation)
+        endings = self.input_dropout((endings - self.mean) / self.deviation)
+        logits: Tensor = self.output(self.dropout(self.reader(context, mask, endings)))
+        return logits.squeeze(-1)
+
+    @torch.no_grad()
+    def score(self, vectors: Tensor, items: Examples) -> Tensor:
+        """Logits on the CPU, [items, E], and minus infinity where an item has fewer endings."""
+        self.eval()
+        vectors = vectors.to(self.mean.device)
+        size = max(1, SCORING_CELLS // (items.context.shape[1] * items.endings.shape[1]))
+        logits = [
+            self(vectors[batch.context], batch.context != PADDING, vectors[batch.endings])
+            for batch in items.batches(size, vectors.device)
+        ]
+        return torch.cat(logits).cpu().masked_fill(items.endings == PADDING, -torch.inf)

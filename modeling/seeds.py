@@ -1,0 +1,17 @@
+"""Random numbers as a function of the seed and the place in the run.
+
+Nothing depends on what was drawn earlier, so a resumed run needs no generator state.
+"""
+
+import zlib
+
+import numpy as np
+import torch
+
+
+def generator(seed: int, purpose: str, number: int = 0) -> np.random.Generator:
+    return np.random.default_rng([seed, zlib.crc32(purpose.encode()), number])
+
+
+def seed_torch(seed: int, purpose: str, number: int = 0) -> None:
+    torch.manual_seed(int(generator(seed, purpose, number).integers(2**63)))
