@@ -48,7 +48,7 @@ def read_lines(path: Path, limit: int = MAX_ROW_CHARACTERS) -> Iterator[str]:
         try:
             while line := text.readline(limit + 1):
                 if "\0" in line:  # UTF-16 without a byte order mark decodes without complaint
-                    raise row_error(path, number, _NOT_UTF8)
+                    raise row_error(path, number, f"there is a NUL byte, so {_NOT_UTF8}")
                 if len(line) > limit:
                     problem = f"the row is over the limit of {limit:,} characters"
                     raise row_error(path, number, f"{problem}; put one record on each line")

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 from itertools import zip_longest
-from statistics import fmean
+from statistics import fmean, median
 
 from modeling.errors import UserError, require
 from pipelines.readers.headers import EXPECTED
@@ -19,14 +19,17 @@ _SHAPES = re.compile(
 )
 
 
-def looks_like_sentence(cell: object) -> bool:
+def looks_like_story(cell: object) -> bool:
+    """Whether the cell holds sentences, as prose or as a list."""
     text = cell.strip() if isinstance(cell, str) else ""
-    return " " in text and bool(_FINAL_STOP.search(text)) and not text.istitle()
+    is_prose = len(text.split(maxsplit=1)) > 1 and _FINAL_STOP.search(text) and not text.istitle()
+    return bool(is_prose or LIST_START.match(text))
 
 
 def layout_from_cells(rows: Sequence[Sequence[object]]) -> Layout:
+    counts = [sum(map(looks_like_story, row)) for row in rows]
     require(
-        any(looks_like_sentence(cell) or LIST_START.match(str(cell)) for cell in rows[0]),
+        counts[0] > median(counts) / 2,
         f"the row is neither a known header nor a story ({list(rows[0])!r:.120}); {EXPECTED}",
     )
     columns = [
@@ -66,7 +69,7 @@ def layout_from_cells(rows: Sequence[Sequence[object]]) -> Layout:
 def _kind(column: list[str]) -> str:
     if not column:
         return "-"
-    sentences = fmean(map(looks_like_sentence, column))
+    sentences = fmean(map(looks_like_story, column))
     if fmean(bool(LIST_START.match(cell)) for cell in column) > 1 / 2:
         return "A"
     if sentences > 2 / 3:

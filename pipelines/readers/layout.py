@@ -1,6 +1,7 @@
 """Which cell of a row holds what, and the record that they make."""
 
 import json
+import math
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -34,7 +35,7 @@ class Layout:
     @property
     def columns(self) -> list[int]:
         """Every position in use, those of the context first."""
-        parts = [part for part in (self.context, self.endings, self.label, self.id) if part != ()]
+        parts = (self.context, self.endings, self.label, self.id)
         groups = [part if isinstance(part, tuple) else (part,) for part in parts]
         return [column for group in groups for column in group if column is not None]
 
@@ -55,7 +56,12 @@ class Layout:
 
 def _sentences(cells: Sequence[object], columns: Columns, *, prose: bool) -> tuple[str, ...]:
     if isinstance(columns, tuple):
-        return tuple(_text(cells[column]) for column in columns)
+        sentences = tuple(_text(cells[column]) for column in columns)
+        require(
+            not any(text.endswith("]") and LIST_START.match(text) for text in sentences),
+            "a list stands where one sentence belongs; name its column context or endings",
+        )
+        return sentences
     cell = cells[columns]
     if isinstance(cell, str) and LIST_START.match(cell):
         try:
@@ -98,9 +104,11 @@ def _text(cell: object) -> str:
 def _label(cell: object) -> int | None:
     if is_blank(cell):
         return None
-    whole = re.fullmatch(r"([+-]?\d{1,9})(?:[.,]0{1,2}|\.0*)?", str(cell).strip())
-    if not whole:
+    try:
+        number = float(str(cell).replace(",", "."))
+    except ValueError:
+        number = math.nan
+    if not number.is_integer():
         raise UserError(f"the label {cell!r:.60} names no ending; use the ending's number, from 1")
-    label = int(whole[1])
-    require(label != 0, "the label is 0, but labels count from 1; add 1 to every label")
-    return label
+    require(number != 0, "the label is 0, but labels count from 1; add 1 to every label")
+    return int(number)

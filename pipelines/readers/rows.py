@@ -1,7 +1,9 @@
 """A file -> its rows, whatever the format. Nothing here knows what a column means."""
 
 import json
+import logging
 from collections.abc import Callable, Iterator, Sequence
+from itertools import islice
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -9,6 +11,8 @@ from modeling.errors import require
 from pipelines.readers.delimited import read_delimited
 from pipelines.readers.files import open_seekable, read_lines, reading, row_error
 from pipelines.readers.sources import format_of
+
+logger = logging.getLogger(__name__)
 
 
 class Row(NamedTuple):
@@ -36,7 +40,7 @@ def _delimited(path: Path) -> Iterator[Row]:
 
 def _plain_text(path: Path) -> Iterator[Row]:
     # Spreadsheets save tab-separated tables as .txt.
-    if any(line.strip().count("\t") for _, line in zip(range(10), read_lines(path), strict=False)):
+    if any("\t" in line.strip() for line in islice(read_lines(path), 10)):
         return _delimited(path)
     return (Row(number, [line], ("text",)) for number, line in enumerate(read_lines(path), 1))
 
@@ -76,7 +80,15 @@ def _workbook(path: Path) -> Iterator[Row]:
 
     with reading(path), open_seekable(path) as file:
         book = load_workbook(file, read_only=True, data_only=True)
-        sheets = [sheet for sheet in book.worksheets if next(_sheet(path, sheet), None)]
+        widths = {
+            sheet: max((len(row.cells) for row in islice(_sheet(path, sheet), 50)), default=0)
+            for sheet in book.worksheets
+        }
+        # Beside a table, a sheet of one column is taken for notes.
+        narrowest = 2 if max(widths.values()) > 1 else 1
+        sheets = [sheet for sheet, width in widths.items() if width >= narrowest]
+        for sheet in (sheet for sheet, width in widths.items() if 0 < width < narrowest):
+            logger.warning("%s: skipped the sheet %r, which has one column", path, sheet.title)
         require(
             len(sheets) <= 1,
             f"{path}: several sheets hold data ({', '.join(sheet.title for sheet in sheets)}); "

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from modeling.errors import UserError, require
 from pipelines.readers.files import row_error
-from pipelines.readers.headerless import layout_from_cells, looks_like_sentence
+from pipelines.readers.headerless import layout_from_cells, looks_like_story
 from pipelines.readers.headers import ignored_names, layout_from_names, normalise, role_of
 from pipelines.readers.layout import Layout
 from pipelines.readers.rows import FORMATS, Row, is_blank, read_rows
@@ -100,8 +100,8 @@ def _table_reader(path: Path, ahead: list[Row]) -> RowReader:
 
     def read(row: Row) -> Record | None:
         cells = row.cells
-        probe = cells[first_column] if first_column < len(cells) else None
-        if (probe is None or " " not in str(probe) or role_of(probe)) and _header_score(cells):
+        is_record = first_column < len(cells) and looks_like_story(cells[first_column])
+        if not is_record and _header_score(cells):
             require(
                 list(map(normalise, _names(cells))) == list(map(normalise, header or ())),
                 "a new header follows other rows; keep one table in a file, with its header on top",
@@ -141,9 +141,8 @@ def _without_titles(path: Path, rows: list[Row]) -> list[Row]:
 
 def _header_score(cells: Sequence[object]) -> int:
     """How many cells name a column; 0 for a story that happens to be titled "Text"."""
-    if 2 * sum(map(looks_like_sentence, cells)) >= _filled(cells):
-        return 0
-    return sum(role_of(cell) is not None for cell in cells)
+    known = sum(role_of(cell) is not None for cell in cells)
+    return known if known > sum(map(looks_like_story, cells)) else 0
 
 
 def _filled(cells: Sequence[object]) -> int:
