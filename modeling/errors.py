@@ -18,7 +18,7 @@ def require_choice(key: str, value: object, choices: Iterable[str]) -> None:
     require(value in names, f"{key} is '{value}'; use one of {', '.join(names)}")
 
 
-def suggestion(word: str, known: Iterable[str]) -> str:
+def suggestion(word: str, known: Iterable[str], cutoff: float = 0.6) -> str:
     """' Did you mean ...?' for the closest of `known`, or nothing if none is close."""
-    closest = difflib.get_close_matches(word, list(known), n=1)
+    closest = difflib.get_close_matches(word, list(known), n=1, cutoff=cutoff)
     return f" Did you mean {closest[0]}?" if closest else ""

@@ -1,24 +1,29 @@
-"""Tensor files that are whole or absent, whenever the process or the disk gives out."""
+"""Files that are whole or absent, whenever the process or the disk gives out."""
 
+import json
 import os
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
+from typing import BinaryIO
 
 import safetensors.torch
 from torch import Tensor
 
 
-def write_atomically(path: Path, content: bytes) -> None:
-    """Callers see to it that a path has one writer, so a killed write's remains get reused."""
-    partial = path.with_name(f"{path.suffix}.partial")
+@contextmanager
+def atomic_file(path: Path) -> Iterator[BinaryIO]:
+    """A path has one writer at a time, so a second attempt reuses what a killed one left."""
+    partial = path.with_name(f".{path.name}.partial")
     try:
         with partial.open("wb") as file:
-            file.write(content)
+            yield file
             file.flush()
             os.fsync(file.fileno())
         partial.replace(path)
     except OSError as error:
-        raise OSError(error.errno, error.strerror, str(path)) from error
+        error.filename = error.filename or str(path)  # A failed write does not name its file.
+        raise
     finally:
         partial.unlink(missing_ok=True)
 
@@ -27,4 +32,10 @@ def save_tensors(
     path: Path, tensors: Mapping[str, Tensor], metadata: dict[str, str] | None = None
 ) -> None:
     on_host = {name: tensor.detach().cpu().contiguous() for name, tensor in tensors.items()}
-    write_atomically(path, safetensors.torch.save(on_host, metadata))
+    with atomic_file(path) as file:
+        file.write(safetensors.torch.save(on_host, metadata))
+
+
+def save_json(path: Path, content: object) -> None:
+    with atomic_file(path) as file:
+        file.write(json.dumps(content, indent=2).encode() + b"\n")

@@ -1,4 +1,4 @@
-"""The temporal CNN: filters of several widths over the sentences, max-pooled, then a dense layer."""
+"""The temporal CNN: filters of several widths over the sentences, max pooling, a dense layer."""
 
 from collections.abc import Sequence
 

@@ -1,6 +1,6 @@
 """A scorer: standardised vectors, a reader of story and ending, and one logit for each ending."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 
 import torch
@@ -81,6 +81,12 @@ class Scorer(nn.Module):
         self.reader: nn.Module = (reader := READERS[config.kind](config, width))
         self.dropout = nn.Dropout(config.dropout)
         self.output = nn.Linear(reader.features, 1)
+
+    @classmethod
+    def with_weights(cls, config: ScorerConfig, weights: Mapping[str, Tensor]) -> "Scorer":
+        scorer = cls(config, len(weights["mean"]))
+        scorer.load_state_dict(weights)
+        return scorer.eval()
 
     def standardise_for(self, vectors: Tensor, stories: Examples) -> None:
         """Take each dimension's mean and deviation from the sentences of `stories` alone."""

@@ -133,7 +133,7 @@ def _folder_revision(folder: Path) -> str:
 
 
 def _hub_revision(name: str) -> tuple[str, str]:
-    """The repository and its commit. A downloaded copy wins, so runs are stable and work offline."""
+    """The repository and its commit. A downloaded copy wins: that is stable, and offline."""
     from huggingface_hub import hf_hub_download
 
     repository, _, revision = name.partition("@")

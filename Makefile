@@ -1,0 +1,35 @@
+PYTHON ?= python3
+BIN := $(CURDIR)/.venv/bin
+
+export MLFLOW_DISABLE_TELEMETRY ?= true
+
+.PHONY: install train test lint ui lock
+
+install: .venv/installed
+
+.venv/installed: pyproject.toml constraints.txt
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "thenwhat needs Python 3.11 or later: make PYTHON=python3.11")'
+	$(PYTHON) -m venv .venv
+	"$(BIN)/python" -m pip install --constraint constraints.txt --editable '.[dev]'
+	touch $@
+
+# For example: make train ARGS='-P preset=cloze/lstm -P data=stories.csv'
+train: install
+	PATH="$(BIN):$$PATH" "$(BIN)/mlflow" run . -e train --env-manager=local $(ARGS)
+
+test: install
+	"$(BIN)/pytest" $(ARGS)
+
+lint: install
+	"$(BIN)/ruff" check .
+	"$(BIN)/ruff" format --check .
+	"$(BIN)/mypy"
+	"$(BIN)/lint-imports"
+
+ui: install
+	MLFLOW_SERVER_ENABLE_JOB_EXECUTION=false "$(BIN)/mlflow" ui --host 127.0.0.1 --workers 1 \
+		--backend-store-uri "$${MLFLOW_TRACKING_URI:-sqlite:///mlflow.db}" $(ARGS)
+
+# Pins what .venv holds now. A test then says which versions in conda.yaml must follow.
+lock:
+	"$(BIN)/python" -m pip freeze --exclude-editable | sed 's/+.*//' > constraints.txt

@@ -1,0 +1,26 @@
+# MLflow rebuilds the environment only when this text changes, so the versions stand here.
+name: thenwhat
+channels:
+  - conda-forge
+dependencies:
+  - python=3.11
+  - pip
+  - pip:
+      - filelock==4.7.0
+      - huggingface-hub==2.8.0
+      - jsonargparse==4.54.0
+      - mlflow==3.18.2
+      - numpy==2.4.6
+      - nvidia-ml-py==13.620.70
+      - openpyxl==3.1.5
+      - pandas==3.1.2
+      - psutil==7.2.2
+      - pyarrow==26.0.1
+      - pyyaml==6.0.5
+      - safetensors==0.8.0
+      - sentence-transformers==6.3.0
+      - spacy==3.8.21
+      - torch==2.13.0
+      - tqdm==4.70.2
+      - transformers==5.27.1
+      - xopen==2.1.0

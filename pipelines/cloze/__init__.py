@@ -1,0 +1,1 @@
+"""The Story Cloze task, from stories and items to a predictor."""

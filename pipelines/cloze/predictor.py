@@ -1,0 +1,159 @@
+"""A trained scorer with its encoders: from the text of items to choices."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from itertools import islice
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, ClassVar, Self
+
+import numpy as np
+import torch
+from safetensors.torch import load_file
+from torch import Tensor
+
+from modeling.cloze.scorer import Scorer
+from modeling.errors import UserError
+from modeling.files import save_tensors
+from modeling.metrics.intervals import Estimate, proportion
+from pipelines.cloze.config import ClozeConfig
+from pipelines.cloze.items import SAMPLED_NOTE, LabelledItems
+from pipelines.cloze.splits import count_among
+from pipelines.cloze.table import SentenceTable, answers
+from pipelines.configuration import resolve
+from pipelines.embedding import Embedder
+from pipelines.protocols import Row
+from pipelines.readers import read_records
+from pipelines.records import ClozeItem
+from pipelines.results import DataSummary, Regime, Result
+from pipelines.sources import locate, notes_on
+
+if TYPE_CHECKING:
+    from mlflow.models import ModelSignature
+
+WEIGHTS = "weights.safetensors"
+SEEN = "seen.safetensors"
+CHUNK_ITEMS = 1024
+
+
+@dataclass(frozen=True)
+class ClozePredictor:
+    task: ClassVar[str] = "cloze"
+
+    config: ClozeConfig
+    regime: Regime
+    embedder: Embedder
+    scorer: Scorer
+    trained_on: set[int]  # Story keys, as are those below.
+    chosen_on: set[int]
+
+    @classmethod
+    def load(
+        cls, folder: Path, header: Mapping[str, Any], device: torch.device, use_cache: bool
+    ) -> Self:
+        config = resolve(ClozeConfig, header["config"])
+        seen = load_file(folder / SEEN)
+        return cls(
+            config,
+            Regime(header["regime"]),
+            Embedder.load(folder, header["encoders"], device, use_cache),
+            Scorer.with_weights(config.model, load_file(folder / WEIGHTS)).to(device),
+            set(seen["trained_on"].tolist()),
+            set(seen["chosen_on"].tolist()),
+        )
+
+    def save(self, folder: Path, self_contained: bool) -> dict[str, Any]:
+        save_tensors(folder / WEIGHTS, self.scorer.state_dict())
+        seen = {"trained_on": self.trained_on, "chosen_on": self.chosen_on}
+        save_tensors(folder / SEEN, {use: torch.tensor(sorted(keys)) for use, keys in seen.items()})
+        return {"encoders": self.embedder.save(folder, self_contained)}
+
+    def evaluate(self, source: str) -> Result:
+        labelled = LabelledItems.read(source, "test")
+        summary = DataSummary({"test": labelled.dataset}, notes=notes_on(source))
+        self.note_overlap(labelled.items, "test", summary)
+        if labelled.sampled:
+            summary.notes.append(SAMPLED_NOTE)
+        self.embedder.store(SentenceTable(labelled.items).sentences)
+        return Result(summary, {"test": self.score(labelled.items)}, self.regime)
+
+    def note_overlap(self, items: Sequence[ClozeItem], split: str, summary: DataSummary) -> None:
+        summary.count(
+            f"{split}_items_trained_on",
+            count_among(items, self.trained_on),
+            f"of the {split} items are stories that the model was trained on, "
+            "so that score is too high.",
+        )
+        if split == "test":
+            summary.count(
+                "test_items_chosen_on",
+                count_among(items, self.chosen_on),
+                "of the test items helped to choose the model's checkpoint, "
+                "so that score is not independent.",
+            )
+
+    def score(self, items: Sequence[ClozeItem]) -> dict[str, Estimate]:
+        hits = sum(
+            int((logits.argmax(1) == answers(chunk)).sum()) for chunk, logits in self._logits(items)
+        )
+        return {"accuracy": proportion(hits, len(items))}
+
+    def predict_file(self, source: str) -> Iterator[Row]:
+        return self._choices(_items_in(source))
+
+    def predict(self, requests: Iterable[Mapping[str, Any]]) -> Iterator[Row]:
+        return self._choices(_item_of(request, n) for n, request in enumerate(requests, 1))
+
+    def serving_interface(self) -> tuple["ModelSignature", list[Row]]:
+        from mlflow.models import ModelSignature
+        from mlflow.types import ColSpec, DataType, Schema
+        from mlflow.types.schema import Array
+
+        inputs = [ColSpec(Array(DataType.string), name) for name in ("context", "endings")]
+        outputs = [
+            ColSpec(DataType.long, "choice"),
+            ColSpec(Array(DataType.double), "probabilities"),
+        ]
+        example = {
+            "context": ["Mia baked a cake.", "She left it in the oven too long."],
+            "endings": ["The cake was burnt.", "Her bicycle had a flat tyre."],
+        }
+        return ModelSignature(Schema([*inputs]), Schema([*outputs])), [example]
+
+    def _choices(self, items: Iterable[ClozeItem]) -> Iterator[Row]:
+        for chunk, logits in self._logits(items):
+            choices, shares = logits.argmax(1).tolist(), logits.double().softmax(1).tolist()
+            for item, choice, probabilities in zip(chunk, choices, shares, strict=True):
+                yield {
+                    **({} if item.id is None else {"id": item.id}),
+                    "choice": choice + 1,
+                    "ending": item.endings[choice],
+                    "probabilities": probabilities[: len(item.endings)],
+                }
+
+    def _logits(self, items: Iterable[ClozeItem]) -> Iterator[tuple[list[ClozeItem], Tensor]]:
+        remaining = iter(items)
+        while chunk := list(islice(remaining, CHUNK_ITEMS)):
+            table = SentenceTable(chunk)
+            vectors = self.embedder.vectors(table.sentences)
+            yield chunk, self.scorer.score(vectors, table.examples(chunk))
+
+
+def _items_in(source: str) -> Iterator[ClozeItem]:
+    for record in read_records(locate(source, "test")):
+        if not isinstance(record, ClozeItem):
+            raise UserError(f"{source} holds whole stories; give items with endings to choose from")
+        yield record
+
+
+def _item_of(request: Mapping[str, Any], number: int) -> ClozeItem:
+    try:
+        return ClozeItem(_sentences(request, "context"), _sentences(request, "endings"))
+    except UserError as error:
+        raise UserError(f"item {number}: {error}") from error
+
+
+def _sentences(request: Mapping[str, Any], key: str) -> tuple[str, ...]:
+    value = request.get(key)
+    if not isinstance(value, list | tuple | np.ndarray):
+        raise UserError(f"{key} must be a list of sentences")
+    return tuple(text.strip() if isinstance(text, str) else "" for text in value)

@@ -1,0 +1,121 @@
+"""One Story Cloze training: from the user's files to the tensors that the loop trains on."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+
+import torch
+from torch import Tensor
+
+from modeling.checkpoints import Checkpoints
+from modeling.cloze.examples import TrainingData
+from modeling.cloze.negatives import mean_shift
+from modeling.cloze.objective import ClozeObjective
+from modeling.cloze.scorer import Scorer
+from modeling.errors import require
+from modeling.metrics.intervals import Estimate
+from modeling.seeds import seed_torch
+from modeling.training import Progress, train
+from pipelines.cloze.config import ClozeConfig
+from pipelines.cloze.fingerprints import fingerprint, story_keys
+from pipelines.cloze.predictor import ClozePredictor
+from pipelines.cloze.splits import make_splits
+from pipelines.cloze.table import SentenceTable, answers
+from pipelines.embedding import Embedder
+from pipelines.results import Regime
+from pipelines.sources import Sources
+
+
+class ClozeTrainer:
+    def __init__(
+        self,
+        config: ClozeConfig,
+        sources: Sources,
+        device: torch.device,
+        start: ClozePredictor | None,
+    ) -> None:
+        self.config = config
+        self.device = device
+        self.start = start
+        if start:
+            _check_fits(config, start.config)
+        shift_items = config.negatives.shift_items if config.negatives.shifted else 0
+        self.splits = splits = make_splits(sources, config.stories, shift_items)
+        self.summary = splits.summary
+        self.embedder = start.embedder if start else Embedder.find(config.encoder, device)
+        self.revisions = {encoder.name: encoder.revision for encoder in self.embedder.encoders}
+
+        self.regime = Regime.STORIES_ONLY
+        if splits.shift_items or (start and start.regime == Regime.CLOZE_LABELLED):
+            self.regime = Regime.CLOZE_LABELLED
+        self.trained_on = set(story_keys([*splits.stories, *splits.shift_items]))
+        self.chosen_on = set(story_keys(splits.scored["valid"].items))
+        if start:
+            self.trained_on |= start.trained_on
+            self.chosen_on |= start.chosen_on
+            for split, labelled in splits.scored.items():
+                start.note_overlap(labelled.items, split, self.summary)
+
+    def preprocess(self) -> None:
+        scored = [item for labelled in self.splits.scored.values() for item in labelled.items]
+        table = SentenceTable([*self.splits.stories, *self.splits.shift_items, *scored])
+        self.summary.counts["distinct_sentences"] = len(table.sentences)
+        self.summary.counts["newly_embedded"] = self.embedder.store(table.sentences)
+
+    def fit(self, checkpoints: Checkpoints) -> Iterator[Progress]:
+        config, data = self.config, self._training_data()
+        seed_torch(config.seed, "weights")
+        scorer = Scorer(config.model, data.vectors.shape[1])
+        if self.start:
+            scorer.load_state_dict(self.start.scorer.state_dict())
+        else:
+            scorer.standardise_for(data.vectors, data.stories)
+        scorer.to(self.device)
+        objective = ClozeObjective(
+            scorer, data, config.negatives, config.training.batch_size, config.seed
+        )
+        yield from train(scorer, objective, config.training, config.seed, checkpoints)
+
+    def predictor(self, weights: Mapping[str, Tensor]) -> ClozePredictor:
+        scorer = Scorer.with_weights(self.config.model, weights).to(self.device)
+        return ClozePredictor(
+            self.config, self.regime, self.embedder, scorer, self.trained_on, self.chosen_on
+        )
+
+    def score(self, predictor: ClozePredictor) -> dict[str, dict[str, Estimate]]:
+        return {split: predictor.score(data.items) for split, data in self.splits.scored.items()}
+
+    def _training_data(self) -> TrainingData:
+        """The test items are no part of it."""
+        stories, for_shift = self.splits.stories, self.splits.shift_items
+        valid = self.splits.scored["valid"].items
+        table = SentenceTable([*stories, *for_shift, *valid])
+        vectors = self.embedder.vectors(table.sentences)
+        return TrainingData(
+            vectors,
+            torch.tensor([fingerprint(sentence) for sentence in table.sentences]),
+            table.examples(stories),
+            table.examples(valid),
+            answers(valid),
+            mean_shift(vectors, table.examples(for_shift), answers(for_shift))
+            if for_shift
+            else None,
+        )
+
+
+def _check_fits(config: ClozeConfig, trained: ClozeConfig) -> None:
+    """Only dropout may differ from the model that training starts from."""
+    wanted = replace(
+        config.model, dropout=trained.model.dropout, input_dropout=trained.model.input_dropout
+    )
+    differences = [
+        f"model.{key} {value}"
+        for key, value in vars(trained.model).items()
+        if value != getattr(wanted, key)
+    ]
+    if config.encoder.names != trained.encoder.names:
+        differences.append(f"encoder.name {', '.join(trained.encoder.names)}")
+    require(
+        not differences,
+        f"the model of --init-from has {' and '.join(differences)}, unlike this run; "
+        "leave out --preset and those settings to take the model's own",
+    )

@@ -1,0 +1,100 @@
+"""Presets and `--section.key value` overrides, turned into a task's frozen configuration."""
+
+import json
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any, TypeVar
+
+import yaml
+
+from modeling.errors import UserError, require, suggestion
+
+PRESETS = Path(__file__).parent / "presets"
+DEFAULT_PRESET = "cloze/gru"
+
+Config = TypeVar("Config")
+
+
+@dataclass(frozen=True)
+class Preset:
+    name: str
+    task: str
+    settings: dict[str, Any]
+    description: str = ""
+
+
+def bundled_presets() -> list[Preset]:
+    return [load_preset(name) for name in _bundled_names()]
+
+
+def load_preset(name: str) -> Preset:
+    """`name` is a bundled preset's, or the path of a YAML file."""
+    names = _bundled_names()
+    path = PRESETS / f"{name}.yaml" if name in names else Path(name).expanduser()
+    require(
+        path.is_file(),
+        f"'{name}' is neither a preset nor a file; `thenwhat presets` lists them."
+        + (suggestion(name, names) or suggestion(f"cloze/{name}", names)),
+    )
+    try:
+        settings = yaml.safe_load(path.read_bytes())
+    except yaml.YAMLError as error:
+        raise UserError(f"{path} is not valid YAML: {error}") from error
+    require(
+        isinstance(settings, dict) and "task" in settings,
+        f"{path} must name its task, as in `task: cloze`, and then give settings by section",
+    )
+    return Preset(name, str(settings.pop("task")), settings, settings.pop("description", ""))
+
+
+def resolve(config_type: type[Config], *layers: Mapping[str, Any]) -> Config:
+    """The defaults, overridden by each layer in turn. Keys are nested or dotted."""
+    from jsonargparse import ArgumentError, ArgumentParser
+
+    known = flatten(settings_of(config_type()))
+    given = {key: value for layer in layers for key, value in flatten(layer).items()}
+    for key in given:
+        if key not in known:
+            same_ending = [name for name in known if name.endswith(f".{key.split('.')[-1]}")]
+            hint = suggestion(key, same_ending) or suggestion(key, known)
+            raise UserError(f"there is no setting {key}.{hint}")
+    parser = ArgumentParser(exit_on_error=False)
+    parser.add_class_arguments(config_type, "config")
+    values = parser.get_defaults()
+    for key, value in given.items():
+        text = value if isinstance(value, str) else json.dumps(value, default=str)
+        try:
+            values = parser.parse_args([f"--config.{key}={text}"], values)
+        except ArgumentError as error:
+            expected = _declared_type(config_type, key)
+            raise UserError(f"{key} cannot be '{text}'; it takes {expected}") from error
+    config: Config = parser.instantiate(values).config
+    return config
+
+
+def settings_of(config: Any) -> dict[str, Any]:
+    """A configuration as the plain, nested values that JSON and YAML hold."""
+    settings: dict[str, Any] = json.loads(json.dumps(asdict(config)))
+    return settings
+
+
+def flatten(settings: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
+    flat = {}
+    for key, value in settings.items():
+        if isinstance(value, Mapping):
+            flat |= flatten(value, f"{prefix}{key}.")
+        else:
+            flat[f"{prefix}{key}"] = value
+    return flat
+
+
+def _declared_type(config_type: Any, key: str) -> str:
+    for part in key.split("."):
+        config_type = config_type.__dataclass_fields__[part].type
+    name = config_type.__name__ if isinstance(config_type, type) else str(config_type)
+    return name.replace("tuple", "list").replace(", ...", "").replace("None", "null")
+
+
+def _bundled_names() -> list[str]:
+    return sorted(f"{path.parent.name}/{path.stem}" for path in PRESETS.glob("*/*.yaml"))

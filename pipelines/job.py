@@ -1,0 +1,47 @@
+"""All that decides a training's result: enough to start it, or to go on with it after a stop."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import torch
+
+from modeling.errors import require
+from pipelines.configuration import DEFAULT_PRESET, Preset, load_preset, resolve, settings_of
+from pipelines.protocols import Predictor, Trainer
+from pipelines.sources import Sources
+from pipelines.tasks import find_task
+
+
+@dataclass(frozen=True)
+class Job:
+    task: str
+    preset: str
+    settings: dict[str, Any]
+    sources: Sources
+    name: str
+    init_from: str | None = None
+
+    def trainer(self, device: torch.device, start: Predictor | None = None) -> Trainer:
+        task = find_task(self.task)
+        return task.trainer(resolve(task.config, self.settings), self.sources, device, start)
+
+
+def plan_job(
+    preset: str | None,
+    overrides: Mapping[str, Any],
+    sources: Sources,
+    name: str | None = None,
+    init_from: str | None = None,
+    start: Predictor | None = None,
+) -> Job:
+    """Without a preset, the model to start from supplies the settings."""
+    if start and not preset:
+        base = Preset("(from --init-from)", start.task, settings_of(start.config))
+    else:
+        base = load_preset(preset or DEFAULT_PRESET)
+    if start:
+        require(start.task == base.task, f"{init_from} is no model for the {base.task} task")
+    task = find_task(base.task)
+    settings = settings_of(resolve(task.config, base.settings, overrides))
+    return Job(base.task, base.name, settings, sources, name or task.registered_name, init_from)

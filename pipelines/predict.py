@@ -1,0 +1,30 @@
+"""A model's answers to a file of items, or to one item, as lines of text in input order."""
+
+import json
+from collections.abc import Callable, Iterator, Sequence
+
+from modeling.devices import choose_device
+from pipelines.model_folder import load_model
+from pipelines.protocols import Row
+from pipelines.readers import split_sentences
+from pipelines.registry import fetch_folder
+
+FORMATS: dict[str, Callable[[Row], str]] = {
+    "jsonl": json.dumps,
+    "labels": lambda row: str(row["choice"]),
+}
+
+
+def predict_file(model: str, source: str, device: str = "auto") -> Iterator[Row]:
+    with fetch_folder(model) as folder:
+        yield from load_model(folder, choose_device(device)).predict_file(source)
+
+
+def predict_one(
+    model: str, context: Sequence[str], endings: Sequence[str], device: str = "auto"
+) -> Iterator[Row]:
+    """A context given as one text is split into sentences, as it is in a file."""
+    sentences = split_sentences(context[0]) if len(context) == 1 else context
+    with fetch_folder(model) as folder:
+        predictor = load_model(folder, choose_device(device))
+        yield from predictor.predict([{"context": sentences, "endings": endings}])

@@ -1,0 +1,5 @@
+task: cloze
+description: Additive attention from the ending over the sentence vectors, with no RNN
+model:
+  kind: attention
+  attention: bahdanau

@@ -1,0 +1,7 @@
+task: cloze
+description: The GRU against its true ending's vector, shifted as in 100 labelled items
+model:
+  kind: gru
+negatives:
+  random: 0
+  shifted: 1

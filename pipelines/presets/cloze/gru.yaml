@@ -1,0 +1,4 @@
+task: cloze
+description: The report's choice, a GRU of 1000 units against six random wrong endings
+model:
+  kind: gru

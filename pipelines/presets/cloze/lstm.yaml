@@ -1,0 +1,4 @@
+task: cloze
+description: An LSTM in place of the GRU
+model:
+  kind: lstm

@@ -1,0 +1,4 @@
+task: cloze
+description: A plain tanh RNN in place of the GRU
+model:
+  kind: vanilla

@@ -1,0 +1,97 @@
+"""Model folders into MLflow's registry, and back out of it by URI."""
+
+import re
+import tempfile
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from importlib.metadata import version
+from pathlib import Path
+
+import modeling
+import pipelines
+from modeling.errors import UserError, require
+from pipelines.model_folder import save_model
+from pipelines.protocols import Predictor
+
+FOLDER_NAME = "model"
+SERVING_REQUIREMENTS = (
+    "filelock",
+    "huggingface-hub",
+    "jsonargparse",
+    "mlflow",
+    "numpy",
+    "pyyaml",
+    "safetensors",
+    "sentence-transformers",
+    "torch",
+    "tqdm",
+    "transformers",
+    "xopen",
+)
+
+
+def check_name(name: str) -> None:
+    require(
+        re.fullmatch(r"[^/:@%#?\s]([^/:@%#?]{0,200}[^/:@%#?\s])?", name) is not None,
+        f"'{name}' cannot be a registered model's name, because it must fit in "
+        "models:/NAME/1; leave out / : @ % # ? and keep it short",
+    )
+
+
+def register(predictor: Predictor, name: str, tags: Mapping[str, str]) -> str:
+    """Log the model to the active run as a new version of `name`, and return its URI."""
+    import mlflow
+
+    signature, example = predictor.serving_interface()
+    packages = [Path(package.__path__[0]) for package in (pipelines, modeling)]
+    # Without a version's local part, such as +cpu, which the public index cannot supply.
+    requirements = [f"{need}=={version(need).split('+')[0]}" for need in SERVING_REQUIREMENTS]
+    with tempfile.TemporaryDirectory() as scratch:
+        folder = Path(scratch, FOLDER_NAME)
+        save_model(predictor, folder)
+        logged = mlflow.pyfunc.log_model(
+            name="model",
+            python_model=str(packages[0] / "serving.py"),
+            code_paths=[str(package) for package in packages],
+            artifacts={"model": str(folder)},
+            signature=signature,
+            input_example=example,
+            pip_requirements=requirements,
+        )
+    registered = mlflow.register_model(logged.model_uri, name, tags=dict(tags))
+    return f"models:/{name}/{registered.version}"
+
+
+@contextmanager
+def fetch_folder(model: str) -> Iterator[Path]:
+    """The model folder behind a path or an MLflow URI. A download lasts as long as the block."""
+    path = Path(model).expanduser()
+    if path.exists():
+        yield _inside(path)
+        return
+    require(
+        ":/" in model,
+        f"there is no folder {path.absolute()}; give a model folder or a URI such as "
+        "models:/story-cloze/1",
+    )
+    from mlflow.artifacts import download_artifacts
+    from mlflow.exceptions import MlflowException
+
+    from pipelines.tracking import connect
+
+    if model.startswith(("models:", "runs:")):
+        connect(must_exist=True)
+    with tempfile.TemporaryDirectory() as scratch:
+        try:
+            downloaded = download_artifacts(model, dst_path=scratch)
+        except MlflowException as error:
+            raise UserError(
+                f"cannot load {model} ({error.message}); the Models page of `mlflow ui` lists "
+                "the names, versions and aliases"
+            ) from error
+        yield _inside(Path(downloaded))
+
+
+def _inside(path: Path) -> Path:
+    """An MLflow model holds the model folder among its artifacts."""
+    return path / "artifacts" / FOLDER_NAME if (path / "MLmodel").is_file() else path

@@ -1,0 +1,69 @@
+"""What the steps report, in terms that hold for every task."""
+
+from dataclasses import dataclass, field
+from enum import StrEnum
+from typing import Any
+
+from modeling.metrics.intervals import Estimate
+
+
+class Regime(StrEnum):
+    """Where a model's gradients and statistics came from."""
+
+    STORIES_ONLY = "stories-only"
+    CLOZE_LABELLED = "cloze-labelled"
+
+
+@dataclass(frozen=True)
+class Dataset:
+    source: str
+    digest: str
+    items: int
+    label: str | None = None  # Goes beside its scores, and sets them apart from published ones.
+
+
+@dataclass
+class DataSummary:
+    """The data of a run by split, with all that was left out of it or shared within it."""
+
+    datasets: dict[str, Dataset] = field(default_factory=dict)
+    counts: dict[str, int] = field(default_factory=dict)
+    notes: list[str] = field(default_factory=list)
+
+    def count(self, key: str, number: int, note: str) -> None:
+        """Record a count. Unless it is zero, `note` also tells the user, after the number."""
+        self.counts[key] = number
+        if number:
+            self.notes.append(f"{number:,} {note}")
+
+
+@dataclass
+class Result:
+    data: DataSummary
+    scores: dict[str, dict[str, Estimate]] = field(default_factory=dict)  # By split, then metric.
+    regime: str | None = None
+    run_id: str | None = None
+    model_uri: str | None = None
+
+    @property
+    def metrics(self) -> dict[str, float]:
+        """Named as in MLflow."""
+        return {
+            f"{split}/{name}{suffix}": value
+            for split, scores in self.scores.items()
+            for name, score in scores.items()
+            for suffix, value in (("", score.value), ("_low", score.low), ("_high", score.high))
+        }
+
+    def as_json(self) -> dict[str, Any]:
+        datasets = self.data.datasets.items()
+        return {
+            "run_id": self.run_id,
+            "model_uri": self.model_uri,
+            "regime": self.regime,
+            "items": {split: dataset.items for split, dataset in datasets},
+            "metrics": self.metrics,
+            "labels": {split: dataset.label for split, dataset in datasets if dataset.label},
+            "counts": self.data.counts,
+            "notes": self.data.notes,
+        }

@@ -1,0 +1,104 @@
+"""Runs in MLflow: opening and closing them, and what they record."""
+
+import hashlib
+import json
+import resource
+import sys
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+from urllib.request import url2pathname
+
+import mlflow
+from filelock import FileLock
+from mlflow import MlflowClient
+from mlflow.data.dataset_source_registry import get_dataset_source_from_json
+from mlflow.data.meta_dataset import MetaDataset
+from mlflow.exceptions import MlflowException
+
+from modeling.errors import UserError, require
+from modeling.training import Progress
+from pipelines.cache import cache_root
+from pipelines.configuration import flatten
+from pipelines.results import DataSummary, Result
+
+SQLITE = "sqlite:///"
+SYSTEM_METRICS_SECONDS = 5
+
+
+def connect(must_exist: bool = False) -> MlflowClient:
+    """A client of a store that is ready. `must_exist` keeps a look-up from making an empty one."""
+    uri = mlflow.get_tracking_uri()
+    if must_exist and uri.startswith(SQLITE):
+        require(
+            Path(url2pathname(uri.removeprefix(SQLITE).partition("?")[0])).exists(),
+            f"there is no MLflow store at {uri}; run this in the folder where you trained, "
+            "or set MLFLOW_TRACKING_URI",
+        )
+    locks = cache_root() / "locks"
+    locks.mkdir(parents=True, exist_ok=True)
+    try:
+        # Processes that create one database at once race in its migrations.
+        with FileLock(locks / hashlib.sha256(uri.encode()).hexdigest()[:16]):
+            client = MlflowClient()
+            client.search_experiments(max_results=1)
+    except MlflowException as error:
+        raise UserError(
+            f"cannot use the MLflow store ({error.message}); check MLFLOW_TRACKING_URI"
+        ) from error
+    return client
+
+
+@contextmanager
+def open_run(tags: Mapping[str, str]) -> Iterator[str]:
+    """Start a run, or join the one that `mlflow run` started, and end it with its true status."""
+    connect()
+    mlflow.set_system_metrics_sampling_interval(SYSTEM_METRICS_SECONDS)
+    run = mlflow.start_run(tags=dict(tags), log_system_metrics=True)
+    status = "FAILED"
+    try:
+        yield run.info.run_id
+        status = "FINISHED"
+    except KeyboardInterrupt:
+        status = "KILLED"
+        raise
+    finally:
+        mlflow.end_run(status)
+
+
+def log_settings(task: str, settings: Mapping[str, Any]) -> None:
+    # `mlflow run` has logged the parameters as typed, and a key cannot be logged twice.
+    mlflow.log_params(flatten(settings, "config."))
+    mlflow.log_dict({"task": task, **settings}, "config.yaml")
+
+
+def log_datasets(summary: DataSummary) -> None:
+    for split, dataset in summary.datasets.items():
+        source = get_dataset_source_from_json(json.dumps({"uri": dataset.source}), "local")
+        name = f"{Path(dataset.source).name} ({split})"
+        mlflow.log_input(MetaDataset(source, name, dataset.digest), context=split)
+        if dataset.label:
+            mlflow.set_tag(f"{split}/label", dataset.label)
+
+
+def log_progress(progress: Progress) -> None:
+    metrics = {f"train/{name}": value for name, value in progress.metrics.items()}
+    metrics["train/examples"] = progress.examples
+    if progress.validation:
+        # Apart from `valid/accuracy`, whose one value is the chosen checkpoint's, not the last's.
+        curves = progress.validation.metrics.items()
+        metrics |= {f"valid/curve/{name}": value for name, value in curves}
+    mlflow.log_metrics(metrics, step=progress.step)
+
+
+def log_result(result: Result) -> None:
+    items = {f"{split}/items": dataset.items for split, dataset in result.data.datasets.items()}
+    counts = {f"data/{name}": count for name, count in result.data.counts.items()}
+    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+    megabytes = peak / (2**20 if sys.platform == "darwin" else 2**10)
+    mlflow.log_metrics(
+        {**result.metrics, **items, **counts, "system/peak_memory_megabytes": megabytes}
+    )
+    if result.data.notes:
+        mlflow.set_tag("mlflow.note.content", "\n\n".join(result.data.notes))

@@ -1,0 +1,5 @@
+import sys
+
+from thenwhat.cli import main
+
+sys.exit(main())

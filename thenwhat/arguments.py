@@ -1,0 +1,126 @@
+"""The command line's verbs and flags. It imports nothing heavy, so that --help is quick."""
+
+import argparse
+import json
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, NoReturn
+
+from modeling.errors import UserError, require, suggestion
+from thenwhat import __version__
+
+
+def _switch(text: str) -> bool:
+    """`mlflow run` gives every flag a value, so a switch takes one too."""
+    if text.lower() not in ("true", "false"):
+        raise argparse.ArgumentTypeError(f"takes true or false, not '{text}'")
+    return text.lower() == "true"
+
+
+def _texts(text: str) -> list[str]:
+    """`mlflow run` cannot repeat a flag, so a JSON list of strings stands for several."""
+    try:
+        listed = json.loads(text)
+    except ValueError:
+        listed = None
+    if isinstance(listed, list) and all(isinstance(entry, str) for entry in listed):
+        return listed
+    return [text] if text else []
+
+
+def _optional(text: str) -> str | None:
+    """`mlflow run` passes a parameter that was left out as an empty string."""
+    return text or None
+
+
+FLAGS: dict[str, dict[str, Any]] = {
+    "preset": {"help": "a name from `thenwhat presets`, or a YAML file (default: cloze/gru)"},
+    "data": {"help": "a file, a folder, a glob, or the name `sample` (the default)"},
+    "valid": {"help": "data that chooses the checkpoint (default: held out from --data)"},
+    "test": {"help": "data that the chosen checkpoint is scored on, once"},
+    "name": {"help": "the registered model that gets a new version (default: story-cloze)"},
+    "seed": {"metavar": "N", "help": "decides the weights, the order and the wrong endings"},
+    "resume": {"metavar": "RUN_ID", "help": "go on with a stopped run, as it was configured"},
+    "init-from": {"metavar": "MODEL", "help": "start from a trained model's weights"},
+    "model": {"required": True, "help": "a URI such as models:/story-cloze/1, or a model folder"},
+    "input": {"help": "a file, a folder or a glob of items"},
+    "output": {"help": "the file to write (default: standard output)"},
+    "format": {"help": "jsonl (the default), or labels: one ending's number a line"},
+    "context": {"type": _texts, "action": "extend", "help": "the story so far, or one sentence"},
+    "ending": {"type": _texts, "action": "extend", "help": "a candidate; give two or more"},
+    "device": {"help": "auto (the default), cpu, cuda or cuda:N"},
+    "json": {"type": _switch, "nargs": "?", "const": True, "help": "print the result as JSON"},
+}
+
+
+@dataclass(frozen=True)
+class Verb:
+    summary: str
+    flags: str
+    takes_settings: bool = False
+
+
+VERBS = {
+    "train": Verb(
+        "train a model, score it and register it",
+        "preset data valid test name seed resume init-from device json",
+        takes_settings=True,
+    ),
+    "preprocess": Verb(
+        "check the data and fill the cache, without training",
+        "preset data valid test device json",
+        takes_settings=True,
+    ),
+    "evaluate": Verb("score a model on labelled data", "model data device json"),
+    "predict": Verb(
+        "choose endings for a file of items, or for one story",
+        "model input output format context ending device",
+    ),
+    "presets": Verb("list the presets, or show every setting of one", "preset json"),
+}
+
+SETTINGS_HELP = (
+    "Any setting can be given as --section.key VALUE, as in --training.epochs 3; "
+    "`thenwhat presets --preset cloze/gru` shows them all."
+)
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        raise UserError(f"{message}; see `{self.prog} --help`")
+
+
+def parse(argv: Sequence[str] | None = None) -> argparse.Namespace:
+    """The verb and its flags, and under `settings` the overrides by dotted key."""
+    parser = _Parser(
+        prog="thenwhat",
+        description="Train, evaluate and serve models of what happens next in a text.",
+    )
+    parser.add_argument("--version", action="version", version=f"thenwhat {__version__}")
+    subparsers = parser.add_subparsers(dest="verb", required=True, metavar="VERB")
+    for name, verb in VERBS.items():
+        epilog = SETTINGS_HELP if verb.takes_settings else None
+        subparser = subparsers.add_parser(
+            name, help=verb.summary, description=verb.summary, epilog=epilog, allow_abbrev=False
+        )
+        for flag in verb.flags.split():
+            subparser.add_argument(f"--{flag}", **{"type": _optional} | FLAGS[flag])
+    arguments, rest = parser.parse_known_args(argv)
+    arguments.settings = _settings(rest, arguments.verb)
+    return arguments
+
+
+def _settings(words: Sequence[str], name: str) -> dict[str, str]:
+    verb, settings = VERBS[name], {}
+    remaining = iter(words)
+    for word in remaining:
+        flag, equals, value = word.partition("=")
+        hint = suggestion(flag, [f"--{known}" for known in verb.flags.split()], cutoff=0.75)
+        require(
+            flag.startswith("--") and verb.takes_settings and ("." in flag or not hint),
+            f"{name} does not take {flag}; see `thenwhat {name} --help`.{hint}",
+        )
+        value = value if equals else next(remaining, "--")
+        require(not value.startswith("--"), f"{flag} needs a value")
+        settings[flag.removeprefix("--")] = value
+    return settings

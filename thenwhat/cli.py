@@ -1,0 +1,60 @@
+"""The `thenwhat` command: run a verb, and turn what stops it into one message and an exit code."""
+
+import logging
+import os
+import signal
+import sys
+from collections.abc import Sequence
+
+from modeling.errors import UserError
+from thenwhat import verbs
+from thenwhat.arguments import parse
+
+# Libraries read these as they are imported. The user's own values win.
+ENVIRONMENT = {
+    "MLFLOW_DISABLE_TELEMETRY": "true",
+    "HF_HUB_DISABLE_TELEMETRY": "1",
+    "MLFLOW_LOGGING_LEVEL": "WARNING",
+    "MLFLOW_ENABLE_ARTIFACTS_PROGRESS_BAR": "false",
+    "MLFLOW_SUPPRESS_PRINTING_URL_TO_STDOUT": "true",
+}
+
+
+class _ProgressHandler(logging.Handler):
+    """Writes to standard error, above any progress bar."""
+
+    def emit(self, record: logging.LogRecord) -> None:
+        from tqdm import tqdm
+
+        tqdm.write(self.format(record), file=sys.stderr)
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    for name, value in ENVIRONMENT.items():
+        os.environ.setdefault(name, value)
+    for package in ("modeling", "pipelines"):
+        logger = logging.getLogger(package)
+        logger.handlers, logger.propagate = [_ProgressHandler()], False
+        logger.setLevel(logging.INFO)
+    # A scheduler's polite stop should settle the run just as Ctrl-C does.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        arguments = parse(argv)
+        getattr(verbs, arguments.verb)(arguments)
+        sys.stdout.flush()
+    except UserError as error:
+        return _stop(f"error: {error}", 2)
+    except BrokenPipeError:
+        # The reader has gone, as after `| head`, and the flush at exit must not complain.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 141
+    except OSError as error:
+        return _stop(f"error: {error}", 1)
+    except KeyboardInterrupt:
+        return _stop("stopped", 130)
+    return 0
+
+
+def _stop(message: str, code: int) -> int:
+    print(f"thenwhat: {message}", file=sys.stderr)
+    return code
