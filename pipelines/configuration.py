@@ -57,7 +57,7 @@ def resolve(config_type: type[Config], *layers: Mapping[str, Any]) -> Config:
     for key in given:
         if key not in known:
             same_ending = [name for name in known if name.endswith(f".{key.split('.')[-1]}")]
-            hint = suggestion(key, same_ending) or suggestion(key, known)
+            hint = suggestion(key, same_ending or known, cutoff=0 if same_ending else 0.5)
             raise UserError(f"there is no setting {key}.{hint}")
     parser = ArgumentParser(exit_on_error=False)
     parser.add_class_arguments(config_type, "config")
@@ -80,7 +80,7 @@ def settings_of(config: Any) -> dict[str, Any]:
 
 
 def flatten(settings: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
-    flat = {}
+    flat: dict[str, Any] = {}
     for key, value in settings.items():
         if isinstance(value, Mapping):
             flat |= flatten(value, f"{prefix}{key}.")

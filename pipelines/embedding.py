@@ -35,6 +35,14 @@ class Embedder:
             encoders.append(PretrainedEncoder(entry["name"], entry["revision"], device, copy))
         return cls(encoders, use_cache)
 
+    @property
+    def exact_config(self) -> EncoderConfig:
+        return EncoderConfig(tuple(encoder.exact_name for encoder in self.encoders))
+
+    @property
+    def identity(self) -> str:
+        return " ".join(encoder.identity for encoder in self.encoders)
+
     def save(self, folder: Path, self_contained: bool) -> list[dict[str, str]]:
         """Name each encoder by its revision, and pack in those that the hub could not supply."""
         entries = []

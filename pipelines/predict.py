@@ -1,9 +1,12 @@
 """A model's answers to a file of items, or to one item, as lines of text in input order."""
 
 import json
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from pathlib import Path
 
 from modeling.devices import choose_device
+from modeling.errors import require
+from modeling.files import atomic_file
 from pipelines.model_folder import load_model
 from pipelines.protocols import Row
 from pipelines.readers import split_sentences
@@ -28,3 +31,17 @@ def predict_one(
     with fetch_folder(model) as folder:
         predictor = load_model(folder, choose_device(device))
         yield from predictor.predict([{"context": sentences, "endings": endings}])
+
+
+def write_lines(output: str, lines: Iterable[str], source: str | None) -> None:
+    """A bad row half way leaves no file that looks like a result."""
+    path = Path(output).expanduser()
+    require(path.parent.is_dir(), f"there is no folder {path.parent.absolute()} for --output")
+    require(not path.is_dir(), f"--output must be a file, and {path} is a folder")
+    require(
+        not source or path.resolve() != Path(source).expanduser().resolve(),
+        "--output would overwrite --input; name another file",
+    )
+    in_place = path.exists() and not path.is_file()  # A pipe or a device cannot be replaced.
+    with path.open("wb") if in_place else atomic_file(path.resolve()) as file:
+        file.writelines(line.encode() for line in lines)

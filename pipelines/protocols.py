@@ -59,6 +59,10 @@ class Trainer(Protocol):
     ) -> None: ...
 
     @property
+    def config(self) -> Any:
+        """As given, but with each pretrained model named exactly."""
+
+    @property
     def summary(self) -> DataSummary: ...
 
     @property

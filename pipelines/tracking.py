@@ -2,12 +2,14 @@
 
 import hashlib
 import json
+import os
 import resource
 import sys
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
+from unittest.mock import patch
 from urllib.request import url2pathname
 
 import mlflow
@@ -15,7 +17,6 @@ from filelock import FileLock
 from mlflow import MlflowClient
 from mlflow.data.dataset_source_registry import get_dataset_source_from_json
 from mlflow.data.meta_dataset import MetaDataset
-from mlflow.exceptions import MlflowException
 
 from modeling.errors import UserError, require
 from modeling.training import Progress
@@ -24,6 +25,7 @@ from pipelines.configuration import flatten
 from pipelines.results import DataSummary, Result
 
 SQLITE = "sqlite:///"
+RETRIES = "MLFLOW_HTTP_REQUEST_MAX_RETRIES"
 SYSTEM_METRICS_SECONDS = 5
 
 
@@ -38,15 +40,18 @@ def connect(must_exist: bool = False) -> MlflowClient:
         )
     locks = cache_root() / "locks"
     locks.mkdir(parents=True, exist_ok=True)
-    try:
-        # Processes that create one database at once race in its migrations.
-        with FileLock(locks / hashlib.sha256(uri.encode()).hexdigest()[:16]):
-            client = MlflowClient()
-            client.search_experiments(max_results=1)
-    except MlflowException as error:
-        raise UserError(
-            f"cannot use the MLflow store ({error.message}); check MLFLOW_TRACKING_URI"
-        ) from error
+    # MLflow would otherwise try a mistyped server for minutes.
+    impatient = {RETRIES: os.environ.get(RETRIES, "2")}
+    # Processes that create one database at once race in its migrations.
+    with FileLock(locks / hashlib.sha256(uri.encode()).hexdigest()[:16]):
+        try:
+            with patch.dict(os.environ, impatient):
+                client = MlflowClient()
+                client.search_experiments(max_results=1)
+        except Exception as error:  # Database drivers share no error type.
+            raise UserError(
+                f"cannot use the MLflow store ({error}); check MLFLOW_TRACKING_URI"
+            ) from error
     return client
 
 
@@ -77,7 +82,8 @@ def log_datasets(summary: DataSummary) -> None:
     for split, dataset in summary.datasets.items():
         source = get_dataset_source_from_json(json.dumps({"uri": dataset.source}), "local")
         name = f"{Path(dataset.source).name} ({split})"
-        mlflow.log_input(MetaDataset(source, name, dataset.digest), context=split)
+        described = MetaDataset(source, name, dataset.digest)  # type: ignore[abstract]
+        mlflow.log_input(described, context=split)
         if dataset.label:
             mlflow.set_tag(f"{split}/label", dataset.label)
 

@@ -5,6 +5,7 @@ import tempfile
 import time
 from collections.abc import Iterable, Mapping
 from contextlib import nullcontext
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -19,6 +20,7 @@ from modeling.devices import choose_device
 from modeling.errors import UserError, require
 from modeling.training import Progress
 from pipelines import registry, tracking
+from pipelines.configuration import settings_of
 from pipelines.job import Job, plan_job
 from pipelines.model_folder import load_model, save_model
 from pipelines.protocols import Trainer
@@ -43,6 +45,7 @@ def train(
         job = plan_job(preset, overrides, sources, name, init_from, start)
         registry.check_name(job.name)
         trainer = job.trainer(where, start)
+        job = replace(job, settings=settings_of(trainer.config))
         with tracking.open_run(_tags(job, trainer, where)) as run_id:
             workspace = Workspace(run_id)
             workspace.create(job, _inputs(trainer), start_folder)
@@ -155,11 +158,10 @@ def _tags(job: Job, trainer: Trainer, device: torch.device) -> dict[str, str]:
         "regime": trainer.regime,
         "device": torch.cuda.get_device_name(device) if device.type == "cuda" else "cpu",
         "threads": str(torch.get_num_threads()),
-        "revisions": ", ".join(f"{name}@{commit}" for name, commit in trainer.revisions.items()),
     }
     return tags | ({"init_from": job.init_from} if job.init_from else {})
 
 
 def _inputs(trainer: Trainer) -> dict[str, str]:
     digests = {f"{split} data": data.digest for split, data in trainer.summary.datasets.items()}
-    return digests | {f"model {name}": commit for name, commit in trainer.revisions.items()}
+    return digests | trainer.revisions

@@ -104,7 +104,8 @@ def parse(argv: Sequence[str] | None = None) -> argparse.Namespace:
             name, help=verb.summary, description=verb.summary, epilog=epilog, allow_abbrev=False
         )
         for flag in verb.flags.split():
-            subparser.add_argument(f"--{flag}", **{"type": _optional} | FLAGS[flag])
+            options: dict[str, Any] = {"type": _optional, **FLAGS[flag]}
+            subparser.add_argument(f"--{flag}", **options)
     arguments, rest = parser.parse_known_args(argv)
     arguments.settings = _settings(rest, arguments.verb)
     return arguments

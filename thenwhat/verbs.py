@@ -3,8 +3,6 @@
 import json
 import sys
 from argparse import Namespace
-from collections.abc import Iterable
-from pathlib import Path
 
 from modeling.errors import require, require_choice
 from pipelines.sources import Sources
@@ -67,7 +65,7 @@ def predict(arguments: Namespace) -> None:
         rows = step.predict_one(arguments.model, context, endings, device)
     lines = (step.FORMATS[form](row) + "\n" for row in rows)
     if arguments.output:
-        _write(Path(arguments.output).expanduser(), lines, arguments.input)
+        step.write_lines(arguments.output, lines, arguments.input)
     else:
         sys.stdout.writelines(lines)
 
@@ -86,18 +84,3 @@ def presets(arguments: Namespace) -> None:
         return
     listed = {preset.name: preset.description for preset in bundled_presets()}
     print(json.dumps({"presets": listed}) if arguments.json else display.columns(listed.items()))
-
-
-def _write(path: Path, lines: Iterable[str], source: str | None) -> None:
-    """A bad row half way leaves no file that looks like a result."""
-    from modeling.files import atomic_file
-
-    require(path.parent.is_dir(), f"there is no folder {path.parent.absolute()} for --output")
-    require(not path.is_dir(), f"--output must be a file, and {path} is a folder")
-    require(
-        not source or path.resolve() != Path(source).expanduser().resolve(),
-        "--output would overwrite --input; name another file",
-    )
-    in_place = path.exists() and not path.is_file()  # A pipe or a device cannot be replaced.
-    with path.open("wb") if in_place else atomic_file(path.resolve()) as file:
-        file.writelines(line.encode() for line in lines)

@@ -42,7 +42,7 @@ class PlainReader(nn.Module):
             query = self.attention.query(final)[:, None]
             weights = self.attention.affinities(query, states[:, None]).softmax(-1)
             final = torch.cat([final, (weights @ states).squeeze(1)], -1)
-        return final.unflatten(0, (stories, count))
+        return final.view(stories, count, -1)
 
 
 def plain_copy(scorer: Scorer, config: ScorerConfig) -> Scorer:

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 import torch
+from safetensors import SafetensorError
 from torch import Tensor
 
 from modeling.errors import UserError, require
@@ -59,8 +60,13 @@ class PretrainedEncoder:
         return not self.revision.startswith(FOLDER_REVISION)
 
     @property
+    def exact_name(self) -> str:
+        """The name under which `find` gives this encoder again, later and from any folder."""
+        return f"{self.name}@{self.revision}" if self.is_from_hub else self.name
+
+    @property
     def identity(self) -> str:
-        return f"{self.name}@{self.revision}" if self.is_from_hub else self.revision
+        return self.exact_name if self.is_from_hub else self.revision
 
     def encode(self, sentences: Sequence[str]) -> Tensor:
         """[sentences, width], in float32 on the CPU."""
@@ -94,14 +100,20 @@ class PretrainedEncoder:
     def _model(self) -> "SentenceTransformer":
         from sentence_transformers import SentenceTransformer
 
-        local = self.copy or (None if self.is_from_hub else self.name)
+        local = self.copy
+        if not local and not self.is_from_hub:
+            local = Path(self.name)
+            require(
+                _folder_revision(local) == self.revision,
+                f"the encoder in {local} has changed since the model was trained; put it back",
+            )
         try:
             model: SentenceTransformer = SentenceTransformer(
                 str(local or self.name),
                 revision=None if local else self.revision,
                 device=str(self.device),
             )
-        except (OSError, ValueError) as error:
+        except (OSError, ValueError, SafetensorError) as error:
             raise UserError(f"cannot load the encoder {self.name}: {error}") from error
         return model
 

@@ -33,16 +33,16 @@ class ClozeTrainer:
         device: torch.device,
         start: ClozePredictor | None,
     ) -> None:
-        self.config = config
         self.device = device
         self.start = start
-        if start:
-            _check_fits(config, start.config)
+        self.embedder = (
+            _inherit(start, config, device) if start else Embedder.find(config.encoder, device)
+        )
+        self.config = replace(config, encoder=self.embedder.exact_config)
+        self.revisions = {"encoder": self.embedder.identity}
         shift_items = config.negatives.shift_items if config.negatives.shifted else 0
         self.splits = splits = make_splits(sources, config.stories, shift_items)
         self.summary = splits.summary
-        self.embedder = start.embedder if start else Embedder.find(config.encoder, device)
-        self.revisions = {encoder.name: encoder.revision for encoder in self.embedder.encoders}
 
         self.regime = Regime.STORIES_ONLY
         if splits.shift_items or (start and start.regime == Regime.CLOZE_LABELLED):
@@ -102,20 +102,22 @@ class ClozeTrainer:
         )
 
 
-def _check_fits(config: ClozeConfig, trained: ClozeConfig) -> None:
-    """Only dropout may differ from the model that training starts from."""
-    wanted = replace(
-        config.model, dropout=trained.model.dropout, input_dropout=trained.model.input_dropout
-    )
+def _inherit(start: ClozePredictor, config: ClozeConfig, device: torch.device) -> Embedder:
+    """The encoders of the model to start from, once it is known to fit. Only dropout may differ."""
+    trained = start.config
     differences = [
         f"model.{key} {value}"
         for key, value in vars(trained.model).items()
-        if value != getattr(wanted, key)
+        if value != getattr(config.model, key) and not key.endswith("dropout")
     ]
-    if config.encoder.names != trained.encoder.names:
+    if (
+        config.encoder.names != trained.encoder.names
+        and Embedder.find(config.encoder, device).identity != start.embedder.identity
+    ):
         differences.append(f"encoder.name {', '.join(trained.encoder.names)}")
     require(
         not differences,
         f"the model of --init-from has {' and '.join(differences)}, unlike this run; "
         "leave out --preset and those settings to take the model's own",
     )
+    return start.embedder

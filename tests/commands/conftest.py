@@ -1,0 +1,63 @@
+import io
+import json
+import shutil
+from contextlib import redirect_stderr, redirect_stdout
+from dataclasses import dataclass
+
+import pytest
+
+from tests.support import QUICK
+from thenwhat.cli import main
+
+
+@dataclass
+class Outcome:
+    code: int
+    out: str
+    err: str
+
+    @property
+    def rows(self):
+        assert self.code == 0, self.err
+        return [json.loads(line) for line in self.out.splitlines()]
+
+    @property
+    def json(self):
+        (result,) = self.rows
+        return result
+
+    @property
+    def refusal(self):
+        assert self.code == 2, self.err
+        assert self.err.count("thenwhat: error:") == 1
+        return self.err
+
+
+@pytest.fixture(scope="session")
+def store(tmp_path_factory):
+    """A real MLflow store, in the folder that the commands run in."""
+    folder = tmp_path_factory.mktemp("store")
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("MLFLOW_TRACKING_URI", f"sqlite:///{folder}/mlflow.db")
+        patch.chdir(folder)
+        from pipelines.tracking import connect
+
+        yield connect()
+    shutil.rmtree(folder)
+
+
+@pytest.fixture(scope="session")
+def thenwhat(store):
+    """Runs a command in this process, which saves importing the libraries each time."""
+
+    def run(*words):
+        with redirect_stdout(io.StringIO()) as out, redirect_stderr(io.StringIO()) as err:
+            code = main([str(word) for word in words])
+        return Outcome(code, out.getvalue(), err.getvalue())
+
+    return run
+
+
+@pytest.fixture(scope="session")
+def trained(thenwhat):
+    return thenwhat("train", *QUICK, "--name", "trained", "--seed", 3, "--json").json

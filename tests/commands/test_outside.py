@@ -1,0 +1,81 @@
+"""The product from outside this process: through `mlflow run`, a wheel and a loaded model."""
+
+import json
+import os
+import subprocess
+import sys
+import zipfile
+from pathlib import Path
+
+import pytest
+
+from tests.support import QUICK, ROOT
+
+LOAD = """
+import json, sys
+import mlflow.pyfunc, pandas
+model = mlflow.pyfunc.load_model(sys.argv[1])
+items = json.loads(sys.argv[2])
+answers = [model.predict(form).to_dict("records") for form in (items, pandas.DataFrame(items))]
+print(json.dumps({"answers": answers, "code": sys.modules["modeling"].__file__}))
+"""
+
+
+def python(*words, cwd, **environment):
+    path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
+    done = subprocess.run(
+        [sys.executable, *map(str, words)],
+        cwd=cwd,
+        env=os.environ | {"PATH": path} | environment,
+        capture_output=True,
+        text=True,
+    )
+    assert done.returncode == 0, done.stderr
+    return done
+
+
+def test_mlflow_run_trains_in_the_one_run_that_it_started(trained, tmp_path, monkeypatch):
+    from mlflow import MlflowClient
+
+    monkeypatch.delenv("MLFLOW_TRACKING_URI")
+    parameters = [flag.removeprefix("--") for flag in QUICK]
+    parameters += ["seed=3", "training.learning_rate=1e-3", "json=true"]
+    command = ["-m", "mlflow", "run", ROOT, "-e", "train", "--env-manager=local"]
+    result = json.loads(python(*command, *(f"-P{p}" for p in parameters), cwd=tmp_path).stdout)
+    (run,) = MlflowClient(f"sqlite:///{tmp_path}/mlflow.db").search_runs(["0"])
+    assert (run.info.run_id, run.info.status) == (result["run_id"], "FINISHED")
+    assert result["model_uri"] == "models:/story-cloze/1"
+    assert result["metrics"] == trained["metrics"]
+    assert list((tmp_path / "mlruns").rglob("weights.safetensors"))
+
+
+def test_a_registered_model_loads_its_own_code_in_a_new_process(thenwhat, trained, tmp_path):
+    item = {"context": ["Eva ran.", "She led."], "endings": ["She won.", "It sank.", "NA"]}
+    loaded = json.loads(
+        python("-c", LOAD, trained["model_uri"], json.dumps([item]), cwd=tmp_path).stdout
+    )
+    flags = [f"--context={json.dumps(item['context'])}", f"--ending={json.dumps(item['endings'])}"]
+    expected = thenwhat("predict", "--model", trained["model_uri"], *flags).json
+    assert Path(loaded["code"]).parents[1].name == "code"
+    for (answer,) in loaded["answers"]:
+        assert answer.keys() == {"choice", "probabilities"}
+        assert answer["choice"] == expected["choice"]
+        assert answer["probabilities"] == pytest.approx(expected["probabilities"], abs=1e-5)
+
+
+def test_the_wheel_trains_outside_the_checkout(store, trained, tmp_path):
+    python("-m", "hatchling", "build", "-t", "wheel", "-d", tmp_path, cwd=ROOT)
+    (wheel,) = tmp_path.glob("*.whl")
+    zipfile.ZipFile(wheel).extractall(site := tmp_path / "site")
+    train = ["-m", "thenwhat", "train", *QUICK, "--seed=3", "--json"]
+    result = json.loads(python(*train, cwd=tmp_path, PYTHONPATH=str(site)).stdout)
+    assert result["metrics"] == trained["metrics"]
+    assert store.get_run(result["run_id"]).data.tags["mlflow.source.name"].startswith(str(site))
+
+
+@pytest.mark.parametrize("words", [["--help"], ["train", "--help"], ["presets"]])
+def test_help_imports_no_slow_library(words):
+    done = python("-X", "importtime", "-m", "thenwhat", *words, cwd=ROOT)
+    imported = {line.split("|")[-1].strip() for line in done.stderr.splitlines()}
+    assert "thenwhat.cli" in imported
+    assert not imported & {"torch", "mlflow", "numpy", "spacy", "transformers"}

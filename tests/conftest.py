@@ -1,0 +1,28 @@
+import os
+
+import pytest
+
+from thenwhat.cli import ENVIRONMENT
+
+# Before MLflow is imported, and so that the developer's own store and runs stay out of reach.
+os.environ.update(ENVIRONMENT)
+for name in (
+    "MLFLOW_TRACKING_URI",
+    "MLFLOW_REGISTRY_URI",
+    "MLFLOW_RUN_ID",
+    "MLFLOW_EXPERIMENT_NAME",
+):
+    os.environ.pop(name, None)
+
+
+@pytest.fixture(scope="session", autouse=True)
+def shared_cache(tmp_path_factory):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("THENWHAT_CACHE", str(tmp_path_factory.mktemp("cache")))
+        yield
+
+
+@pytest.fixture
+def empty_cache(tmp_path, monkeypatch):
+    monkeypatch.setenv("THENWHAT_CACHE", str(tmp_path / "cache"))
+    return tmp_path / "cache"

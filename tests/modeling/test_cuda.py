@@ -1,0 +1,48 @@
+"""These import `modeling` alone, so they run on a machine with no MLflow."""
+
+from dataclasses import replace
+
+import pytest
+import torch
+
+from modeling.cloze.negatives import NegativesConfig
+from modeling.cloze.objective import ClozeObjective
+from modeling.cloze.scorer import Scorer
+from modeling.training import OPTIMIZERS, take_step
+from tests.support import SCORERS, small_scorer, start_training, topical_data
+
+pytestmark = [
+    pytest.mark.gpu,
+    pytest.mark.skipif(not torch.cuda.is_available(), reason="no CUDA device"),
+]
+CUDA = torch.device("cuda")
+
+
+@pytest.mark.parametrize("name", SCORERS)
+def test_scores_equal_the_cpus(name):
+    data, scorer = topical_data(), Scorer(small_scorer(name), 8)
+    expected = scorer.score(data.vectors, data.valid)
+    on_card = scorer.to(CUDA).score(data.vectors, data.valid)
+    torch.testing.assert_close(on_card, expected, atol=1e-4, rtol=1e-4)
+
+
+@pytest.mark.parametrize("optimizer", OPTIMIZERS)
+@pytest.mark.parametrize("name", SCORERS)
+def test_a_step_never_waits_for_the_card(name, optimizer):
+    scorer = Scorer(small_scorer(name), 8).to(CUDA)
+    data = replace(topical_data(), shift=torch.ones(8))
+    mix = NegativesConfig(random=1, backward=1, near=1, shifted=1)
+    objective = ClozeObjective(scorer, data, mix, 50, seed=0)
+    updates, batches = OPTIMIZERS[optimizer](scorer.parameters(), lr=0.001), objective.batches(0)
+    torch.cuda.set_sync_debug_mode("error")
+    try:
+        losses = [take_step(scorer, objective, batch, updates, 10)[0] for batch in batches]
+    finally:
+        torch.cuda.set_sync_debug_mode("default")
+    assert torch.stack(losses).isfinite().all()
+
+
+def test_learns_in_mixed_precision_across_a_stop(tmp_path):
+    next(start_training(tmp_path, device=CUDA, epochs=12)[1])
+    _, loop = start_training(tmp_path, device=CUDA, epochs=12)
+    assert max(progress.validation.score for progress in loop if progress.validation) > 0.85

@@ -1,0 +1,136 @@
+from itertools import islice
+
+import pytest
+import torch
+from torch import nn
+
+from modeling.checkpoints import Checkpoints
+from modeling.cloze.negatives import NegativesConfig
+from modeling.cloze.objective import ClozeObjective
+from modeling.cloze.scorer import Scorer
+from modeling.errors import UserError
+from modeling.training import (
+    OPTIMIZERS,
+    DivergedError,
+    TrainingConfig,
+    Validation,
+    take_step,
+    train,
+)
+from tests.support import (
+    SCORERS,
+    full_disk,
+    same_weights,
+    small_scorer,
+    start_training,
+    topical_data,
+)
+
+
+class Scripted:
+    """One weight that rises by one each step, and validation scores that are given."""
+
+    def __init__(self, scores, slope=1.0):
+        self.network = nn.Linear(1, 1, bias=False)
+        nn.init.zeros_(self.network.weight)
+        self.scores, self.slope = iter(scores), slope
+
+    def batches(self, epoch):
+        return [[0, 0]] * 5
+
+    def loss(self, batch):
+        return -self.slope * self.network.weight.sum()
+
+    def validate(self):
+        return Validation(next(self.scores), {})
+
+    def run(self, folder, **settings):
+        config = TrainingConfig(optimizer="sgd", learning_rate=1, **settings)
+        return list(train(self.network, self, config, 0, Checkpoints(folder)))
+
+
+def latest_weights(folder, **settings):
+    """Those of the last step, which differ in every way that the best ones might not."""
+    scorer, _ = start_training(folder, **settings)
+    Checkpoints(folder).restore(scorer, torch.optim.SGD(scorer.parameters()))
+    return scorer.state_dict()
+
+
+def test_validates_every_n_steps_and_after_each_epoch_and_keeps_the_best_three(tmp_path):
+    objective = Scripted([0.1, 0.7, 0.5, 0.7, 0.6])
+    progress = objective.run(tmp_path, epochs=2, validate_every=3)
+    assert [(p.step, p.examples) for p in progress] == [(3, 6), (5, 10), (6, 12), (9, 18), (10, 20)]
+    assert Checkpoints(tmp_path).best_steps() == [5, 9, 10]
+    assert {path.stem for path in tmp_path.iterdir()} == {"latest", "step-5", "step-9", "step-10"}
+    assert objective.network.weight.item() == 5
+
+
+def test_stops_early_only_if_asked(tmp_path):
+    scores = [0.5, 0.4, 0.6, 0.6, 0.1, 0.9]
+    assert len(Scripted(scores).run(tmp_path / "patient", epochs=6)) == 6
+    assert len(Scripted(scores).run(tmp_path / "early", epochs=6, patience=2)) == 5
+    assert Scripted([]).run(tmp_path / "early", epochs=6, patience=2) == []
+
+
+def test_the_gradients_norm_is_clipped_at_ten(tmp_path):
+    objective = Scripted([1], slope=1000)
+    objective.run(tmp_path, epochs=1)
+    assert objective.network.weight.item() == pytest.approx(5 * 10)
+
+
+@pytest.mark.parametrize("slope", [float("nan"), float("inf")])
+def test_a_non_finite_loss_stops_the_run_before_any_checkpoint(slope, tmp_path):
+    with pytest.raises(DivergedError, match=r"by step 5; lower training\.learning_rate"):
+        Scripted([1], slope).run(tmp_path)
+    assert not list(tmp_path.iterdir())
+
+
+def test_the_seed_decides_the_weights(tmp_path):
+    model = small_scorer("gru", input_dropout=0.2)
+    for name, seed in (("first", 1), ("again", 1), ("other", 2)):
+        list(start_training(tmp_path / name, model, seed)[1])
+    assert same_weights(latest_weights(tmp_path / "first"), latest_weights(tmp_path / "again"))
+    assert not same_weights(latest_weights(tmp_path / "first"), latest_weights(tmp_path / "other"))
+
+
+@pytest.mark.parametrize("optimizer", OPTIMIZERS)
+@pytest.mark.parametrize("stop_after", [1, 3, 5])
+def test_a_resumed_run_ends_like_an_unbroken_one(optimizer, stop_after, tmp_path):
+    settings = {"model": small_scorer("gru", dropout=0.2), "optimizer": optimizer}
+    whole, loop = start_training(tmp_path / "whole", validate_every=3, **settings)
+    steps = [progress.step for progress in loop]
+    list(islice(start_training(tmp_path / "broken", validate_every=3, **settings)[1], stop_after))
+    resumed, loop = start_training(tmp_path / "broken", validate_every=3, **settings)
+    assert [progress.step for progress in loop] == steps[stop_after:]
+    assert same_weights(resumed.state_dict(), whole.state_dict())
+    assert same_weights(latest_weights(tmp_path / "broken"), latest_weights(tmp_path / "whole"))
+
+
+@pytest.mark.parametrize("room", [1_000, 25_000], ids=["for nothing", "for the weights alone"])
+def test_a_full_disk_leaves_the_last_checkpoint_whole(room, tmp_path):
+    list(start_training(tmp_path / "whole")[1])
+    _, loop = start_training(tmp_path / "full")
+    next(loop)
+    with pytest.raises(OSError, match="safetensors"), full_disk(room):
+        next(loop)
+    assert Checkpoints(tmp_path / "full").position().step == 8
+    list(start_training(tmp_path / "full")[1])
+    assert same_weights(latest_weights(tmp_path / "full"), latest_weights(tmp_path / "whole"))
+
+
+def test_a_cut_checkpoint_is_refused(tmp_path):
+    next(start_training(tmp_path)[1])
+    latest = Checkpoints(tmp_path).latest
+    latest.write_bytes(latest.read_bytes()[:-4])
+    with pytest.raises(UserError, match="damaged"):
+        next(start_training(tmp_path)[1])
+
+
+@pytest.mark.parametrize("name", SCORERS)
+def test_a_step_reads_nothing_back_from_the_device(name):
+    """The meta device holds no values, so any read that would stall a GPU raises on it."""
+    scorer = Scorer(small_scorer(name), 8).to("meta")
+    objective = ClozeObjective(scorer, topical_data(), NegativesConfig(backward=1), 50, seed=0)
+    optimizer = OPTIMIZERS["rmsprop"](scorer.parameters())
+    loss, norm = take_step(scorer, objective, objective.batches(0)[0], optimizer, 10)
+    assert loss.is_meta and norm.is_meta

@@ -1,0 +1,95 @@
+import threading
+import zlib
+from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+import torch
+
+from pipelines import cache
+from pipelines.cache import VectorCache
+from tests.support import full_disk
+
+SENTENCES = [f"Sentence {'x' * (number % 7)} {number}." for number in range(50)]
+
+
+class Counting:
+    """Gives each sentence a vector of its own, and counts how often it is asked to."""
+
+    name = "counting"
+
+    def __init__(self, identity="one", fail_after=None):
+        self.identity, self.fail_after, self.asked = identity, fail_after, Counter()
+
+    def encode(self, sentences):
+        if self.fail_after is not None and len(self.asked) >= self.fail_after:
+            raise KeyboardInterrupt
+        self.asked.update(sentences)
+        return expected(sentences)
+
+
+def expected(sentences):
+    return torch.tensor([[zlib.crc32(text.encode()) % 2**20, len(text)] for text in sentences]) / 1
+
+
+@pytest.fixture(autouse=True)
+def small_shards(empty_cache, monkeypatch):
+    monkeypatch.setattr(cache, "SHARD_SENTENCES", 8)
+
+
+def test_each_sentence_is_embedded_once_and_comes_back_in_the_order_asked(capsys):
+    encoder = Counting()
+    assert VectorCache(encoder).fill(SENTENCES[:30]) == 30
+    assert "30/30" in capsys.readouterr().err
+    assert VectorCache(encoder).fill(SENTENCES) == 20
+    assert torch.equal(VectorCache(encoder).read(SENTENCES[::-3]), expected(SENTENCES[::-3]))
+    assert encoder.asked == Counter(SENTENCES)
+
+
+def test_another_encoder_has_vectors_of_its_own():
+    VectorCache(Counting("one")).fill(SENTENCES)
+    assert VectorCache(Counting("two")).fill(SENTENCES) == 50
+
+
+def test_reading_embeds_what_is_absent_without_storing_it():
+    encoder = Counting()
+    VectorCache(encoder).fill(SENTENCES[10:20])
+    assert torch.equal(VectorCache(encoder).read(SENTENCES), expected(SENTENCES))
+    assert encoder.asked == Counter(SENTENCES)
+    assert VectorCache(encoder).fill(SENTENCES) == 40
+
+
+def test_a_stopped_fill_picks_up_where_it_was():
+    with pytest.raises(KeyboardInterrupt):
+        VectorCache(Counting(fail_after=16)).fill(SENTENCES)
+    assert VectorCache(Counting()).fill(SENTENCES) == 50 - 16
+
+
+def test_runs_that_fill_at_once_share_the_work():
+    encoders, together = [Counting() for _ in range(3)], threading.Barrier(3)
+
+    def fill(number):
+        together.wait()
+        return VectorCache(encoders[number]).fill(SENTENCES[number * 5 :])
+
+    with ThreadPoolExecutor(3) as pool:
+        assert sum(pool.map(fill, range(3))) == 50
+    assert sum((encoder.asked for encoder in encoders), Counter()) == Counter(SENTENCES)
+
+
+def test_a_full_disk_leaves_no_shard(capsys):
+    vectors = VectorCache(Counting())
+    with pytest.raises(OSError, match="safetensors"), full_disk(200):
+        vectors.fill(SENTENCES)
+    assert not list(vectors.folder.glob("*safetensors*"))
+    assert vectors.fill(SENTENCES) == 50
+
+
+@pytest.mark.parametrize("kept_bytes", [0, 20, -1])
+def test_a_cut_shard_is_embedded_again(kept_bytes):
+    vectors = VectorCache(Counting())
+    vectors.fill(SENTENCES[:48])
+    shard = min(vectors.folder.glob("*.safetensors"))
+    shard.write_bytes(shard.read_bytes()[:kept_bytes])
+    assert vectors.fill(SENTENCES[:48]) == 8
+    assert torch.equal(vectors.read(SENTENCES), expected(SENTENCES))

@@ -1,0 +1,105 @@
+"""Data and helpers that several test files use."""
+
+import json
+import resource
+import signal
+from contextlib import contextmanager
+from pathlib import Path
+
+import torch
+
+from modeling.checkpoints import Checkpoints
+from modeling.cloze.examples import Examples, TrainingData
+from modeling.cloze.negatives import NegativesConfig
+from modeling.cloze.objective import ClozeObjective
+from modeling.cloze.scorer import Scorer, ScorerConfig
+from modeling.seeds import seed_torch
+from modeling.training import TrainingConfig, train
+
+ROOT = Path(__file__).parents[1]
+FIXTURES = ROOT / "tests" / "fixtures"
+SMALL_ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
+QUICK = [f"--encoder.name={SMALL_ENCODER}", "--model.hidden_size=16", "--training.epochs=4"]
+TINY = [  # For when only the mechanics matter.
+    f"--data={FIXTURES}/v1/stories.jsonl",
+    f"--valid={FIXTURES}/v1/items.jsonl",
+    f"--encoder.name={FIXTURES}/v1/encoder",
+    "--model.hidden_size=4",
+    "--training.epochs=2",
+]
+CPU = torch.device("cpu")
+
+SCORERS = {
+    "gru": {},
+    "lstm": {"kind": "lstm"},
+    "vanilla": {"kind": "vanilla"},
+    "bigru": {"bidirectional": True},
+    "gru-bahdanau": {"attention": "bahdanau"},
+    "gru-luong": {"attention": "luong"},
+    "bilstm-luong": {"kind": "lstm", "bidirectional": True, "attention": "luong"},
+    "bigru-bahdanau": {"bidirectional": True, "attention": "bahdanau"},
+    "attention-only": {"kind": "attention", "attention": "bahdanau"},
+    "tcnn": {"kind": "tcnn"},
+}
+
+
+def small_scorer(name, **settings):
+    return ScorerConfig(**SCORERS[name], hidden_size=32, filters=24, dense_size=24, **settings)
+
+
+def topical_data(stories=400, items=100, width=8):
+    """Stories whose sentences scatter around a topic, so only the context tells the ending."""
+    rng = torch.Generator().manual_seed(0)
+    total = stories + items
+    topics = torch.randn(total, 1, width, generator=rng)
+    vectors = (topics + 0.3 * torch.randn(total, 5, width, generator=rng)).flatten(0, 1)
+    rows = torch.arange(total * 5).view(total, 5)
+    held_out = rows[stories:]
+    return TrainingData(
+        vectors,
+        torch.arange(len(vectors)),
+        Examples(rows[:stories, :4], rows[:stories, 4:]),
+        Examples(held_out[:, :4], torch.stack([held_out[:, 4].roll(1), held_out[:, 4]], 1)),
+        torch.ones(items, dtype=torch.long),
+    )
+
+
+def start_training(folder, model=None, seed=0, data=None, device=CPU, **settings):
+    """A scorer, and the loop that trains it as it is iterated."""
+    data = data or topical_data()
+    config = TrainingConfig(**{"batch_size": 50, "epochs": 3, "learning_rate": 0.01} | settings)
+    seed_torch(seed, "weights")
+    scorer = Scorer(model or small_scorer("gru"), data.vectors.shape[1]).to(device)
+    objective = ClozeObjective(scorer, data, NegativesConfig(random=3), config.batch_size, seed)
+    return scorer, train(scorer, objective, config, seed, Checkpoints(folder))
+
+
+def same_weights(first, second):
+    return first.keys() == second.keys() and all(torch.equal(first[k], second[k]) for k in first)
+
+
+def write_rows(path, rows):
+    path.write_text("".join(json.dumps(row) + "\n" for row in rows))
+    return str(path)
+
+
+@contextmanager
+def full_disk(after_bytes):
+    """Writes really fail part of the way, as they do when the disk fills up."""
+    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
+    handler = signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (after_bytes, limits[1]))
+    try:
+        yield
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+        signal.signal(signal.SIGXFSZ, handler)
+
+
+def model_weights(uri):
+    from safetensors.torch import load_file
+
+    from pipelines.registry import fetch_folder
+
+    with fetch_folder(uri) as folder:
+        return {k: v.clone() for k, v in load_file(folder / "weights.safetensors").items()}
