@@ -61,7 +61,8 @@ def test_a_stopped_run_goes_on_to_the_same_weights(thenwhat, store, unbroken, st
     ) as process:
         said = ""
         while "step 13:" not in said:
-            assert (line := process.stderr.readline()), said
+            line = process.stderr.readline()
+            assert line, said
             said += line
         process.send_signal(stop)
         said += process.stderr.read()
