@@ -6,10 +6,13 @@ dependencies:
   - python=3.11
   - pip
   - pip:
+      - conllu==6.1.1
       - filelock==4.7.0
       - huggingface-hub==2.8.0
       - jsonargparse==4.54.0
       - mlflow==3.18.2
+      - mwparserfromhell==0.7.2
+      - mwxml==0.3.8
       - numpy==2.4.6
       - nvidia-ml-py==13.620.70
       - openpyxl==3.1.5
@@ -17,9 +20,12 @@ dependencies:
       - psutil==7.2.2
       - pyarrow==26.0.1
       - pyyaml==6.0.5
+      - sacrebleu==2.6.0
+      - sacremoses==0.2.0
       - safetensors==0.8.0
       - sentence-transformers==6.3.0
       - spacy==3.8.21
+      - stanza==1.15.1
       - torch==2.13.0
       - tqdm==4.70.2
       - transformers==5.27.1

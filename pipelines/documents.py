@@ -1,0 +1,26 @@
+"""Running text as the readers give it, and dependency trees."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+
+class Word(NamedTuple):
+    form: str
+    part_of_speech: str  # Universal: VERB, NOUN, ...
+    head: int  # The position of its head among the sentence's words, from 0; -1 for the root.
+    relation: str  # In the labels of whatever made the tree.
+
+
+Tree = tuple[Word, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class Document:
+    """`passages` are paragraphs or, if the source has split them already, sentences.
+
+    An empty document has none. `trees` come from CoNLL-U alone, one for each passage.
+    """
+
+    passages: tuple[str, ...]
+    is_split: bool = False
+    trees: tuple[Tree, ...] | None = None
