@@ -15,6 +15,8 @@ def extract_events(tree: Tree) -> list[Event]:
     events = []
     for place, word in enumerate(tree):
         relation = clauses.relations[place]
+        if not any(map(str.isalpha, word.form)):  # Parsers tag the hyphen of "re-used" as a verb.
+            continue
         if relation == "cop" and word.head >= 0:
             events.append(clauses.copular(place, word.head))
         elif word.part_of_speech in VERBAL and relation not in NOT_CLAUSES:
@@ -43,7 +45,7 @@ class _Clauses:
         if outer or self.tree[predicate].part_of_speech == "VERB":  # The plan is to leave.
             return self.event(copula, outer[0] if outer else None, [], [])
         place = self.pair(predicate)  # He is in Paris.
-        objects = [] if place else [predicate]
+        objects = [] if place or self.tree[predicate].part_of_speech == "ADV" else [predicate]
         pairs = place + self.obliques(predicate)
         return self.event(copula, self.subject(predicate), objects, pairs)
 
@@ -93,10 +95,19 @@ class _Clauses:
         if self.tree[word].form.lower() in RELATIVE_PRONOUNS and word < clause:
             for above in (clause, self.tree[clause].head):
                 if self.tree[above].relation == "acl:relcl":
-                    return self.form(self.tree[above].head)
+                    return self.head_word(self.tree[above].head)
                 if self.relations[above] not in ("conj", "xcomp"):
                     break
-        return self.form(word)
+        return self.head_word(word)
+
+    def head_word(self, word: int) -> str:
+        """UD heads "Mary Shelley" by "Mary" and "May 8" by "8"; spaCy by the more telling word."""
+        parts = self.find(word, "flat")
+        if self.tree[word].part_of_speech == "NUM":
+            parts = self.find(word, "flat", "compound", "nmod")
+            parts = [part for part in parts if abs(part - word) == 1]
+        names = [part for part in parts if self.tree[part].part_of_speech == "PROPN"]
+        return self.form(names[-1] if names else word)
 
     def form(self, word: int) -> str:
         return "_".join(self.tree[word].form.split()) or "_"

@@ -5,7 +5,7 @@ spaCy makes prepositions and copulas the heads of their phrases; UD hangs them f
 
 from pipelines.documents import Tree, Word
 
-VERSION = 1  # Part of the parser's identity: raise it when the trees change.
+VERSION = 2  # Part of the parser's identity: raise it when the trees change.
 
 RENAMED = {
     "ROOT": "root", "acomp": "xcomp", "agent": "obl", "attr": "xcomp", "auxpass": "aux:pass",
@@ -15,12 +15,21 @@ RENAMED = {
     "predet": "det:predet", "prep": "obl", "prt": "compound:prt", "quantmod": "advmod",
     "relcl": "acl:relcl",
 }  # fmt: skip
+# By the Penn tag or its first two letters. spaCy's own rules for this take a fifth of its time.
+UNIVERSAL = {
+    "NNP": "PROPN", "NNPS": "PROPN", "NN": "NOUN", "VB": "VERB", "MD": "AUX", "JJ": "ADJ",
+    "AF": "ADJ", "RB": "ADV", "WR": "ADV", "IN": "ADP", "RP": "ADP", "TO": "PART", "PO": "PART",
+    "DT": "DET", "PD": "DET", "WD": "PRON", "WP": "PRON", "PR": "PRON", "EX": "PRON", "CD": "NUM",
+    "CC": "CCONJ", "UH": "INTJ", "SY": "SYM", "$": "SYM", "FW": "X", "LS": "X", "AD": "X",
+    "XX": "X",
+}  # fmt: skip
 BE = {"be", "am", "is", "are", "was", "were", "been", "being", "'s", "'re", "'m", "s", "ai"}
 NOMINAL = {"NOUN", "PROPN", "PRON", "NUM", "DET", "SYM"}
 VERBAL = {"VERB", "AUX"}
 
 
 def to_ud(tree: Tree) -> Tree:
+    """From a tree with Penn tags and spaCy's labels."""
     arcs = _Arcs(tree)
     # From the leaves up, so that "out of the house" finds "house" already in the place of "of".
     order = [place for place, word in enumerate(tree) if word.head < 0]
@@ -30,19 +39,33 @@ def to_ud(tree: Tree) -> Tree:
         arcs.lower_preposition(place)
     for place in order:
         arcs.raise_subject(place)
+    for place in order:
         arcs.lower_copula(place)
     return tuple(
-        Word(word.form, word.part_of_speech, head, RENAMED.get(label, label))
-        for word, head, label in zip(tree, arcs.heads, arcs.labels, strict=True)
+        Word(word.form, tag, head, RENAMED.get(label, label))
+        for word, tag, head, label in zip(tree, arcs.tags, arcs.heads, arcs.labels, strict=True)
     )
+
+
+def _universal_tag(word: Word) -> str:
+    tag = UNIVERSAL.get(word.part_of_speech) or UNIVERSAL.get(word.part_of_speech[:2], "PUNCT")
+    if tag == "VERB" and word.relation in ("aux", "auxpass"):
+        return "AUX"
+    if tag == "PART" and word.relation in ("prep", "dative"):
+        return "ADP"
+    return "SCONJ" if word.relation == "mark" else tag
 
 
 class _Arcs:
     def __init__(self, tree: Tree) -> None:
         self.forms = [word.form.lower().replace("\u2019", "'") for word in tree]
-        self.tags = [word.part_of_speech for word in tree]
+        self.penn = [word.part_of_speech for word in tree]
+        self.tags = [_universal_tag(word) for word in tree]
         self.heads = [word.head for word in tree]
-        self.labels = [word.relation for word in tree]
+        self.labels = [
+            "mark" if (word.part_of_speech, word.relation) == ("TO", "aux") else word.relation
+            for word in tree
+        ]
         self.children: list[list[int]] = [[] for _ in range(len(tree) + 1)]  # [-1]: the roots.
         for place, head in enumerate(self.heads):
             self.children[head].append(place)
@@ -66,6 +89,12 @@ class _Arcs:
     def lower_preposition(self, word: int) -> None:
         label, head = self.labels[word], self.heads[word]
         nouns = self.find(word, "pobj")
+        if label == "advmod" and self.forms[word] == "prior":
+            label = "prep"
+        on_noun = self.tags[head] in NOMINAL
+        if label == "prep" and self.penn[word] == "VBN" and not nouns:  # based on, compared with
+            self.labels[word] = "acl" if on_noun else "advcl"
+            return
         if not nouns and label in ("prep", "agent"):
             nouns = [n for n in self.find(word, "obl", "nmod") if self.find(n, "case")]
         clauses = [c for c in self.find(word, "pcomp") if self.tags[c] != "ADP"]
@@ -74,7 +103,14 @@ class _Arcs:
         for part in self.find(word, "pcomp"):
             if self.tags[part] == "ADP":  # because of
                 self.labels[part] = "fixed"
-        on_noun = self.tags[head] in NOMINAL
+        for part in self.find(word, "advmod", "amod"):
+            if part == word - 1 and self.forms[part] in ("instead", "such"):
+                self.labels[part] = "case"
+        if nouns and self.forms[word : word + 3] == ["in", "order", "to"]:
+            for purpose in self.find(nouns[0], "acl", "relcl")[:1]:
+                self.swap(word, purpose, "advcl", "mark")
+                self.attach(nouns[0], word, "fixed")
+                return
         if label == "agent" and nouns:
             label = "obl:agent"
         elif label in ("prep", "agent", "dative", "pcomp"):
@@ -84,13 +120,14 @@ class _Arcs:
     def raise_subject(self, word: int) -> None:
         """In "wanted him to go" and "made him happy", UD takes "him" for the object."""
         head = self.heads[word]
-        if self.labels[word] != "ccomp" or self.find(head, "dobj") or self.find(word, "mark"):
+        if self.labels[word] != "ccomp" or word < head or self.find(head, "dobj"):
             return
-        infinitive = any(self.forms[aux] == "to" for aux in self.find(word, "aux"))
-        if infinitive or self.tags[word] not in VERBAL:
-            self.labels[word] = "xcomp"
+        markers = [self.forms[marker] for marker in self.find(word, "mark")]
+        tensed = self.penn[word] in ("VBD", "VBP", "VBZ", "MD") or self.find(word, "aux", "auxpass")
+        if markers == ["to"] or not (markers or tensed):
             for subject in self.find(word, "nsubj", "nsubjpass")[:1]:
                 self.attach(subject, head, "dobj")
+                self.labels[word] = "xcomp"
 
     def lower_copula(self, word: int) -> None:
         if self.forms[word] not in BE or self.tags[word] not in VERBAL:
@@ -100,7 +137,14 @@ class _Arcs:
                 self.labels[noun] = "nsubj"
             return
         predicates = self.find(word, "attr", "acomp")
-        if not predicates and not self.find(word, "ccomp", "xcomp"):
+        for clause in self.find(word, "xcomp"):
+            if not predicates:  # The plan is to leave.
+                self.labels[clause] = "ccomp"
+            elif any(self.forms[subject] == "it" for subject in self.find(word, "nsubj")):
+                self.labels[clause] = "csubj"  # It is hard to say.
+        if not predicates and not self.find(word, "ccomp"):
             predicates = [n for n in self.find(word, "obl") if n > word and self.find(n, "case")]
         if predicates:
-            self.swap(word, predicates[0], self.labels[word], "cop")
+            role = "auxpass" if self.penn[predicates[0]] == "VBN" else "cop"
+            self.swap(word, predicates[0], self.labels[word], role)
+            self.tags[word] = "AUX"

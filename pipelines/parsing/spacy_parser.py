@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from spacy.language import Language
 
 UNUSED = ("ner", "lemmatizer", "trainable_lemmatizer", "senter")
-BATCH_SIZE = 128
+BATCH_SIZE = 64
 
 
 class SpacyParser(Parser):
@@ -30,14 +30,18 @@ class SpacyParser(Parser):
 
         nlp = self._pipeline
         is_ud = "pobj" not in nlp.pipe_labels["parser"]
+        skipped = [] if is_ud else ["attribute_ruler"]
         # Saying where sentences do not start keeps the parser from splitting them again.
         docs = (
             Doc(nlp.vocab, tokens, sent_starts=[True] + [False] * (len(tokens) - 1))
             for tokens in pieces
         )
-        for doc in nlp.pipe(docs, batch_size=BATCH_SIZE):
+        for doc in nlp.pipe(docs, batch_size=BATCH_SIZE, disable=skipped):
             tree = tuple(
-                Word(t.text, t.pos_, -1 if t.head.i == t.i else t.head.i, t.dep_) for t in doc
+                Word(
+                    t.text, t.pos_ if is_ud else t.tag_, -1 if t.head.i == t.i else t.head.i, t.dep_
+                )
+                for t in doc
             )
             yield tree if is_ud else spacy_labels.to_ud(tree)
 
