@@ -1,6 +1,7 @@
-"""Users' files -> stories and cloze items. `docs/data.md` describes what is accepted."""
+"""Users' files -> stories and cloze items (`docs/data.md`), or documents (`docs/corpora.md`)."""
 
+from pipelines.readers.corpora import corpus_files, read_documents
 from pipelines.readers.sentences import split_sentences
 from pipelines.readers.stories import read_records
 
-__all__ = ["read_records", "split_sentences"]
+__all__ = ["corpus_files", "read_documents", "read_records", "split_sentences"]

@@ -6,9 +6,16 @@ from collections.abc import Iterator
 from itertools import chain, islice
 from pathlib import Path
 
-from pipelines.readers.files import MAX_ROW_CHARACTERS, read_lines, row_error
+from pipelines.readers.files import (
+    MAX_DOCUMENT_CHARACTERS,
+    MAX_ROW_CHARACTERS,
+    read_lines,
+    row_error,
+)
+from pipelines.readers.sources import format_of
 
 _SAMPLE_LINES = 30
+_MAX_CELL_CHARACTERS = 131_072
 _DECLARATION = re.compile(r'"?sep=([^\w\r\n"])"?[,;\t]*\s*', re.IGNORECASE)
 _QUOTED = re.compile(r'(?<![^,;|\t\r\n])"(?:[^"]|"")*+"(?![^,;|\t\r\n])')
 # In prose a comma or semicolon follows a word and has a space after it.
@@ -18,23 +25,30 @@ _LITERAL_QUOTE = re.compile(r'[^\t"]"[^\t"\r\n]')
 _QUOTE_REMEDY = 'put the whole cell in quotes and double each quote inside it ("")'
 
 
-def read_delimited(path: Path) -> Iterator[tuple[int, list[str]]]:
-    """Each row, with the number of the line on which it starts."""
-    lines = read_lines(path)
+def read_delimited(path: Path, corpus_header: str = "") -> Iterator[tuple[int, list[str]]]:
+    """Each row, with the number of the line on which it starts.
+
+    A corpus has whole documents in its cells, so only its header line shows the separator.
+    """
+    limit = MAX_DOCUMENT_CHARACTERS if corpus_header else MAX_ROW_CHARACTERS
+    lines = read_lines(path, limit)
     sample = list(islice(lines, _SAMPLE_LINES))
     if sample and (declared := _DECLARATION.fullmatch(sample[0])):
         separator, sample[0] = declared[1], "\n"
     else:
-        separator = _guess_separator("".join(sample))
-    literal = separator == "\t" and any(map(_LITERAL_QUOTE.search, read_lines(path)))
+        separator = _guess_separator(corpus_header or "".join(sample))
+        if separator not in (corpus_header or separator) and format_of(path) != ".csv":
+            separator = "\t"  # one column
+    literal = separator == "\t" and any(map(_LITERAL_QUOTE.search, read_lines(path, limit)))
     number, length = 1, 0
 
     def bounded_lines() -> Iterator[str]:
         nonlocal length
         for line in chain(sample, lines):
             length += len(line)
-            if length > MAX_ROW_CHARACTERS:
-                raise csv.Error(f"row larger than limit ({MAX_ROW_CHARACTERS})")
+            if length > limit:
+                raise csv.Error(f"row larger than limit ({limit})")
+            csv.field_size_limit(limit if corpus_header else _MAX_CELL_CHARACTERS)  # it is global
             yield line
 
     reader = csv.reader(
@@ -46,7 +60,7 @@ def read_delimited(path: Path) -> Iterator[tuple[int, list[str]]]:
     )
     try:
         for cells in reader:
-            if reader.line_num > number and _swallows_rows(cells, separator):
+            if reader.line_num > number and not corpus_header and _swallows_rows(cells, separator):
                 raise csv.Error(f"it runs on to row {reader.line_num}")
             yield number, cells
             number, length = reader.line_num + 1, 0

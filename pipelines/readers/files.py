@@ -14,11 +14,18 @@ from modeling.errors import UserError
 from pipelines.readers.sources import COMPRESSIONS
 
 MAX_ROW_CHARACTERS = 1_000_000
+MAX_DOCUMENT_CHARACTERS = 10_000_000
 _NOT_UTF8 = 'the text is not UTF-8; save the file again as UTF-8 (in Excel, "CSV UTF-8")'
 
 
 def row_error(path: Path, number: int, problem: object) -> UserError:
     return UserError(f"{path}, row {number}: {problem}")
+
+
+def check_size(path: Path, number: int, characters: int) -> None:
+    if characters > MAX_DOCUMENT_CHARACTERS:
+        problem = f"the document is over the limit of {MAX_DOCUMENT_CHARACTERS:,} characters"
+        raise row_error(path, number, f"{problem}; split it")
 
 
 @contextmanager

@@ -42,7 +42,7 @@ class Layout:
     def record(self, cells: Sequence[object]) -> Story | ClozeItem:
         context = _sentences(cells, self.context, prose=True)
         endings = _sentences(cells, self.endings, prose=False)
-        identifier = None if self.id is None else _text(cells[self.id]) or None
+        identifier = None if self.id is None else cell_text(cells[self.id]) or None
         if self.is_cloze:
             label = None if self.label is None else _label(cells[self.label])
             return ClozeItem(context, endings, label, identifier)
@@ -56,7 +56,7 @@ class Layout:
 
 def _sentences(cells: Sequence[object], columns: Columns, *, prose: bool) -> tuple[str, ...]:
     if isinstance(columns, tuple):
-        sentences = tuple(_text(cells[column]) for column in columns)
+        sentences = tuple(cell_text(cells[column]) for column in columns)
         require(
             not any(text.endswith("]") and LIST_START.match(text) for text in sentences),
             "a list stands where one sentence belongs; name its column context or endings",
@@ -69,9 +69,9 @@ def _sentences(cells: Sequence[object], columns: Columns, *, prose: bool) -> tup
         except (ValueError, RecursionError) as error:
             raise UserError('a list is not valid JSON; write it as ["One.", "Two."]') from error
     if isinstance(cell, list):
-        return tuple(map(_text, cell))
+        return tuple(map(cell_text, cell))
     require(prose, 'the endings are not a list; write them as ["One.", "Two."]')
-    return _split(_text(cell))
+    return _split(cell_text(cell))
 
 
 def _split(text: str) -> tuple[str, ...]:
@@ -89,7 +89,7 @@ def _split(text: str) -> tuple[str, ...]:
     return tuple(split_sentences(text))
 
 
-def _text(cell: object) -> str:
+def cell_text(cell: object) -> str:
     if isinstance(cell, str):
         if not cell.isascii() and _SURROGATE.search(cell):
             raise UserError("the text holds half a character (a lone surrogate); remove it")

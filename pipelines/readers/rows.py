@@ -9,7 +9,13 @@ from typing import Any, NamedTuple
 
 from modeling.errors import require
 from pipelines.readers.delimited import read_delimited
-from pipelines.readers.files import open_seekable, read_lines, reading, row_error
+from pipelines.readers.files import (
+    MAX_ROW_CHARACTERS,
+    open_seekable,
+    read_lines,
+    reading,
+    row_error,
+)
 from pipelines.readers.sources import format_of
 
 logger = logging.getLogger(__name__)
@@ -45,9 +51,9 @@ def _plain_text(path: Path) -> Iterator[Row]:
     return (Row(number, [line], ("text",)) for number, line in enumerate(read_lines(path), 1))
 
 
-def _json_lines(path: Path) -> Iterator[Row]:
+def json_rows(path: Path, limit: int = MAX_ROW_CHARACTERS) -> Iterator[Row]:
     remedy = "write one JSON object on each line"
-    for number, line in enumerate(read_lines(path), 1):
+    for number, line in enumerate(read_lines(path, limit), 1):
         if not line.strip():
             continue
         try:
@@ -117,8 +123,8 @@ def _sheet(path: Path, sheet: Any) -> Iterator[Row]:
 FORMATS: dict[str, Callable[[Path], Iterator[Row]]] = {
     ".csv": _delimited,
     ".tsv": _delimited,
-    ".jsonl": _json_lines,
-    ".ndjson": _json_lines,
+    ".jsonl": json_rows,
+    ".ndjson": json_rows,
     ".parquet": _parquet,
     ".xlsx": _workbook,
     ".txt": _plain_text,

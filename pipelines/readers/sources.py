@@ -3,6 +3,7 @@
 import glob
 import logging
 import os
+import re
 from collections.abc import Collection, Iterator
 from pathlib import Path
 
@@ -10,14 +11,17 @@ from modeling.errors import UserError, require
 
 COMPRESSIONS = (".gz", ".bz2", ".xz", ".zst")
 _HIDDEN_PREFIXES = (".", "~$")  # Excel keeps a ~$ lock file beside an open workbook
-_NOTES = {"readme", "license", "licence"}
+_NOTES = re.compile(r"(?i:readme|licen[cs]e)|(README|LICEN[CS]E)[-_.].*")
 
 logger = logging.getLogger(__name__)
 
 
 def format_of(path: Path) -> str:
     """The suffix that names the format: `.csv` for `stories.CSV.gz`."""
-    return (path.with_suffix("") if path.suffix.lower() in COMPRESSIONS else path).suffix.lower()
+    plain = path.with_suffix("") if path.suffix.lower() in COMPRESSIONS else path
+    if re.fullmatch(r"wiki_\d+", plain.name):  # WikiExtractor's files have no suffix
+        return "wiki_NN"
+    return re.sub(r"-p\d+p\d+$", "", plain.suffix.lower())  # a dump's part is .xml-p1p41242
 
 
 def find_files(source: str, formats: Collection[str]) -> list[Path]:
@@ -38,7 +42,7 @@ def find_files(source: str, formats: Collection[str]) -> list[Path]:
 
     files = []
     for file in found:
-        if format_of(file) in formats and file.stem.lower() not in _NOTES:
+        if format_of(file) in formats and not _NOTES.fullmatch(file.stem):
             files.append(file)
         else:
             logger.warning("Skipped %s, which is not a data file", file)

@@ -1,0 +1,131 @@
+"""Rows -> documents: one for each cell of a `text` column, or else one for each story."""
+
+import logging
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from functools import lru_cache
+from itertools import chain, islice
+from pathlib import Path
+
+from modeling.errors import UserError, require
+from pipelines.documents import Document
+from pipelines.readers.delimited import read_delimited
+from pipelines.readers.files import MAX_DOCUMENT_CHARACTERS, check_size, read_lines, row_error
+from pipelines.readers.headers import normalise, role_of
+from pipelines.readers.layout import cell_text
+from pipelines.readers.plain_text import paragraphs
+from pipelines.readers.rows import FORMATS, Row, is_blank, json_rows
+from pipelines.readers.sources import format_of
+from pipelines.readers.stories import read_records
+from pipelines.readers.wikiextractor import article
+from pipelines.readers.wikitext import SAMPLE_LINES, is_wikitext, read_wikitext
+from pipelines.records import Story
+
+_HEADER_ROWS = 10
+
+logger = logging.getLogger(__name__)
+
+
+def is_table(lines: Sequence[str]) -> bool:
+    """Whether a .txt file is tab-separated, as spreadsheets save it. Prose has a few tabs too."""
+    rows = [line.strip().split("\t") for line in lines if line.strip()][:_HEADER_ROWS]
+    has_header = any(len(row) > 1 and _names_text(row) for row in rows)
+    return has_header or sum(len(row) >= 5 for row in rows) > len(rows) / 2
+
+
+def read_json_lines(path: Path) -> Iterator[Document]:
+    return _read_named(path, (row for row in json_rows(path, MAX_DOCUMENT_CHARACTERS) if row.names))
+
+
+def read_csv(path: Path) -> Iterator[Document]:
+    lines = filter(str.strip, read_lines(path, MAX_DOCUMENT_CHARACTERS))
+    for line in islice(lines, _HEADER_ROWS):
+        names = re.split(r"[,;|\t]", line[:10_000])
+        if _names_text(names):
+            rows = (Row(*row) for row in read_delimited(path, corpus_header=line))
+            return _read_named(path, _name_cells(path, rows))
+        if any(role_of(name) == "context" for name in names):
+            break
+    return _read_stories(path)
+
+
+def read_table(path: Path) -> Iterator[Document]:
+    rows = FORMATS[format_of(path)](path)  # with the blank rows, which are empty documents
+    ahead = list(islice(rows, _HEADER_ROWS))
+    if not ahead or ahead[0].names is not None:
+        return _read_named(path, chain(ahead, rows))
+    if any(_names_text(row.cells) for row in ahead):
+        return _read_named(path, _name_cells(path, chain(ahead, rows)))
+    return _read_stories(path)
+
+
+def _names_text(names: Sequence[object]) -> bool:
+    """Whether these are the column names of a corpus. In a header, no cell is a sentence."""
+    roles = [role_of(name) for name in names]
+    has_prose = any(re.search(r"\w \w+[.!?]", str(name)[-200:]) for name in names)
+    return "text" in roles and "context" not in roles and not has_prose
+
+
+def _name_cells(path: Path, rows: Iterable[Row]) -> Iterator[Row]:
+    header: tuple[str, ...] = ()
+    for number, cells, _ in rows:
+        if all(map(is_blank, cells)):
+            continue
+        names = tuple("" if is_blank(cell) else str(cell).strip("\ufeff ") for cell in cells)
+        if not header and _names_text(names):
+            header = names[: max(i for i, name in enumerate(names, 1) if name)]
+        elif not header:
+            logger.warning("%s, row %d: skipped as a title above the header", path, number)
+        elif len(cells) < len(header) or any(names[len(header) :]):
+            problem = f"the row has {len(cells)} cells but the header has {len(header)}"
+            remedy = "add what is missing, and quote any cell that holds the separator"
+            raise row_error(path, number, f"{problem}; {remedy}")
+        elif names[: len(header)] != header:
+            yield Row(number, cells, header)
+
+
+def _read_named(path: Path, rows: Iterator[Row]) -> Iterator[Document]:
+    ahead = list(islice(rows, SAMPLE_LINES))
+    if ahead and any(role_of(name) == "context" for name in ahead[0].names or ()):
+        yield from _read_stories(path)
+    elif is_wikitext([_text(path, row) for row in ahead]):
+        yield from read_wikitext(path, ((r.number, _text(path, r)) for r in chain(ahead, rows)))
+    else:
+        for row in chain(ahead, rows):
+            text, title, url = _text(path, row), _cell(row, "title"), _cell(row, "url")
+            is_extracted = "?curid=" in str(url)
+            yield article(text, str(title)) if is_extracted else Document(paragraphs(text))
+
+
+def _text(path: Path, row: Row) -> str:
+    try:
+        columns = _columns(row.names, "text")
+        require(
+            len(columns) == 1,
+            f"exactly one column must be named text (found {row.names!r:.200}); "
+            "give that name to the column of documents, or name a story's columns sentence1..N",
+        )
+        cell = row.cells[columns[0]]
+        text = cell_text(cell)
+    except UserError as error:
+        raise row_error(path, row.number, error) from error
+    check_size(path, row.number, len(text))
+    return cell if isinstance(cell, str) else text  # WikiText is known by its outer spaces
+
+
+def _cell(row: Row, name: str) -> object:
+    return next((row.cells[column] for column in _columns(row.names, name)), "")
+
+
+@lru_cache(maxsize=64)
+def _columns(names: tuple[str, ...] | None, wanted: str) -> list[int]:
+    return [column for column, name in enumerate(names or ()) if normalise(name) == wanted]
+
+
+def _read_stories(path: Path) -> Iterator[Document]:
+    for record in read_records(str(path)):
+        if isinstance(record, Story):
+            ending: tuple[str, ...] = (record.ending,)
+        else:
+            ending = (record.endings[record.label - 1],) if record.label else ()
+        yield Document(record.context + ending, is_split=True)
