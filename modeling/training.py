@@ -87,7 +87,7 @@ def train(
     checkpoints: Checkpoints,
 ) -> Iterator[Progress]:
     """Train from the latest checkpoint, if there is one, and leave the best weights in place."""
-    optimizer = OPTIMIZERS[config.optimizer](network.parameters(), lr=config.learning_rate)
+    optimizer = make_optimizer(network, config)
     position = checkpoints.restore(network, optimizer)
     batches: Sequence[Batch] = ()
     window = _Window()
@@ -121,6 +121,10 @@ def train(
         window = _Window()
     network.load_state_dict(checkpoints.weights(position.best[0][1]))
     network.eval()
+
+
+def make_optimizer(network: nn.Module, config: TrainingConfig) -> optim.Optimizer:
+    return OPTIMIZERS[config.optimizer](network.parameters(), lr=config.learning_rate)
 
 
 def take_step(
