@@ -1,0 +1,14 @@
+import pytest
+
+from pipelines.readers import read_documents
+from tests.parsers import TREEBANK, spacy_model, stanza_folder  # noqa: F401
+
+
+@pytest.fixture(scope="session")
+def gold():
+    """The treebank's trees by the text of their sentences."""
+    return {
+        text: tree
+        for document in read_documents(str(TREEBANK))
+        for text, tree in zip(document.passages, document.trees, strict=True)
+    }
