@@ -41,10 +41,11 @@ def agreement(counts: NDArray[np.int64]) -> dict[str, Estimate]:
     rows = len(counts)
     draws = np.random.default_rng(0).multinomial(rows, np.full(rows, 1 / rows), RESAMPLES)
     resampled = scores(draws @ counts)
-    return {
-        name: Estimate(float(value), *map(float, np.percentile(resampled[name], [2.5, 97.5])))
-        for name, value in scores(counts.sum(axis=0)).items()
-    }
+    estimates = {}
+    for name, value in scores(counts.sum(axis=0)).items():
+        low, high = np.percentile(resampled[name], [2.5, 97.5])
+        estimates[name] = Estimate(float(value), float(low), float(high))
+    return estimates
 
 
 def report(treebank: str, config: ParserConfig, language: str, device: str) -> None:

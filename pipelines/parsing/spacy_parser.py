@@ -33,7 +33,7 @@ class SpacyParser(Parser):
         skipped = [] if is_ud else ["attribute_ruler"]
         # Saying where sentences do not start keeps the parser from splitting them again.
         docs = (
-            Doc(nlp.vocab, tokens, sent_starts=[True] + [False] * (len(tokens) - 1))
+            Doc(nlp.vocab, tokens, sent_starts=[place == 0 for place in range(len(tokens))])
             for tokens in pieces
         )
         for doc in nlp.pipe(docs, batch_size=BATCH_SIZE, disable=skipped):
