@@ -28,14 +28,15 @@ _QUOTATIONS = (
     re.compile(r"(?<!\S)(?!(?<=s )'[^']*s ')(') (.+?) (')(?!\S)"),
 )
 _NEEDLESS_SPACE = re.compile(
-    r"""[ ](?=(?:[.,;:!?%)\]}\u2019\u201d\u2026\u00bb]+|')["'\u201c]*(?!\S))  # closing marks
-    | [ ](?=(?:n['\u2019]t|['\u2019](?:s|d|m|re|ve|ll))\b)                # did n't
-    | (?<=[(\[{\u2018\u00ab\u00bf\u00a1])[ ] | (?<=(?<![^\s(\[])["\u201c])[ ]  # opening marks
-    | [ ](?="$)
-    | (?<=[$\#\u00a3\u00a5\u20ac\u20b9])[ ](?=\d|<unk>)                   # $ 5
-    | (?<=[\w>])[ ](?=[-/][ ][\w<]) | (?<=[\w>][ ][-/])[ ](?=[\w<])       # well - known
-    | (?<=\bgon)[ ](?=na\b) | (?<=\bgot)[ ](?=ta\b)
-    | (?<=\b[cdjlmnst]['\u2019])[ ](?=\w) | (?<=qu['\u2019])[ ]           # l' eau
+    r"""
+      [ ](?=[.,;:!?%)\]}\u2019\u201d\u2026\u00bb]+["'\u201c]*(?!\S))          # closing marks
+    | [ ](?='(?!\S)(?![ ]\d0s)|"(?:$|[ ][.,;:!?)]))                           # a quote left over
+    | (?<=[(\[{\u2018\u00ab\u00bf\u00a1])[ ] | (?<=(?<![^\s(\[])["\u201c])[ ] # opening marks
+    | [ ](?=(?:n['\u2019]t|['\u2019](?:s|d|m|re|ve|ll))\b)                    # did n't
+    | (?<=\bgon)[ ](?=na\b) | (?<=\bgot)[ ](?=ta\b) | (?<=[ ]')[ ](?=\d0s)    # gon na, ' 80s
+    | (?<=\b[cdjlmnst]['\u2019])[ ](?=\w) | (?<=qu['\u2019])[ ]               # l' eau
+    | (?<=[$\#\u00a3\u00a5\u20ac\u20b9])[ ](?=\d|<unk>)                       # $ 5
+    | (?<=[\w>])[ ](?=[-/\u2014][ ][\w<]) | (?<=[\w>][ ][-/\u2014])[ ](?=[\w<])  # well - known
     """,
     re.VERBOSE | re.IGNORECASE,
 )
@@ -106,8 +107,8 @@ class Tokenizer:
                 return self._pipeline
             self._pipeline = None  # spaCy never forgets a word
             gc.collect()
-        from spacy.attrs import IS_PUNCT, IS_SPACE
-        from spacy.tokenizer import Tokenizer as Rules
+        from spacy.attrs import IS_PUNCT, IS_SPACE  # type: ignore[import-not-found]
+        from spacy.tokenizer import Tokenizer as Rules  # type: ignore[import-not-found]
 
         pipeline = new_pipeline(self.language)
         rules, vocab = pipeline.tokenizer, pipeline.vocab
@@ -117,7 +118,9 @@ class Tokenizer:
             parts = "rules prefix_search suffix_search infix_finditer token_match url_match"
             same = {part: getattr(rules, part) for part in parts.split()}
             pipeline.tokenizer = Rules(vocab, **same, max_cache_size=MAX_REMEMBERED_WORDS)
-            vocab.lex_attr_getters = {a: vocab.lex_attr_getters[a] for a in (IS_PUNCT, IS_SPACE)}
+            getters = vocab.lex_attr_getters  # type: ignore[attr-defined]
+            for attribute in getters.keys() - {IS_PUNCT, IS_SPACE}:
+                del getters[attribute]
         self._pipeline = pipeline
         return pipeline
 

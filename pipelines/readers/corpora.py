@@ -1,6 +1,7 @@
 """A file, folder or glob -> documents, by the reader that each file's name and start call for."""
 
 import logging
+import re
 from collections.abc import Callable, Iterator
 from itertools import chain, islice
 from pathlib import Path
@@ -15,6 +16,8 @@ from pipelines.readers.text_tables import is_table, read_csv, read_json_lines, r
 from pipelines.readers.treebanks import read_conllu
 from pipelines.readers.wikiextractor import read_doc_blocks
 from pipelines.readers.wikitext import SAMPLE_LINES, is_wikitext, read_wikitext
+
+_CONLLU_ROOT = re.compile(r"\d+\t(?:[^\t]*\t){5}0\troot\t", re.IGNORECASE)
 
 logger = logging.getLogger(__name__)
 
@@ -50,6 +53,8 @@ def _read_text(path: Path) -> Iterator[Document]:
         return read_json_lines(path)
     if is_wikitext(sample):
         return read_wikitext(path, enumerate(chain(sample, lines), 1))
+    if any(map(_CONLLU_ROOT.match, sample)):
+        return read_conllu(path)
     return read_csv(path) if is_table(sample) else read_plain_text(chain(sample, lines))
 
 

@@ -41,20 +41,19 @@ def paragraphs(text: str) -> tuple[str, ...]:
 
 
 def _wrapped_width(lines: list[str]) -> int:
-    """The width, if most line breaks come at the margin and in mid-sentence; otherwise 0."""
+    """The width, if many line breaks come at the margin and in mid-sentence; otherwise 0."""
     lengths = sorted(len(line) for line in lines if line)
     width = lengths[len(lengths) * 9 // 10] if lengths else 0  # a few, with links, may stick out
     # Without any full stop, the lines are more likely to be unpunctuated sentences.
     if width > _WIDEST_WRAP or not any(_FINISHED.search(line[-9:]) for line in lines):
         return 0
-    wraps = [
-        _is_full(line, after, width)
-        and not _FINISHED.search(line[-9:])
-        and (len(line) >= 50 or after[0].islower())
-        for line, after in pairwise(lines)
-        if line and after
-    ]
-    return width if sum(wraps) > len(wraps) / 2 else 0
+    breaks = [(line, after) for line, after in pairwise(lines) if line and after]
+    evidence = sum(
+        2 if after[0].islower() else len(line) >= 50  # a capital may follow a heading
+        for line, after in breaks
+        if _is_full(line, after, width) and not _FINISHED.search(line[-9:])
+    )
+    return width if evidence > len(breaks) / 2 else 0
 
 
 def _is_full(line: str, after: str, width: int) -> bool:

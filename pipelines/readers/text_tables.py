@@ -34,11 +34,12 @@ def is_table(lines: Sequence[str]) -> bool:
 
 
 def read_json_lines(path: Path) -> Iterator[Document]:
-    return _read_named(path, (row for row in json_rows(path, MAX_DOCUMENT_CHARACTERS) if row.names))
+    return _read_named(path, json_rows(path, MAX_DOCUMENT_CHARACTERS))
 
 
 def read_csv(path: Path) -> Iterator[Document]:
     lines = filter(str.strip, read_lines(path, MAX_DOCUMENT_CHARACTERS))
+    line = ""
     for line in islice(lines, _HEADER_ROWS):
         names = re.split(r"[,;|\t]", line[:10_000])
         if _names_text(names):
@@ -46,7 +47,7 @@ def read_csv(path: Path) -> Iterator[Document]:
             return _read_named(path, _name_cells(path, rows))
         if any(role_of(name) == "context" for name in names):
             break
-    return _read_stories(path)
+    return _read_stories(path) if line else iter(())
 
 
 def read_table(path: Path) -> Iterator[Document]:
@@ -93,7 +94,7 @@ def _read_named(path: Path, rows: Iterator[Row]) -> Iterator[Document]:
     else:
         for row in chain(ahead, rows):
             text, title, url = _text(path, row), _cell(row, "title"), _cell(row, "url")
-            is_extracted = "?curid=" in str(url)
+            is_extracted = "?curid=" in str(url) or (title and text.startswith(f"{title}\n\n"))
             yield article(text, str(title)) if is_extracted else Document(paragraphs(text))
 
 
