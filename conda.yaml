@@ -6,7 +6,6 @@ dependencies:
   - python=3.11
   - pip
   - pip:
-      - conllu==6.1.1
       - filelock==4.7.0
       - huggingface-hub==2.8.0
       - jsonargparse==4.54.0
@@ -21,7 +20,6 @@ dependencies:
       - pyarrow==26.0.1
       - pyyaml==6.0.5
       - sacrebleu==2.6.0
-      - sacremoses==0.2.0
       - safetensors==0.8.0
       - sentence-transformers==6.3.0
       - spacy==3.8.21

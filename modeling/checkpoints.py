@@ -24,6 +24,9 @@ class Position:
     examples: int = 0
     validations_since_best: int = 0
     best: list[tuple[float, int]] = field(default_factory=list)  # (score, step), best first
+    seconds: float = 0.0
+    plateaus: int = 0
+    group_losses: list[float] = field(default_factory=lambda: [0.0])
 
 
 class Checkpoints:

@@ -13,15 +13,17 @@ from torch import Tensor, nn, optim
 from modeling.checkpoints import Checkpoints, Position
 from modeling.devices import mixed_precision
 from modeling.errors import UserError, require, require_choice
+from modeling.schedules import SCHEDULES, watch_for_plateau
 from modeling.seeds import seed_torch
 
-REPORT_EVERY = 20
+REPORT_EVERY = 20  # It divides the plateau schedule's groups of steps.
+BOUNDS = ("epochs", "steps", "minutes")
 
 OPTIMIZERS: dict[str, Callable[..., optim.Optimizer]] = {
     "rmsprop": partial(optim.RMSprop, alpha=0.9),  # The decay of TensorFlow, which the report used.
-    "adam": optim.Adam,
+    "adam": partial(optim.Adam, fused=True),
     "adadelta": optim.Adadelta,
-    "sgd": optim.SGD,
+    "sgd": partial(optim.SGD, fused=True),
 }
 
 Batch = TypeVar("Batch", bound=Sized)
@@ -31,18 +33,32 @@ Batch = TypeVar("Batch", bound=Sized)
 class TrainingConfig:
     optimizer: str = "rmsprop"
     learning_rate: float = 0.001
+    momentum: float = 0.0
+    schedule: str = "constant"
     clip_norm: float = 10.0
     batch_size: int = 100
-    epochs: int = 10
+    epochs: int | None = 10
+    steps: int | None = None
+    minutes: float | None = None
     validate_every: int = 280  # The report's 2,000 steps of 100 pairs, in steps of 100 stories.
     keep_checkpoints: int = 3
     patience: int | None = None
 
     def __post_init__(self) -> None:
         require_choice("training.optimizer", self.optimizer, OPTIMIZERS)
+        require_choice("training.schedule", self.schedule, SCHEDULES)
         for key, value in vars(self).items():
-            if isinstance(value, int | float):
+            if isinstance(value, int | float) and key != "momentum":
                 require(0 < value < math.inf, f"training.{key} must be above 0, not {value}")
+        require(0 <= self.momentum < 1, "training.momentum must be at least 0 and below 1")
+        require(
+            not self.momentum or self.optimizer in ("sgd", "rmsprop"),
+            f"{self.optimizer} takes no momentum; set training.momentum to 0",
+        )
+        require(
+            any(getattr(self, bound) for bound in BOUNDS),
+            "training needs an end: training.epochs, training.steps or training.minutes",
+        )
 
 
 @dataclass(frozen=True)
@@ -54,10 +70,11 @@ class Validation:
 @dataclass(frozen=True)
 class Progress:
     step: int
-    total_steps: int
+    done: float  # The share of the budget.
     examples: int
     metrics: dict[str, float]
     validation: Validation | None = None
+    network: str | None = None  # Its name, if the model has several.
 
 
 class Objective(Protocol[Batch]):
@@ -75,7 +92,7 @@ class DivergedError(UserError):
     def __init__(self, step: int) -> None:
         super().__init__(
             f"the loss or its gradient stopped being finite by step {step}; "
-            "lower training.learning_rate, and check that the encoder gives finite vectors"
+            "lower training.learning_rate"
         )
 
 
@@ -89,25 +106,26 @@ def train(
     """Train from the latest checkpoint, if there is one, and leave the best weights in place."""
     optimizer = make_optimizer(network, config)
     position = checkpoints.restore(network, optimizer)
-    batches: Sequence[Batch] = ()
-    window = _Window()
-    while not _finished(position, config):
-        if not batches or position.batch == 0:
-            batches = objective.batches(position.epoch)
+    batches = objective.batches(position.epoch)
+    window = _Window(position)
+    while not _finished(position, config, len(batches)):
         batch = batches[position.batch]
+        # At the middle of the step, so that neither the first nor the last has a rate of zero.
+        done = _done(position, config, len(batches), steps_ahead=0.5)
+        rate = config.learning_rate * SCHEDULES[config.schedule](position, done)
+        optimizer.param_groups[0]["lr"] = rate
         seed_torch(seed, "dropout", position.step)
         window.add(*take_step(network, objective, batch, optimizer, config.clip_norm), len(batch))
 
-        position.step += 1
-        position.examples += len(batch)
         position.batch = (position.batch + 1) % len(batches)
         position.epoch += position.batch == 0
-        validating = position.step % config.validate_every == 0 or position.batch == 0
+        done = _done(position, config, len(batches))
+        validating = position.step % config.validate_every == 0 or position.batch == 0 or done >= 1
         if not validating and position.step % REPORT_EVERY:
             continue
 
-        metrics = window.close(position.step)
-        metrics["epoch"] = position.epoch + position.batch / len(batches)
+        epoch = position.epoch + position.batch / len(batches)
+        metrics = window.close() | {"epoch": epoch, "learning_rate": rate}
         validation = None
         if validating:
             network.eval()
@@ -116,15 +134,17 @@ def train(
                 raise DivergedError(position.step)
             _rank(position, validation.score, config.keep_checkpoints)
             checkpoints.save(position, network, optimizer)
-        total_steps = config.epochs * len(batches)
-        yield Progress(position.step, total_steps, position.examples, metrics, validation)
-        window = _Window()
+        yield Progress(position.step, min(done, 1), position.examples, metrics, validation)
+        if position.batch == 0 and not _finished(position, config, len(batches)):
+            batches = objective.batches(position.epoch)
+        window = _Window(position)
     network.load_state_dict(checkpoints.weights(position.best[0][1]))
     network.eval()
 
 
 def make_optimizer(network: nn.Module, config: TrainingConfig) -> optim.Optimizer:
-    return OPTIMIZERS[config.optimizer](network.parameters(), lr=config.learning_rate)
+    momentum = {"momentum": config.momentum} if config.momentum else {}
+    return OPTIMIZERS[config.optimizer](network.parameters(), lr=config.learning_rate, **momentum)
 
 
 def take_step(
@@ -145,9 +165,21 @@ def take_step(
     return loss.detach(), norm
 
 
-def _finished(position: Position, config: TrainingConfig) -> bool:
+def _done(
+    position: Position, config: TrainingConfig, epoch_steps: int, steps_ahead: float = 0
+) -> float:
+    """The share that is spent of whichever bound is nearest."""
+    return max(
+        (position.epoch + (position.batch + steps_ahead) / epoch_steps)
+        / (config.epochs or math.inf),
+        (position.step + steps_ahead) / (config.steps or math.inf),
+        position.seconds / 60 / (config.minutes or math.inf),
+    )
+
+
+def _finished(position: Position, config: TrainingConfig, epoch_steps: int) -> bool:
     out_of_patience = position.validations_since_best >= (config.patience or math.inf)
-    return position.epoch >= config.epochs or out_of_patience
+    return out_of_patience or _done(position, config, epoch_steps) >= 1
 
 
 def _rank(position: Position, score: float, keep: int) -> None:
@@ -159,20 +191,30 @@ def _rank(position: Position, score: float, keep: int) -> None:
 
 
 class _Window:
-    """The steps since the last report. Closing it is the loop's one read from the device."""
+    """The steps since the last report, which it also counts into the position.
 
-    def __init__(self) -> None:
+    Closing it is the loop's one read from the device. Validation falls between windows, so the
+    seconds are those of training alone.
+    """
+
+    def __init__(self, position: Position) -> None:
+        self.position = position
         self.values: list[Tensor] = []
-        self.examples = 0
+        self.examples_before, self.seconds_before = position.examples, position.seconds
         self.started = time.perf_counter()
 
     def add(self, loss: Tensor, norm: Tensor, examples: int) -> None:
         self.values.append(torch.stack([loss.float(), norm.float()]))
-        self.examples += examples
+        self.position.step += 1
+        self.position.examples += examples
+        self.position.seconds = self.seconds_before + time.perf_counter() - self.started
 
-    def close(self, step: int) -> dict[str, float]:
+    def close(self) -> dict[str, float]:
         loss, norm = torch.stack(self.values).mean(0).tolist()
         if not math.isfinite(loss + norm):
-            raise DivergedError(step)
-        rate = self.examples / (time.perf_counter() - self.started)
+            raise DivergedError(self.position.step)
+        watch_for_plateau(self.position, loss * len(self.values))
+        rate = (self.position.examples - self.examples_before) / (
+            time.perf_counter() - self.started
+        )
         return {"loss": loss, "gradient_norm": norm, "examples_per_second": rate}

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -22,6 +22,7 @@ class Preset:
     task: str
     settings: dict[str, Any]
     description: str = ""
+    recipes: dict[str, Any] = field(default_factory=dict)  # Settings for one recipe alone.
 
 
 def bundled_presets() -> list[Preset]:
@@ -35,7 +36,7 @@ def load_preset(name: str) -> Preset:
     require(
         path.is_file(),
         f"'{name}' is neither a preset nor a file; `thenwhat presets` lists them."
-        + (suggestion(name, names) or suggestion(f"cloze/{name}", names)),
+        + suggestion(name, [known for known in names if known.endswith(f"/{name}")] or names, 0.4),
     )
     try:
         settings = yaml.safe_load(path.read_bytes())
@@ -45,7 +46,13 @@ def load_preset(name: str) -> Preset:
         isinstance(settings, dict) and "task" in settings,
         f"{path} must name its task, as in `task: cloze`, and then give settings by section",
     )
-    return Preset(name, str(settings.pop("task")), settings, settings.pop("description", ""))
+    task, description = str(settings.pop("task")), str(settings.pop("description", ""))
+    recipes = settings.pop("recipes", {})
+    require(
+        isinstance(recipes, dict) and all(isinstance(one, dict) for one in recipes.values()),
+        f"in {path}, `recipes` must give settings under each recipe's name",
+    )
+    return Preset(name, task, settings, description, recipes)
 
 
 def resolve(config_type: type[Config], *layers: Mapping[str, Any]) -> Config:
@@ -71,6 +78,23 @@ def resolve(config_type: type[Config], *layers: Mapping[str, Any]) -> Config:
             raise UserError(f"{key} cannot be '{text}'; it takes {expected}") from error
     config: Config = parser.instantiate(values).config
     return config
+
+
+def require_same(
+    config: Any, trained: Any, prefixes: tuple[str, ...], free: tuple[str, ...]
+) -> None:
+    """Refuse settings that the model to start from could not take on."""
+    wanted = flatten(settings_of(config))
+    differences = [
+        f"{key} {', '.join(map(str, value)) if isinstance(value, list) else value}"
+        for key, value in flatten(settings_of(trained)).items()
+        if key.startswith(prefixes) and key not in free and value != wanted[key]
+    ]
+    require(
+        not differences,
+        f"the model of --init-from has {' and '.join(differences)}, unlike this run; "
+        "leave out --preset and those settings to take the model's own",
+    )
 
 
 def settings_of(config: Any) -> dict[str, Any]:

@@ -1,19 +1,24 @@
 """Score a model on labelled data, as a run of its own."""
 
+from collections.abc import Mapping
+from typing import Any
+
 from modeling.devices import choose_device
 from pipelines import tracking
+from pipelines.configuration import settings_of
 from pipelines.model_folder import load_model
 from pipelines.registry import fetch_folder
 from pipelines.results import Result
 
 
-def evaluate(model: str, data: str, device: str = "auto") -> Result:
+def evaluate(model: str, data: str, overrides: Mapping[str, Any], device: str = "auto") -> Result:
     with fetch_folder(model) as folder:
-        predictor = load_model(folder, choose_device(device))
+        predictor = load_model(folder, choose_device(device), overrides=overrides)
         result = predictor.evaluate(data)
     tags = {"verb": "evaluate", "task": predictor.task, "regime": predictor.regime, "model": model}
     with tracking.open_run(tags) as run_id:
         result.run_id, result.model_uri = run_id, model
+        tracking.log_settings(predictor.task, settings_of(predictor.config))
         tracking.log_datasets(result.data)
         tracking.log_result(result)
     return result

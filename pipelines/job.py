@@ -1,16 +1,24 @@
 """All that decides a training's result: enough to start it, or to go on with it after a stop."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
 import torch
 
-from modeling.errors import require
-from pipelines.configuration import DEFAULT_PRESET, Preset, load_preset, resolve, settings_of
+from modeling.errors import require, require_choice
+from modeling.training import BOUNDS
+from pipelines.configuration import (
+    DEFAULT_PRESET,
+    Preset,
+    flatten,
+    load_preset,
+    resolve,
+    settings_of,
+)
 from pipelines.protocols import Predictor, Trainer
 from pipelines.sources import Sources
-from pipelines.tasks import find_task
+from pipelines.tasks import Task, find_task
 
 
 @dataclass(frozen=True)
@@ -43,5 +51,22 @@ def plan_job(
     if start:
         require(start.task == base.task, f"{init_from} is no model for the {base.task} task")
     task = find_task(base.task)
-    settings = settings_of(resolve(task.config, base.settings, overrides))
+    settings = settings_of(resolve(task.config, *_layers(task, base, overrides)))
     return Job(base.task, base.name, settings, sources, name or task.registered_name, init_from)
+
+
+def _layers(task: Task, preset: Preset, overrides: Mapping[str, Any]) -> Iterator[dict[str, Any]]:
+    """A preset lies on its own recipe. Another recipe, and then the overrides, lie on top."""
+    layers = [preset.settings, overrides]
+    if task.recipes:
+        own = preset.settings.get("recipe", next(iter(task.recipes)))
+        chosen = overrides.get("recipe", own)
+        for name in (own, chosen, *preset.recipes):
+            require_choice("recipe", name, task.recipes)
+        under, over = ([task.recipes[r], preset.recipes.get(r, {})] for r in (own, chosen))
+        layers = [*under, preset.settings, *(over if chosen != own else []), overrides]
+    unbounded = dict.fromkeys(f"training.{bound}" for bound in BOUNDS)
+    for layer in map(flatten, layers):
+        # Whoever asks for so many steps does not expect a default number of epochs to stop them.
+        names_a_bound = any(layer.get(key) not in (None, "null") for key in unbounded)
+        yield unbounded | layer if names_a_bound else layer

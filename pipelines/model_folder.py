@@ -1,14 +1,16 @@
 """A model on disk: `config.json`, which names the format and the task, and the task's files."""
 
 import json
+from collections.abc import Mapping
 from pathlib import Path
+from typing import Any
 
 import torch
 from safetensors import SafetensorError
 
 from modeling.errors import UserError, require
 from modeling.files import save_json
-from pipelines.configuration import settings_of
+from pipelines.configuration import flatten, settings_of
 from pipelines.protocols import Predictor
 from pipelines.tasks import find_task
 
@@ -29,7 +31,12 @@ def save_model(predictor: Predictor, folder: Path, self_contained: bool = True) 
     save_json(folder / HEADER, header)
 
 
-def load_model(folder: Path, device: torch.device, use_cache: bool = True) -> Predictor:
+def load_model(
+    folder: Path,
+    device: torch.device,
+    use_cache: bool = True,
+    overrides: Mapping[str, Any] | None = None,
+) -> Predictor:
     require((folder / HEADER).is_file(), f"{folder} is not a model folder: it has no {HEADER}")
     try:
         header = json.loads((folder / HEADER).read_bytes())
@@ -39,7 +46,15 @@ def load_model(folder: Path, device: torch.device, use_cache: bool = True) -> Pr
             f"{folder} has format version {header['format_version']}, and this thenwhat reads "
             f"up to {FORMAT_VERSION}; upgrade thenwhat",
         )
-        return find_task(header["task"]).predictor.load(folder, header, device, use_cache)
+        task = find_task(header["task"])
+        for key in overrides or {}:
+            require(
+                key.split(".")[0] in task.adjustable,
+                f"{key} is not a setting that can change after training; a {header['task']} model "
+                f"takes {', '.join(f'{name}.*' for name in task.adjustable) or 'none'}",
+            )
+        header["config"] = flatten(header["config"]) | dict(overrides or {})
+        return task.predictor.load(folder, header, device, use_cache)
     except UserError:
         raise
     except (OSError, ValueError, KeyError, TypeError, RuntimeError, SafetensorError) as error:

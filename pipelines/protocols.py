@@ -6,8 +6,6 @@ from typing import TYPE_CHECKING, Any, Protocol, Self
 
 import torch
 
-from modeling.checkpoints import Checkpoints
-from modeling.metrics.intervals import Estimate
 from modeling.training import Progress
 from pipelines.results import DataSummary, Result
 from pipelines.sources import Sources
@@ -28,7 +26,15 @@ class Predictor(Protocol):
     def config(self) -> Any: ...
 
     @property
-    def regime(self) -> str: ...
+    def regime(self) -> str | None: ...
+
+    @property
+    def example(self) -> Row:
+        """A request that `predict` takes."""
+
+    @property
+    def requirements(self) -> list[str]:
+        """What serving it needs beyond what every model does."""
 
     @classmethod
     def load(
@@ -47,12 +53,11 @@ class Predictor(Protocol):
 
     def predict(self, requests: Iterable[Mapping[str, Any]]) -> Iterator[Row]: ...
 
-    def serving_interface(self) -> tuple["ModelSignature", list[Row]]:
-        """The served model's signature, and example requests."""
+    def signature(self) -> "ModelSignature": ...
 
 
 class Trainer(Protocol):
-    """A configuration with its data. Constructing one reads and checks the data, and is quick."""
+    """A configuration with its data. Constructing one reads and checks the data."""
 
     def __init__(
         self, config: Any, sources: Sources, device: torch.device, start: Any | None
@@ -66,7 +71,7 @@ class Trainer(Protocol):
     def summary(self) -> DataSummary: ...
 
     @property
-    def regime(self) -> str: ...
+    def regime(self) -> str | None: ...
 
     @property
     def revisions(self) -> dict[str, str]:
@@ -75,9 +80,10 @@ class Trainer(Protocol):
     def preprocess(self) -> None:
         """Fill the cache."""
 
-    def fit(self, checkpoints: Checkpoints) -> Iterator[Progress]: ...
+    def fit(self, folder: Path) -> Iterator[Progress]:
+        """Train, with checkpoints in `folder`, going on from those that it holds."""
 
-    def predictor(self, weights: Mapping[str, torch.Tensor]) -> Predictor: ...
+    def kept(self, folder: Path) -> Iterator[tuple[str, Predictor]]:
+        """The kept checkpoints with their names, the best first."""
 
-    def score(self, predictor: Any) -> dict[str, dict[str, Estimate]]:
-        """By split, then by metric."""
+    def score(self, predictor: Any) -> Result: ...

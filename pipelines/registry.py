@@ -16,16 +16,15 @@ from pipelines.protocols import Predictor
 FOLDER_NAME = "model"
 SERVING_REQUIREMENTS = (
     "filelock",
-    "huggingface-hub",
     "jsonargparse",
     "mlflow",
     "numpy",
+    "pyarrow",
     "pyyaml",
+    "sacrebleu",
     "safetensors",
-    "sentence-transformers",
     "torch",
     "tqdm",
-    "transformers",
     "xopen",
 )
 
@@ -42,10 +41,10 @@ def register(predictor: Predictor, name: str, tags: Mapping[str, str]) -> str:
     """Log the model to the active run as a new version of `name`, and return its URI."""
     import mlflow
 
-    signature, example = predictor.serving_interface()
+    needs = sorted({*SERVING_REQUIREMENTS, *predictor.requirements})
     packages = [Path(package.__path__[0]) for package in (pipelines, modeling)]
     # Without a version's local part, such as +cpu, which the public index cannot supply.
-    requirements = [f"{need}=={version(need).split('+')[0]}" for need in SERVING_REQUIREMENTS]
+    requirements = [f"{need}=={version(need).split('+')[0]}" for need in needs]
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch, FOLDER_NAME)
         save_model(predictor, folder)
@@ -54,8 +53,8 @@ def register(predictor: Predictor, name: str, tags: Mapping[str, str]) -> str:
             python_model=str(packages[0] / "serving.py"),
             code_paths=[str(package) for package in packages],
             artifacts={"model": str(folder)},
-            signature=signature,
-            input_example=example,
+            signature=predictor.signature(),
+            input_example=[predictor.example],
             pip_requirements=requirements,
         )
     registered = mlflow.register_model(logged.model_uri, name, tags=dict(tags))

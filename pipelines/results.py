@@ -36,6 +36,20 @@ class DataSummary:
         if number:
             self.notes.append(f"{number:,} {note}")
 
+    def count_seen(self, split: str, unit: str, trained_on: int, chosen_on: int) -> None:
+        """How much of a split a model has met before."""
+        self.count(
+            f"{split}_{unit}_trained_on",
+            trained_on,
+            f"of the {split} {unit} stand in the model's training data, so that score is too high.",
+        )
+        if split == "test":
+            self.count(
+                f"test_{unit}_chosen_on",
+                chosen_on,
+                f"of the test {unit} helped to choose the model, so that score is not independent.",
+            )
+
 
 @dataclass
 class Result:
@@ -44,6 +58,9 @@ class Result:
     regime: str | None = None
     run_id: str | None = None
     model_uri: str | None = None
+    tags: dict[str, str] = field(default_factory=dict)
+    samples: dict[str, list[dict[str, Any]]] = field(default_factory=dict)  # Predictions, by split.
+    example: dict[str, Any] = field(default_factory=dict)  # A request that the model takes.
 
     @property
     def metrics(self) -> dict[str, float]:
@@ -65,5 +82,6 @@ class Result:
             "metrics": self.metrics,
             "labels": {split: dataset.label for split, dataset in datasets if dataset.label},
             "counts": self.data.counts,
+            "tags": self.tags,
             "notes": self.data.notes,
         }

@@ -3,6 +3,7 @@
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 from mlflow.models import set_model
 from mlflow.pyfunc.model import PythonModel, PythonModelContext
@@ -16,13 +17,16 @@ class ServedModel(PythonModel):
         # No cache: a server's answers should not depend on its machine's disk.
         folder = Path(context.artifacts["model"])
         self.predictor = load_model(folder, choose_device(), use_cache=False)
-        signature, _ = self.predictor.serving_interface()
-        self.columns = signature.outputs.input_names()
+        self.columns = self.predictor.signature().outputs.input_names()
 
     def predict(
         self, context: Any, model_input: pd.DataFrame, params: dict[str, Any] | None = None
     ) -> pd.DataFrame:
-        rows = self.predictor.predict(model_input.to_dict("records"))
+        # A list arrives as an array or as a list, depending on the request's form.
+        plain = model_input.map(
+            lambda cell: cell.tolist() if isinstance(cell, np.ndarray) else cell
+        )
+        rows = self.predictor.predict(plain.to_dict("records"))
         return pd.DataFrame(list(rows), columns=self.columns)
 
 

@@ -1,12 +1,16 @@
 """The tasks, by the name that presets and model folders give."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from typing import Any
 
 from modeling.errors import require_choice
 from pipelines.cloze.config import ClozeConfig
 from pipelines.cloze.predictor import ClozePredictor
 from pipelines.cloze.trainer import ClozeTrainer
+from pipelines.next.config import RECIPES, NextConfig
+from pipelines.next.predictor import NextPredictor
+from pipelines.next.trainer import NextTrainer
 from pipelines.protocols import Predictor, Trainer
 
 
@@ -16,9 +20,21 @@ class Task:
     trainer: type[Trainer]
     predictor: type[Predictor]
     registered_name: str
+    recipes: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)  # The default first.
+    adjustable: tuple[str, ...] = ()  # The sections that may change after training.
 
 
-TASKS = {"cloze": Task(ClozeConfig, ClozeTrainer, ClozePredictor, "story-cloze")}
+TASKS = {
+    "cloze": Task(ClozeConfig, ClozeTrainer, ClozePredictor, "story-cloze"),
+    "next": Task(
+        NextConfig,
+        NextTrainer,
+        NextPredictor,
+        "next-sentence",
+        RECIPES,
+        ("decoding", "scoring", "parser", "split"),
+    ),
+}
 
 
 def find_task(name: str) -> Task:

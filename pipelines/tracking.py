@@ -56,11 +56,11 @@ def connect(must_exist: bool = False) -> MlflowClient:
 
 
 @contextmanager
-def open_run(tags: Mapping[str, str]) -> Iterator[str]:
+def open_run(tags: Mapping[str, str | None]) -> Iterator[str]:
     """Start a run, or join the one that `mlflow run` started, and end it with its true status."""
     connect()
     mlflow.set_system_metrics_sampling_interval(SYSTEM_METRICS_SECONDS)
-    run = mlflow.start_run(tags=dict(tags), log_system_metrics=True)
+    run = mlflow.start_run(tags={k: v for k, v in tags.items() if v}, log_system_metrics=True)
     status = "FAILED"
     try:
         yield run.info.run_id
@@ -89,12 +89,13 @@ def log_datasets(summary: DataSummary) -> None:
 
 
 def log_progress(progress: Progress) -> None:
-    metrics = {f"train/{name}": value for name, value in progress.metrics.items()}
-    metrics["train/examples"] = progress.examples
+    network = f"{progress.network}/" if progress.network else ""
+    measured = progress.metrics | {"examples": progress.examples}
+    metrics = {f"train/{network}{name}": value for name, value in measured.items()}
     if progress.validation:
-        # Apart from `valid/accuracy`, whose one value is the chosen checkpoint's, not the last's.
+        # Apart from the final scores, which are the chosen checkpoint's and not the last one's.
         curves = progress.validation.metrics.items()
-        metrics |= {f"valid/curve/{name}": value for name, value in curves}
+        metrics |= {f"valid/curve/{network}{name}": value for name, value in curves}
     mlflow.log_metrics(metrics, step=progress.step)
 
 
@@ -106,5 +107,10 @@ def log_result(result: Result) -> None:
     mlflow.log_metrics(
         {**result.metrics, **items, **counts, "system/peak_memory_megabytes": megabytes}
     )
+    mlflow.set_tags(result.tags)
+    for split, rows in result.samples.items():
+        mlflow.log_table(
+            {key: [row[key] for row in rows] for key in rows[0]}, f"{split}-samples.json"
+        )
     if result.data.notes:
         mlflow.set_tag("mlflow.note.content", "\n\n".join(result.data.notes))

@@ -6,6 +6,7 @@ import time
 from collections.abc import Iterable, Mapping
 from contextlib import nullcontext
 from dataclasses import replace
+from itertools import chain, groupby
 from pathlib import Path
 from typing import Any
 
@@ -27,6 +28,8 @@ from pipelines.protocols import Trainer
 from pipelines.results import Result
 from pipelines.sources import Sources
 from pipelines.workspace import Workspace
+
+BAR = "{l_bar}{bar}| [{elapsed}<{remaining}{postfix}]"
 
 log = logging.getLogger(__name__)
 
@@ -99,43 +102,48 @@ def _carry_out(job: Job, trainer: Trainer, workspace: Workspace, run_id: str) ->
     _follow(trainer.fit(workspace.checkpoints))
     fitted = time.perf_counter()
 
-    steps = workspace.checkpoints.best_steps()
-    best = trainer.predictor(workspace.checkpoints.weights(steps[0]))
-    result = Result(trainer.summary, trainer.score(best), trainer.regime, run_id)
+    kept = trainer.kept(workspace.checkpoints)
+    best_name, best = next(kept)
+    result = trainer.score(best)
+    result.regime, result.run_id, result.example = trainer.regime, run_id, best.example
+    result.tags["checkpoint"] = best_name
     mlflow.log_metrics(
         {
-            "train/best_step": steps[0],
             "time/preprocess_seconds": preprocessed - started,
             "time/fit_seconds": fitted - preprocessed,
+            "time/score_seconds": time.perf_counter() - fitted,
         }
     )
     with tempfile.TemporaryDirectory() as scratch:
-        for step in steps:
-            kept = trainer.predictor(workspace.checkpoints.weights(step))
-            save_model(kept, Path(scratch, "checkpoints", f"step-{step}"), self_contained=False)
+        for name, predictor in chain([(best_name, best)], kept):
+            save_model(predictor, Path(scratch, "checkpoints", name), self_contained=False)
         mlflow.log_artifacts(scratch)
     tags = {"task": job.task, "preset": job.preset, "regime": trainer.regime}
-    result.model_uri = registry.register(best, job.name, tags)
+    result.model_uri = registry.register(best, job.name, {k: v for k, v in tags.items() if v})
     tracking.log_result(result)
     return result
 
 
 def _follow(progresses: Iterable[Progress]) -> None:
     """Pass progress on to MLflow and the terminal."""
-    with tqdm(desc="Training", unit=" steps", delay=1e-3) as bar:
-        for progress in progresses:
-            tracking.log_progress(progress)
-            bar.total = progress.total_steps
-            bar.set_postfix(loss=f"{progress.metrics['loss']:.4f}", refresh=False)
-            bar.update(progress.step - bar.n)
-            if progress.validation:
-                scores = progress.validation.metrics.items()
-                log.info(
-                    "Epoch %.1f, step %d: valid %s",
-                    progress.metrics["epoch"],
-                    progress.step,
-                    ", ".join(f"{name} {value:.4f}" for name, value in scores),
-                )
+    for network, reports in groupby(progresses, lambda progress: progress.network):
+        label = f"Training the {network} network" if network else "Training"
+        with tqdm(desc=label, total=1, bar_format=BAR, smoothing=0) as bar:
+            for progress in reports:
+                tracking.log_progress(progress)
+                if not bar.n:  # The clock starts here, and a resumed run is part of the way.
+                    bar.n = bar.last_print_n = bar.initial = progress.done
+                loss = f"{progress.metrics['loss']:.4f}"
+                bar.set_postfix(step=str(progress.step), loss=loss, refresh=False)
+                bar.update(progress.done - bar.n)
+                if progress.validation:
+                    scores = progress.validation.metrics.items()
+                    log.info(
+                        "Epoch %.1f, step %d: valid %s",
+                        progress.metrics["epoch"],
+                        progress.step,
+                        ", ".join(f"{name} {value:.4f}" for name, value in scores),
+                    )
 
 
 def _last_attempt(client: MlflowClient, run_id: str) -> Run:
@@ -150,16 +158,16 @@ def _last_attempt(client: MlflowClient, run_id: str) -> Run:
     return _last_attempt(client, successor) if successor else run
 
 
-def _tags(job: Job, trainer: Trainer, device: torch.device) -> dict[str, str]:
-    tags = {
+def _tags(job: Job, trainer: Trainer, device: torch.device) -> dict[str, str | None]:
+    return {
         "verb": "train",
         "task": job.task,
         "preset": job.preset,
         "regime": trainer.regime,
         "device": torch.cuda.get_device_name(device) if device.type == "cuda" else "cpu",
         "threads": str(torch.get_num_threads()),
+        "init_from": job.init_from,
     }
-    return tags | ({"init_from": job.init_from} if job.init_from else {})
 
 
 def _inputs(trainer: Trainer) -> dict[str, str]:

@@ -9,7 +9,6 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
-from modeling.checkpoints import Checkpoints
 from modeling.errors import UserError, require
 from modeling.files import save_json
 from pipelines.cache import cache_root
@@ -27,7 +26,7 @@ class Workspace:
         self.run_id = run_id
         self.folder = cache_root() / "runs" / run_id
         self.start = self.folder / "start"
-        self.checkpoints = Checkpoints(self.folder / "checkpoints")
+        self.checkpoints = self.folder / "checkpoints"
         self._job = self.folder / "job.json"
 
     def exists(self) -> bool:

@@ -38,12 +38,16 @@ FLAGS: dict[str, dict[str, Any]] = {
     "data": {"help": "a file, a folder, a glob, or the name `sample` (the default)"},
     "valid": {"help": "data that chooses the checkpoint (default: held out from --data)"},
     "test": {"help": "data that the chosen checkpoint is scored on, once"},
-    "name": {"help": "the registered model that gets a new version (default: story-cloze)"},
+    "name": {"help": "the registered model that gets a new version (default: the task's)"},
     "seed": {"metavar": "N", "help": "decides the weights, the order and the wrong endings"},
+    "recipe": {"help": "for next/ presets: fast (the default) or paper"},
+    "language": {"help": "of a corpus, as spaCy names it (default: en)"},
+    "parser": {"help": "stanza (the default) or spacy; --parser.model names its model"},
+    "text": {"help": "a text, in place of --input"},
     "resume": {"metavar": "RUN_ID", "help": "go on with a stopped run, as it was configured"},
     "init-from": {"metavar": "MODEL", "help": "start from a trained model's weights"},
     "model": {"required": True, "help": "a URI such as models:/story-cloze/1, or a model folder"},
-    "input": {"help": "a file, a folder or a glob of items"},
+    "input": {"help": "a file, a folder or a glob"},
     "output": {"help": "the file to write (default: standard output)"},
     "format": {"help": "jsonl (the default), or labels: one ending's number a line"},
     "context": {"type": _texts, "action": "extend", "help": "the story so far, or one sentence"},
@@ -63,25 +67,39 @@ class Verb:
 VERBS = {
     "train": Verb(
         "train a model, score it and register it",
-        "preset data valid test name seed resume init-from device json",
+        "preset data valid test name seed recipe language parser resume init-from device json",
         takes_settings=True,
     ),
     "preprocess": Verb(
         "check the data and fill the cache, without training",
-        "preset data valid test device json",
+        "preset data valid test language parser device json",
         takes_settings=True,
     ),
-    "evaluate": Verb("score a model on labelled data", "model data device json"),
+    "evaluate": Verb("score a model on data", "model data parser device json", takes_settings=True),
     "predict": Verb(
-        "choose endings for a file of items, or for one story",
-        "model input output format context ending device",
+        "choose an ending, or write what comes next, for a file or for one context",
+        "model input output format context ending parser device",
+        takes_settings=True,
+    ),
+    "events": Verb(
+        "show the events of each sentence",
+        "input text output language parser device",
+        takes_settings=True,
     ),
     "presets": Verb("list the presets, or show every setting of one", "preset json"),
 }
 
+# Flags that are short for a setting.
+SHORT_FOR = {
+    "seed": "seed",
+    "recipe": "recipe",
+    "language": "corpus.language",
+    "parser": "parser.name",
+}
+
 SETTINGS_HELP = (
-    "Any setting can be given as --section.key VALUE, as in --training.epochs 3; "
-    "`thenwhat presets --preset cloze/gru` shows them all."
+    "A setting is given as --section.key VALUE, and `thenwhat presets --preset NAME` shows them. "
+    "After training, only those of decoding, scoring, parser and split can change."
 )
 
 
@@ -108,6 +126,9 @@ def parse(argv: Sequence[str] | None = None) -> argparse.Namespace:
             subparser.add_argument(f"--{flag}", **options)
     arguments, rest = parser.parse_known_args(argv)
     arguments.settings = _settings(rest, arguments.verb)
+    for flag, key in SHORT_FOR.items():
+        if value := vars(arguments).pop(flag, None):
+            arguments.settings[key] = value
     return arguments
 
 

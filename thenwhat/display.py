@@ -1,4 +1,4 @@
-"""Results as the terminal shows them."""
+"""Results as the terminal shows them, or as a file holds them."""
 
 import json
 import os
@@ -8,17 +8,35 @@ import textwrap
 from collections.abc import Iterable
 from pathlib import Path
 
+from modeling.errors import require
 from modeling.metrics.intervals import Estimate
 from pipelines.results import Result
-
-EXAMPLE_CONTEXT = "Mia baked a cake. She left it in the oven too long."
-EXAMPLE_ENDINGS = ["The cake was burnt.", "Her bicycle had a flat tyre."]
+from pipelines.sources import NAMED
 
 
 def columns(rows: Iterable[tuple[str, str]]) -> str:
     listed = list(rows)
     width = max(len(name) for name, _ in listed)
     return "\n".join(f"{name:<{width}}  {text}" for name, text in listed)
+
+
+def write_lines(lines: Iterable[str], output: str | None, source: str | None) -> None:
+    """A bad row half way leaves no file that looks like a result."""
+    if not output:
+        sys.stdout.writelines(f"{line}\n" for line in lines)
+        return
+    from modeling.files import atomic_file
+
+    path = Path(output).expanduser()
+    require(path.parent.is_dir(), f"there is no folder {path.parent.absolute()} for --output")
+    require(not path.is_dir(), f"--output must be a file, and {path} is a folder")
+    require(
+        not source or path.resolve() != Path(source).expanduser().resolve(),
+        "--output would overwrite --input; name another file",
+    )
+    in_place = path.exists() and not path.is_file()  # A pipe or a device cannot be replaced.
+    with path.open("wb") if in_place else atomic_file(path.resolve()) as file:
+        file.writelines(f"{line}\n".encode() for line in lines)
 
 
 def show_result(result: Result, as_json: bool) -> None:
@@ -29,7 +47,11 @@ def show_result(result: Result, as_json: bool) -> None:
     for split, dataset in result.data.datasets.items():
         scores = [_score(*score) for score in result.scores.get(split, {}).items()]
         label = f", {dataset.label}" if dataset.label else ""
-        rows.append((split, ", ".join([*scores, f"{dataset.items:,} items{label}"])))
+        size = f"{dataset.items:,} items{label}"
+        if len(scores) > 1:
+            rows += [(split, size), *(("", score) for score in scores)]
+        else:
+            rows.append((split, ", ".join([*scores, size])))
     if not result.scores:
         rows += [(key.replace("_", " "), f"{n:,}") for key, n in result.data.counts.items()]
     facts = {"regime": result.regime, "model": result.model_uri, "run": result.run_id}
@@ -42,14 +64,20 @@ def show_next_commands(result: Result) -> None:
     model = result.model_uri or ""
     scored = result.data.datasets.get("test") or result.data.datasets["valid"]
     print("\nNext:")
-    print(_command("predict", model=model, context=EXAMPLE_CONTEXT, ending=EXAMPLE_ENDINGS))
-    print(_command("evaluate", model=model, data="items.csv" if scored.label else scored.source))
-    print(_command("train", data="stories.csv", valid="valid.csv", test="test.csv"))
+    endings = {"ending": result.example["endings"]} if "endings" in result.example else {}
+    print(_command("predict", model=model, context=" ".join(result.example["context"]), **endings))
+    held_out = scored.source == result.data.datasets["train"].source and scored.source not in NAMED
+    print(_command("evaluate", model=model, data="FILE" if held_out else scored.source))
+    print(_command("presets"))
     print(f"  {_program('mlflow') or 'mlflow'} ui")
 
 
 def _score(name: str, score: Estimate) -> str:
-    return f"{name} {score.value:.1%} (95% interval {score.low:.1%} to {score.high:.1%})"
+    value, low, high = (
+        format(number, ".1%" if score.is_share else ".2f")
+        for number in (score.value, score.low, score.high)
+    )
+    return f"{name.replace('_', ' ')} {value} (95% interval {low} to {high})"
 
 
 def _command(verb: str, **flags: str | list[str]) -> str:

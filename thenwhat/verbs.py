@@ -1,14 +1,13 @@
 """From each verb's flags to its step. Steps are imported late, because their libraries are slow."""
 
 import json
-import sys
 from argparse import Namespace
 
 from modeling.errors import require, require_choice
 from pipelines.sources import Sources
 from thenwhat import display
 
-DECIDED_BY_THE_RUN = ("preset", "data", "valid", "test", "name", "seed", "init_from")
+DECIDED_BY_THE_RUN = ("preset", "data", "valid", "test", "name", "init_from")
 
 
 def train(arguments: Namespace) -> None:
@@ -22,10 +21,14 @@ def train(arguments: Namespace) -> None:
         require(not flags, f"--resume takes its settings from the stopped run; leave out {flags}")
         result = step.resume(arguments.resume, device)
     else:
-        settings = arguments.settings | ({"seed": arguments.seed} if arguments.seed else {})
         sources = Sources.of(arguments.data, arguments.valid, arguments.test)
         result = step.train(
-            arguments.preset, settings, sources, arguments.name, arguments.init_from, device
+            arguments.preset,
+            arguments.settings,
+            sources,
+            arguments.name,
+            arguments.init_from,
+            device,
         )
     display.show_result(result, arguments.json)
     if not arguments.json:
@@ -45,29 +48,39 @@ def evaluate(arguments: Namespace) -> None:
     from pipelines import evaluate as step
 
     data = Sources.of(arguments.data).train
-    result = step.evaluate(arguments.model, data, arguments.device or "auto")
+    result = step.evaluate(arguments.model, data, arguments.settings, arguments.device or "auto")
     display.show_result(result, arguments.json)
 
 
 def predict(arguments: Namespace) -> None:
     require(
         bool(arguments.input) != bool(arguments.context or arguments.ending),
-        "give either --input FILE, or --context TEXT with --ending TEXT for each ending",
+        "give either --input FILE, or --context TEXT and, for a cloze model, each --ending TEXT",
     )
     from pipelines import predict as step
 
     form, device = arguments.format or "jsonl", arguments.device or "auto"
     require_choice("--format", form, step.FORMATS)
-    if arguments.input:
-        rows = step.predict_file(arguments.model, arguments.input, device)
-    else:
-        context, endings = arguments.context or [], arguments.ending or []
-        rows = step.predict_one(arguments.model, context, endings, device)
-    lines = (step.FORMATS[form](row) + "\n" for row in rows)
-    if arguments.output:
-        step.write_lines(arguments.output, lines, arguments.input)
-    else:
-        sys.stdout.writelines(lines)
+    context = arguments.context or []
+    # One text is split into sentences, as it is in a file.
+    request = {
+        "context": context[0] if len(context) == 1 else context,
+        "endings": arguments.ending or [],
+    }
+    rows = step.predict(arguments.model, arguments.input or request, arguments.settings, device)
+    display.write_lines(map(step.FORMATS[form], rows), arguments.output, arguments.input)
+
+
+def events(arguments: Namespace) -> None:
+    require(
+        bool(arguments.input) != bool(arguments.text), "give either --input FILE or --text TEXT"
+    )
+    from pipelines import events as step
+
+    rows = step.find_events(
+        arguments.input, arguments.text, arguments.settings, arguments.device or "auto"
+    )
+    display.write_lines(map(json.dumps, rows), arguments.output, arguments.input)
 
 
 def presets(arguments: Namespace) -> None:

@@ -12,6 +12,7 @@ class Estimate:
     value: float
     low: float
     high: float
+    is_share: bool = True  # From 0 to 1, and so shown as a percentage.
 
 
 def proportion(hits: int, total: int) -> Estimate:

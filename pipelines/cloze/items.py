@@ -8,7 +8,8 @@ import numpy as np
 from modeling.cloze.negatives import draw_unlike
 from modeling.errors import require
 from modeling.seeds import generator
-from pipelines.cloze.fingerprints import digest, fingerprint
+from pipelines.cloze.keys import digest
+from pipelines.fingerprints import fingerprint
 from pipelines.readers import read_records
 from pipelines.records import ClozeItem, Story
 from pipelines.results import Dataset

@@ -6,7 +6,6 @@ from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
-import numpy as np
 import torch
 from safetensors.torch import load_file
 from torch import Tensor
@@ -22,7 +21,7 @@ from pipelines.cloze.table import SentenceTable, answers
 from pipelines.configuration import resolve
 from pipelines.embedding import Embedder
 from pipelines.protocols import Row
-from pipelines.readers import read_records
+from pipelines.readers import read_records, split_sentences
 from pipelines.records import ClozeItem
 from pipelines.results import DataSummary, Regime, Result
 from pipelines.sources import locate, notes_on
@@ -38,6 +37,11 @@ CHUNK_ITEMS = 1024
 @dataclass(frozen=True)
 class ClozePredictor:
     task: ClassVar[str] = "cloze"
+    requirements: ClassVar[list[str]] = ["sentence-transformers", "transformers"]
+    example: ClassVar[Row] = {
+        "context": ["Mia baked a cake.", "She left it in the oven too long."],
+        "endings": ["The cake was burnt.", "Her bicycle had a flat tyre."],
+    }
 
     config: ClozeConfig
     regime: Regime
@@ -77,19 +81,8 @@ class ClozePredictor:
         return Result(summary, {"test": self.score(labelled.items)}, self.regime)
 
     def note_overlap(self, items: Sequence[ClozeItem], split: str, summary: DataSummary) -> None:
-        summary.count(
-            f"{split}_items_trained_on",
-            count_among(items, self.trained_on),
-            f"of the {split} items are stories that the model was trained on, "
-            "so that score is too high.",
-        )
-        if split == "test":
-            summary.count(
-                "test_items_chosen_on",
-                count_among(items, self.chosen_on),
-                "of the test items helped to choose the model's checkpoint, "
-                "so that score is not independent.",
-            )
+        trained, chosen = (count_among(items, keys) for keys in (self.trained_on, self.chosen_on))
+        summary.count_seen(split, "items", trained, chosen)
 
     def score(self, items: Sequence[ClozeItem]) -> dict[str, Estimate]:
         hits = sum(
@@ -103,7 +96,7 @@ class ClozePredictor:
     def predict(self, requests: Iterable[Mapping[str, Any]]) -> Iterator[Row]:
         return self._choices(_item_of(request, n) for n, request in enumerate(requests, 1))
 
-    def serving_interface(self) -> tuple["ModelSignature", list[Row]]:
+    def signature(self) -> "ModelSignature":
         from mlflow.models import ModelSignature
         from mlflow.types import ColSpec, DataType, Schema
         from mlflow.types.schema import Array
@@ -113,11 +106,7 @@ class ClozePredictor:
             ColSpec(DataType.long, "choice"),
             ColSpec(Array(DataType.double), "probabilities"),
         ]
-        example = {
-            "context": ["Mia baked a cake.", "She left it in the oven too long."],
-            "endings": ["The cake was burnt.", "Her bicycle had a flat tyre."],
-        }
-        return ModelSignature(Schema([*inputs]), Schema([*outputs])), [example]
+        return ModelSignature(Schema([*inputs]), Schema([*outputs]))
 
     def _choices(self, items: Iterable[ClozeItem]) -> Iterator[Row]:
         for chunk, logits in self._logits(items):
@@ -154,6 +143,8 @@ def _item_of(request: Mapping[str, Any], number: int) -> ClozeItem:
 
 def _sentences(request: Mapping[str, Any], key: str) -> tuple[str, ...]:
     value = request.get(key)
-    if not isinstance(value, list | tuple | np.ndarray):
+    if key == "context" and isinstance(value, str):
+        value = split_sentences(value)
+    if not isinstance(value, list | tuple):
         raise UserError(f"{key} must be a list of sentences")
     return tuple(text.strip() if isinstance(text, str) else "" for text in value)

@@ -6,8 +6,8 @@ from dataclasses import dataclass, replace
 from typing import TypeVar
 
 from modeling.errors import UserError, require
-from pipelines.cloze.fingerprints import digest, story_keys
 from pipelines.cloze.items import SAMPLED_NOTE, LabelledItems
+from pipelines.cloze.keys import digest, story_keys
 from pipelines.readers import read_records
 from pipelines.records import ClozeItem, Story
 from pipelines.results import Dataset, DataSummary

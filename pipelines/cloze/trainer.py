@@ -1,27 +1,27 @@
 """One Story Cloze training: from the user's files to the tensors that the loop trains on."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from dataclasses import replace
+from pathlib import Path
 
 import torch
-from torch import Tensor
 
 from modeling.checkpoints import Checkpoints
 from modeling.cloze.examples import TrainingData
 from modeling.cloze.negatives import mean_shift
 from modeling.cloze.objective import ClozeObjective
 from modeling.cloze.scorer import Scorer
-from modeling.errors import require
-from modeling.metrics.intervals import Estimate
 from modeling.seeds import seed_torch
 from modeling.training import Progress, train
 from pipelines.cloze.config import ClozeConfig
-from pipelines.cloze.fingerprints import fingerprint, story_keys
+from pipelines.cloze.keys import story_keys
 from pipelines.cloze.predictor import ClozePredictor
 from pipelines.cloze.splits import make_splits
 from pipelines.cloze.table import SentenceTable, answers
+from pipelines.configuration import require_same
 from pipelines.embedding import Embedder
-from pipelines.results import Regime
+from pipelines.fingerprints import fingerprint
+from pipelines.results import Regime, Result
 from pipelines.sources import Sources
 
 
@@ -61,7 +61,7 @@ class ClozeTrainer:
         self.summary.counts["distinct_sentences"] = len(table.sentences)
         self.summary.counts["newly_embedded"] = self.embedder.store(table.sentences)
 
-    def fit(self, checkpoints: Checkpoints) -> Iterator[Progress]:
+    def fit(self, folder: Path) -> Iterator[Progress]:
         config, data = self.config, self._training_data()
         seed_torch(config.seed, "weights")
         scorer = Scorer(config.model, data.vectors.shape[1])
@@ -73,16 +73,18 @@ class ClozeTrainer:
         objective = ClozeObjective(
             scorer, data, config.negatives, config.training.batch_size, config.seed
         )
-        yield from train(scorer, objective, config.training, config.seed, checkpoints)
+        yield from train(scorer, objective, config.training, config.seed, Checkpoints(folder))
 
-    def predictor(self, weights: Mapping[str, Tensor]) -> ClozePredictor:
-        scorer = Scorer.with_weights(self.config.model, weights).to(self.device)
-        return ClozePredictor(
-            self.config, self.regime, self.embedder, scorer, self.trained_on, self.chosen_on
-        )
+    def kept(self, folder: Path) -> Iterator[tuple[str, ClozePredictor]]:
+        checkpoints, seen = Checkpoints(folder), (self.trained_on, self.chosen_on)
+        for step in checkpoints.best_steps():
+            scorer = Scorer.with_weights(self.config.model, checkpoints.weights(step))
+            parts = self.config, self.regime, self.embedder, scorer.to(self.device)
+            yield f"step-{step}", ClozePredictor(*parts, *seen)
 
-    def score(self, predictor: ClozePredictor) -> dict[str, dict[str, Estimate]]:
-        return {split: predictor.score(data.items) for split, data in self.splits.scored.items()}
+    def score(self, predictor: ClozePredictor) -> Result:
+        scores = {split: predictor.score(data.items) for split, data in self.splits.scored.items()}
+        return Result(self.summary, scores)
 
     def _training_data(self) -> TrainingData:
         """The test items are no part of it."""
@@ -105,19 +107,10 @@ class ClozeTrainer:
 def _inherit(start: ClozePredictor, config: ClozeConfig, device: torch.device) -> Embedder:
     """The encoders of the model to start from, once it is known to fit. Only dropout may differ."""
     trained = start.config
-    differences = [
-        f"model.{key} {value}"
-        for key, value in vars(trained.model).items()
-        if value != getattr(config.model, key) and not key.endswith("dropout")
-    ]
-    if (
-        config.encoder.names != trained.encoder.names
-        and Embedder.find(config.encoder, device).identity != start.embedder.identity
-    ):
-        differences.append(f"encoder.name {', '.join(trained.encoder.names)}")
-    require(
-        not differences,
-        f"the model of --init-from has {' and '.join(differences)}, unlike this run; "
-        "leave out --preset and those settings to take the model's own",
+    same_encoders = (
+        config.encoder.names == trained.encoder.names
+        or Embedder.find(config.encoder, device).identity == start.embedder.identity
     )
+    fixed = ("model.",) if same_encoders else ("model.", "encoder.")
+    require_same(config, trained, fixed, free=("model.dropout", "model.input_dropout"))
     return start.embedder

@@ -62,16 +62,21 @@ def _sentences(cells: Sequence[object], columns: Columns, *, prose: bool) -> tup
             "a list stands where one sentence belongs; name its column context or endings",
         )
         return sentences
-    cell = cells[columns]
-    if isinstance(cell, str) and LIST_START.match(cell):
-        try:
-            cell = json.loads(cell, strict=False)
-        except (ValueError, RecursionError) as error:
-            raise UserError('a list is not valid JSON; write it as ["One.", "Two."]') from error
+    cell = listed(cells[columns])
     if isinstance(cell, list):
         return tuple(map(cell_text, cell))
     require(prose, 'the endings are not a list; write them as ["One.", "Two."]')
     return _split(cell_text(cell))
+
+
+def listed(cell: object) -> object:
+    """The list that a cell writes as JSON, or else the cell as it is."""
+    if not isinstance(cell, str) or not LIST_START.match(cell):
+        return cell
+    try:
+        return json.loads(cell, strict=False)
+    except (ValueError, RecursionError) as error:
+        raise UserError('a list is not valid JSON; write it as ["One.", "Two."]') from error
 
 
 def _split(text: str) -> tuple[str, ...]:

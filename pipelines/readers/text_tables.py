@@ -2,7 +2,7 @@
 
 import logging
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import lru_cache
 from itertools import chain, islice
 from pathlib import Path
@@ -44,7 +44,7 @@ def read_csv(path: Path) -> Iterator[Document]:
         names = re.split(r"[,;|\t]", line[:10_000])
         if _names_text(names):
             rows = (Row(*row) for row in read_delimited(path, corpus_header=line))
-            return _read_named(path, _name_cells(path, rows))
+            return _read_named(path, name_cells(path, rows))
         if any(role_of(name) == "context" for name in names):
             break
     return _read_stories(path) if line else iter(())
@@ -56,7 +56,7 @@ def read_table(path: Path) -> Iterator[Document]:
     if not ahead or ahead[0].names is not None:
         return _read_named(path, chain(ahead, rows))
     if any(_names_text(row.cells) for row in ahead):
-        return _read_named(path, _name_cells(path, chain(ahead, rows)))
+        return _read_named(path, name_cells(path, chain(ahead, rows)))
     return _read_stories(path)
 
 
@@ -67,13 +67,16 @@ def _names_text(names: Sequence[object]) -> bool:
     return "text" in roles and "context" not in roles and not has_prose
 
 
-def _name_cells(path: Path, rows: Iterable[Row]) -> Iterator[Row]:
+def name_cells(
+    path: Path, rows: Iterable[Row], is_header: Callable[[Sequence[object]], object] = _names_text
+) -> Iterator[Row]:
+    """The rows below the header, each with its names."""
     header: tuple[str, ...] = ()
     for number, cells, _ in rows:
         if all(map(is_blank, cells)):
             continue
         names = tuple("" if is_blank(cell) else str(cell).strip("\ufeff ") for cell in cells)
-        if not header and _names_text(names):
+        if not header and is_header(names):
             header = names[: max(i for i, name in enumerate(names, 1) if name)]
         elif not header:
             logger.warning("%s, row %d: skipped as a title above the header", path, number)

@@ -1,24 +1,11 @@
-"""When two texts count as the same, and digests of whole data sets."""
+"""When two records are the same story, and digests of whole data sets."""
 
 import hashlib
 import json
-import re
-import unicodedata
 from collections.abc import Iterable, Sequence
 
+from pipelines.fingerprints import fingerprint
 from pipelines.records import ClozeItem, Story
-
-NOT_A_WORD = re.compile(r"[\W_]+")
-
-
-def fingerprint(*sentences: str) -> int:
-    """64 bits that ignore case, spacing, punctuation and where the sentences were split.
-
-    Model folders store these, so the recipe is part of their format.
-    """
-    text = unicodedata.normalize("NFKC", "".join(sentences)).casefold()
-    wording = NOT_A_WORD.sub("", text) or text
-    return int.from_bytes(hashlib.blake2b(wording.encode(), digest_size=8).digest(), signed=True)
 
 
 def story_keys(records: Iterable[Story | ClozeItem]) -> list[int]:

@@ -1,0 +1,39 @@
+"""Intervals for scores over sentences, which are not independent within a document."""
+
+from collections.abc import Callable, Sequence
+
+import numpy as np
+
+from modeling.metrics.intervals import Estimate
+from modeling.seeds import generator
+
+RESAMPLES = 1000
+
+
+def bootstrap(
+    statistics: np.ndarray,
+    documents: Sequence[int],
+    score: Callable[[np.ndarray], float],
+    is_share: bool = True,
+) -> Estimate:
+    """`score` of the sum of the items' `statistics`, with whole documents drawn again and again."""
+    distinct, owners = np.unique(documents, return_inverse=True)
+    sums = np.zeros((len(distinct), statistics.shape[1]))
+    np.add.at(sums, owners, statistics)
+    rng = generator(0, "bootstrap")
+    draws = (rng.integers(len(sums), size=len(sums)) for _ in range(RESAMPLES))
+    scores = [score(np.bincount(draw, minlength=len(sums)) @ sums) for draw in draws]
+    low, high = np.percentile(scores, [2.5, 97.5]).tolist()
+    return Estimate(float(score(sums.sum(0))), low, high, is_share)
+
+
+def mean(values: Sequence[float], documents: Sequence[int]) -> Estimate:
+    statistics = np.stack([np.array(values, dtype=float), np.ones(len(values))], 1)
+    return bootstrap(statistics, documents, lambda sums: sums[0] / sums[1])
+
+
+def perplexity(
+    log_likelihoods: np.ndarray, tokens: np.ndarray, documents: Sequence[int]
+) -> Estimate:
+    statistics = np.stack([log_likelihoods, tokens], 1)
+    return bootstrap(statistics, documents, lambda sums: np.exp(-sums[0] / sums[1]), False)

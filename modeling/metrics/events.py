@@ -1,0 +1,54 @@
+"""How close predicted events come to the true ones."""
+
+from collections.abc import Sequence
+from itertools import zip_longest
+from statistics import fmean
+
+from modeling.events import Event
+from modeling.metrics.bootstrap import mean
+from modeling.metrics.intervals import Estimate
+from modeling.vocabulary import UNKNOWN_WORD, Vocabulary
+
+
+def partial_credit(guess: Event | None, truth: Event) -> float:
+    """A quarter each for the verb, the subject, the object and the prepositions.
+
+    An empty slot matches an empty one. The last quarter is shared among the nouns and prepositions
+    of the longer list, compared in order. No guess earns nothing.
+    """
+    if guess is None:
+        return 0.0
+    matches = [mine == true for mine, true in zip_longest(guess.slots, truth.slots)]
+    return (sum(matches[:3]) + fmean(matches[3:] or [True])) / 4
+
+
+def event_scores(
+    guesses: Sequence[Event | None],
+    beams: Sequence[Sequence[Event]] | None,
+    recall_at: int,
+    truths: Sequence[Event],
+    documents: Sequence[int],
+    vocabulary: Vocabulary,
+) -> dict[str, Estimate]:
+    """Each score twice: with `<unk>` standing for any word outside the vocabulary, and for none."""
+    readings = {
+        "": (vocabulary.known, vocabulary.known),
+        "strict_": (lambda word: " " if word == UNKNOWN_WORD else word, str),  # No word is a space.
+    }
+    scores = {}
+    for prefix, (read_guess, read_truth) in readings.items():
+        wanted = [truth.map(read_truth) for truth in truths]
+        pairs = list(
+            zip([guess and guess.map(read_guess) for guess in guesses], wanted, strict=True)
+        )
+        values: dict[str, list[float]] = {
+            "event_accuracy": [guess == truth for guess, truth in pairs],
+            "partial_credit": [partial_credit(guess, truth) for guess, truth in pairs],
+        }
+        if beams is not None:
+            values[f"recall_at_{recall_at}"] = [
+                any(guess.map(read_guess) == truth for guess in beam)
+                for beam, truth in zip(beams, wanted, strict=True)
+            ]
+        scores |= {prefix + name: mean(items, documents) for name, items in values.items()}
+    return scores

@@ -1,0 +1,95 @@
+"""BLEU and its parts over tokens, through sacreBLEU set to equal multi-bleu.perl."""
+
+from collections import Counter
+from collections.abc import Callable, Sequence
+from statistics import geometric_mean
+
+import numpy as np
+from sacrebleu.metrics.bleu import BLEU, BLEUScore
+
+from modeling.metrics.bootstrap import bootstrap, mean
+from modeling.metrics.intervals import Estimate
+from modeling.vocabulary import UNKNOWN_WORD, Vocabulary
+
+Tokens = Sequence[str]
+
+# A token can be anything without white space, so strict scoring marks every other token instead.
+_WORD_MARK = "w"
+
+
+def _scorer() -> BLEU:
+    return BLEU(tokenize="none", smooth_method="none", force=True)
+
+
+def signature() -> str:
+    scorer = _scorer()
+    scorer.corpus_score(["a"], [["a"]])  # It learns the number of references by scoring.
+    return str(scorer.get_signature())
+
+
+def statistics(outputs: Sequence[Tokens], targets: Sequence[Tokens]) -> np.ndarray:
+    """For each item: matches and totals of 1- to 4-grams, and the two lengths."""
+    scorer = _scorer()
+    scores = (
+        scorer.corpus_score([" ".join(output)], [[" ".join(target)]])
+        for output, target in zip(outputs, targets, strict=True)
+    )
+    return np.array([[*s.counts, *s.totals, s.sys_len, s.ref_len] for s in scores])
+
+
+def lenient_statistics(
+    outputs: Sequence[Tokens], targets: Sequence[Tokens], vocabulary: Vocabulary
+) -> np.ndarray:
+    """Every word outside the vocabulary is `<unk>`, which matches itself."""
+    known = (
+        [list(map(vocabulary.known, tokens)) for tokens in side] for side in (outputs, targets)
+    )
+    return statistics(*known)
+
+
+def strict_statistics(outputs: Sequence[Tokens], targets: Sequence[Tokens]) -> np.ndarray:
+    """`<unk>` matches nothing, not even an `<unk>` that the corpus came with."""
+    return statistics(
+        [[word if word == UNKNOWN_WORD else _WORD_MARK + word for word in one] for one in outputs],
+        [[_WORD_MARK + word for word in one] for one in targets],
+    )
+
+
+def _bleu(sums: np.ndarray) -> BLEUScore:
+    counts = [int(count) for count in sums]
+    return BLEU.compute_bleu(counts[:4], counts[4:8], counts[8], counts[9], smooth_method="none")
+
+
+def _without_brevity_penalty(sums: np.ndarray) -> float:
+    precisions = _bleu(sums).precisions
+    return geometric_mean(precisions) if all(precisions) else 0.0
+
+
+# Each maps summed statistics to a score.
+SCORES: dict[str, Callable[[np.ndarray], float]] = {
+    "bleu": lambda sums: _bleu(sums).score,
+    "bleu_without_brevity_penalty": _without_brevity_penalty,
+    "unigram_precision": lambda sums: _bleu(sums).precisions[0],
+    "length_ratio": lambda sums: float(sums[8] / sums[9]),
+}
+
+
+def text_scores(
+    outputs: Sequence[Tokens],
+    targets: Sequence[Tokens],
+    documents: Sequence[int],
+    boilerplate: np.ndarray,
+    vocabulary: Vocabulary,
+) -> dict[str, Estimate]:
+    lenient = lenient_statistics(outputs, targets, vocabulary)
+    strict = strict_statistics(outputs, targets)
+    scores = {name: bootstrap(lenient, documents, score, False) for name, score in SCORES.items()}
+    for name in ("bleu", "unigram_precision"):
+        scores[f"strict_{name}"] = bootstrap(strict, documents, SCORES[name], False)
+    if not boilerplate.all():
+        fresh = strict[~boilerplate], np.array(documents)[~boilerplate].tolist()
+        scores["strict_bleu_without_boilerplate"] = bootstrap(*fresh, SCORES["bleu"], False)
+    # An output that comes n times counts 1/n each time, so that it can be summed by document.
+    times = Counter(map(tuple, outputs))
+    scores["distinct_outputs"] = mean([1 / times[tuple(one)] for one in outputs], documents)
+    return scores

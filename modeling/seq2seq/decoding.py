@@ -1,0 +1,150 @@
+"""Greedy decoding, beam search and sampling, a batch at a time."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from modeling.errors import require
+from modeling.seq2seq.batches import Packed, Spans
+from modeling.seq2seq.grammars import BARRED, FINAL, FIRST, WORD
+from modeling.seq2seq.network import EncoderDecoder
+from modeling.vocabulary import END, FIRST_WORD, START, UNKNOWN
+
+ROWS = 256  # Hypotheses that advance together.
+MAX_WIDTH = 100
+MAX_TOKENS = 1000
+
+
+@dataclass(frozen=True)
+class DecodingConfig:
+    beam_size: int = 1
+    length_penalty: float = 1.0
+    n_best: int = 1
+    sample: bool = False
+    temperature: float = 1.0
+    top_k: int = 50
+    seed: int = 0
+    min_tokens: int = 0
+    max_tokens: int = 60
+    unknown: bool = True
+
+    def __post_init__(self) -> None:
+        for key in ("beam_size", "n_best"):
+            require(
+                1 <= getattr(self, key) <= MAX_WIDTH, f"decoding.{key} must be 1 to {MAX_WIDTH}"
+            )
+        require(
+            self.sample or self.n_best <= self.beam_size,
+            "decoding.n_best cannot exceed decoding.beam_size",
+        )
+        require(not self.sample or self.beam_size == 1, "decoding.sample needs a beam_size of 1")
+        require(0 < self.temperature < math.inf, "decoding.temperature must be above 0")
+        require(0 <= self.length_penalty <= 10, "decoding.length_penalty must be 0 to 10")
+        require(min(self.top_k, self.seed) >= 0, "decoding.top_k and seed must not be negative")
+        require(
+            4 <= self.max_tokens <= MAX_TOKENS, f"decoding.max_tokens must be 4 to {MAX_TOKENS}"
+        )
+        require(
+            0 <= self.min_tokens <= self.max_tokens, "decoding.min_tokens must be 0 to max_tokens"
+        )
+
+    @property
+    def width(self) -> int:
+        return self.n_best if self.sample else self.beam_size
+
+
+@dataclass(frozen=True)
+class Hypothesis:
+    tokens: list[int]  # With the token that closes it, unless the length limit came first.
+    log_probability: float
+
+
+@torch.no_grad()
+def decode(
+    network: EncoderDecoder,
+    sources: Spans,
+    grammar: Tensor,
+    config: DecodingConfig,
+    rng: np.random.Generator,
+) -> list[list[Hypothesis]]:
+    """Up to `n_best` hypotheses for each source, the best first."""
+    network.eval()
+    size, grammar = max(1, ROWS // config.width), grammar.to(network.device)
+    return [
+        hypotheses
+        for start in range(0, len(sources), size)
+        for hypotheses in _search(network, sources[start : start + size], grammar, config, rng)
+    ]
+
+
+def _search(
+    network: EncoderDecoder,
+    sources: Spans,
+    grammar: Tensor,
+    config: DecodingConfig,
+    rng: np.random.Generator,
+) -> list[list[Hypothesis]]:
+    """Each source has `width` rows. A finished row keeps its place for as long as it ranks."""
+    count, width = len(sources), config.width
+    branches = 1 if config.sample else width
+    rows = torch.arange(count * width, device=network.device)
+    owner, slot = rows // width, rows % width
+    state, memory = network.encode(Packed.of(sources, network.device))
+    output, cell = state[0][owner], state[1][owner]
+    scores = torch.where((slot == 0) | config.sample, 0.0, -torch.inf)
+    place, lengths = torch.full_like(rows, FIRST), torch.zeros_like(rows)
+    history = torch.full_like(rows, START)[:, None]
+
+    for step in range(config.max_tokens):
+        live = ((place != FINAL) & scores.isfinite()).nonzero()[:, 0]
+        if not len(live):
+            break
+        output[live], cell[live] = network.step(history[live, -1], (output[live], cell[live]))
+        states = output[live]
+        if network.attention:
+            states = network.attention(states, memory, owner[live], slot[live], width)
+        barred = grammar[place[live], :FIRST_WORD] == BARRED
+        barred[:, UNKNOWN] |= not config.unknown
+        barred[:, END] |= step < config.min_tokens
+
+        gains = scores.new_full((len(rows), branches), -torch.inf)
+        gains[:, 0] = 0  # All that a finished row can do is stay as it is.
+        tokens = torch.full_like(gains, END, dtype=torch.long)
+        gains[live], tokens[live] = (
+            _draw(network.output.distribution(states), barred, config, rng)
+            if config.sample
+            else network.output.best(states, branches, barred)
+        )
+        lengths[live] += 1
+        totals, chosen = scores[:, None] + gains, rows
+        if not config.sample:
+            ranking = totals / lengths[:, None].clamp_min(1) ** config.length_penalty
+            chosen = ranking.view(count, -1).topk(width).indices.flatten() + owner * width**2
+        parent, token = chosen // branches, tokens.flatten()[chosen]
+        scores, lengths = totals.flatten()[chosen], lengths[parent]
+        output, cell = output[parent], cell[parent]
+        place = grammar[place[parent], token.clamp_max(WORD)].clamp_min(FINAL)
+        history = torch.cat([history[parent], token[:, None]], 1)
+
+    found = [
+        Hypothesis(tokens[1 : length + 1], score)
+        for tokens, length, score in zip(
+            history.tolist(), lengths.tolist(), scores.tolist(), strict=True
+        )
+    ]
+    best = (found[start : start + config.n_best] for start in range(0, len(found), width))
+    return [[one for one in several if one.log_probability > -math.inf] for several in best]
+
+
+def _draw(
+    scores: Tensor, barred: Tensor, config: DecodingConfig, rng: np.random.Generator
+) -> tuple[Tensor, Tensor]:
+    scores[:, :FIRST_WORD].masked_fill_(barred, -torch.inf)
+    likeliest, tokens = scores.topk(min(config.top_k or scores.shape[1], scores.shape[1]))
+    below = (likeliest / config.temperature).softmax(1).cumsum(1)
+    points = torch.from_numpy(rng.random((len(scores), 1))).to(below) * below[:, -1:]
+    picks = (below < points).sum(1, keepdim=True)
+    return likeliest.gather(1, picks), tokens.gather(1, picks)

@@ -1,0 +1,91 @@
+"""An LSTM over packed sequences.
+
+On a CPU torch's own packed LSTM accumulates the weights' gradient anew at every step. Here the
+steps do only what must be done in turn, and the rest is one large product.
+"""
+
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+from torch.nn.utils.rnn import PackedSequence
+
+from modeling.seq2seq.batches import Packed
+
+State = tuple[Tensor, Tensor]  # The output and the memory, each [B, H].
+
+
+def run_lstm(lstm: nn.LSTM, inputs: Tensor, layout: Packed, state: State) -> tuple[Tensor, State]:
+    """[N, inputs] -> the outputs, [N, H], and each sequence's final state."""
+    if inputs.device.type != "cpu":
+        return run_torch_lstm(lstm, inputs, layout, state)
+    input_weight, state_weight, input_bias, state_bias = lstm.parameters()
+    gates = functional.linear(inputs, input_weight, input_bias + state_bias)
+    first = (part[layout.order] for part in state)
+    outputs, memories = _Steps.apply(gates, state_weight, *first, layout.sizes)
+    return outputs, (outputs[layout.last], memories[layout.last])
+
+
+def run_torch_lstm(
+    lstm: nn.LSTM, inputs: Tensor, layout: Packed, state: State
+) -> tuple[Tensor, State]:
+    packed = PackedSequence(inputs, torch.tensor(layout.sizes), layout.order)
+    outputs, (output, memory) = lstm(packed, (state[0][None], state[1][None]))
+    return outputs.data, (output[0], memory[0])
+
+
+def step_lstm(lstm: nn.LSTM, inputs: Tensor, state: State) -> State:
+    output, memory = torch.lstm_cell(inputs, state, *lstm.parameters())
+    return output, memory
+
+
+class _Steps(torch.autograd.Function):
+    @staticmethod
+    def forward(
+        ctx: Any, gates: Tensor, weight: Tensor, output: Tensor, memory: Tensor, sizes: list[int]
+    ) -> State:
+        width = weight.shape[1]
+        first, gates = (output, memory), gates.clone()
+        outputs, memories = (gates.new_empty(len(gates), width) for _ in range(2))
+        parts = (whole.split(sizes) for whole in (gates, outputs, memories))
+        for gate, next_output, next_memory in zip(*parts, strict=True):
+            write, keep, new, show = gate.addmm_(output[: len(gate)], weight.T).chunk(4, 1)
+            kept = torch.mul(keep.sigmoid_(), memory[: len(gate)], out=next_memory)
+            memory = kept.addcmul_(write.sigmoid_(), new.tanh_())
+            output = torch.mul(show.sigmoid_(), memory.tanh(), out=next_output)
+        ctx.sizes = sizes
+        ctx.save_for_backward(gates, weight, outputs, memories, *first)
+        return outputs, memories
+
+    @staticmethod
+    def backward(ctx: Any, *gradients: Tensor) -> tuple[Tensor | None, ...]:
+        gates, weight, outputs, memories, first_output, first_memory = ctx.saved_tensors
+        sizes = ctx.sizes
+        to_output, to_memory = torch.zeros_like(first_output), torch.zeros_like(first_memory)
+        to_gates = torch.empty_like(gates)
+        memories_before = _before(first_memory, memories, sizes)
+        parts = [whole.split(sizes) for whole in (gates, to_gates, memories, *gradients)]
+        for step in reversed(range(len(sizes))):
+            gate, to_gate, memory, from_output, from_memory = (part[step] for part in parts)
+            write, keep, new, show = gate.chunk(4, 1)
+            shown = memory.tanh()
+            d_output = to_output[: len(gate)] + from_output
+            d_memory = to_memory[: len(gate)].add_(from_memory)
+            d_memory.add_(torch.ops.aten.tanh_backward(d_output * show, shown))
+            through_gates = [
+                torch.ops.aten.sigmoid_backward(d_memory * new, write),
+                torch.ops.aten.sigmoid_backward(d_memory * memories_before[step], keep),
+                torch.ops.aten.tanh_backward(d_memory * write, new),
+                torch.ops.aten.sigmoid_backward(d_output * shown, show),
+            ]
+            torch.mm(torch.cat(through_gates, 1, out=to_gate), weight, out=to_output[: len(gate)])
+            d_memory.mul_(keep)
+        to_weight = to_gates.T @ torch.cat(_before(first_output, outputs, sizes))
+        return to_gates, to_weight, to_output, to_memory, None
+
+
+def _before(first: Tensor, packed: Tensor, sizes: list[int]) -> list[Tensor]:
+    """For each step, the rows that its sequences had in the step before."""
+    earlier = (first, *packed.split(sizes)[:-1])
+    return [rows[:size] for rows, size in zip(earlier, sizes, strict=True)]

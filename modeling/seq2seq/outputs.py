@@ -1,0 +1,145 @@
+"""Output layers: from states to the probabilities of words. Every one is exactly normalised."""
+
+from collections.abc import Callable, Sequence
+from itertools import pairwise
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from modeling.vocabulary import FIRST_WORD
+
+CHUNK_LOGITS = {"cpu": 2**24, "cuda": 2**28}
+NARROWING = 4  # Each band of rarer words gets states this many times narrower.
+
+
+class Softmax(nn.Module):
+    """The adaptive softmax of Grave et al. 2017. With no cutoffs it is the full softmax.
+
+    The head holds the words below the first cutoff, and one entry for each band of rarer words.
+    """
+
+    def __init__(self, width: int, words: int, cutoffs: Sequence[int]) -> None:
+        super().__init__()
+        edges = [*(cutoff for cutoff in cutoffs if cutoff < words), words]
+        self.head_words = edges[0]
+        self.bands = list(pairwise(edges))
+        self.head = nn.Linear(width, self.head_words + len(self.bands))
+        self.narrowings, self.tails = nn.ModuleList(), nn.ModuleList()
+        for number, (low, high) in enumerate(self.bands, 1):
+            narrow = max(width // NARROWING**number, min(width, 16))
+            self.narrowings.append(nn.Linear(width, narrow, bias=False))
+            self.tails.append(nn.Linear(narrow, high - low))
+
+    def start_from(self, counts: Tensor) -> None:
+        """Begin as the unigram model, which the first updates would otherwise be spent on."""
+        smoothed = counts.float() + 1
+        bands = [smoothed[low:high] for low, high in self.bands]
+        head = torch.cat([smoothed[: self.head_words], *(band.sum()[None] for band in bands)])
+        for layer, weights in zip([self.head, *self.tails], [head, *bands], strict=True):
+            layer.bias.data.copy_((weights / weights.sum()).log())
+
+    def loss(self, states: Tensor, targets: Tensor) -> Tensor:
+        """The summed negative log-probability of `targets`, which lie on the host."""
+        parts = self._parts(states, targets)
+        losses = [
+            _ChunkedLoss.apply(inputs, layer.weight, layer.bias, wanted)
+            for _, layer, inputs, wanted in parts
+        ]
+        return torch.stack(losses).sum()
+
+    def log_probability(self, states: Tensor, targets: Tensor) -> Tensor:
+        """[N], for scoring."""
+        total = states.new_zeros(len(states))
+        for rows, layer, inputs, wanted in self._parts(states, targets):
+            chunks = _chunks(layer.out_features, inputs, wanted)
+            losses = [functional.cross_entropy(layer(x), y, reduction="none") for x, y in chunks]
+            total[rows] -= torch.cat(losses)
+        return total
+
+    def distribution(self, states: Tensor) -> Tensor:
+        """[N, V] log-probabilities."""
+        head = self.head(states).log_softmax(1)
+        tails = [self._band(band, states, head) for band in range(len(self.bands))]
+        return torch.cat([head[:, : self.head_words], *tails], 1)
+
+    def best(self, states: Tensor, count: int, barred: Tensor) -> tuple[Tensor, Tensor]:
+        """The likeliest tokens' log-probabilities and numbers, but for `barred` special tokens."""
+        head = self.head(states).log_softmax(1)
+        head[:, :FIRST_WORD].masked_fill_(barred, -torch.inf)
+        scores, tokens = _top(head[:, : self.head_words], count)
+        for band, (low, _) in enumerate(self.bands):
+            # No word is likelier than its band, so most bands need no look.
+            rows = (head[:, self.head_words + band] > scores[:, -1]).nonzero()[:, 0]
+            band_scores, band_tokens = _top(self._band(band, states[rows], head[rows]), count)
+            scores[rows], picks = torch.cat([scores[rows], band_scores], 1).topk(count)
+            tokens[rows] = torch.cat([tokens[rows], band_tokens + low], 1).gather(1, picks)
+        return scores, tokens
+
+    def _band(self, band: int, states: Tensor, head: Tensor) -> Tensor:
+        within: Tensor = self.tails[band](self.narrowings[band](states)).log_softmax(1)
+        return within.add_(head[:, self.head_words + band, None])
+
+    def _parts(self, states: Tensor, targets: Tensor) -> list[tuple[Any, Any, Tensor, Tensor]]:
+        """For the head and for each band in use: its rows, layer, inputs and targets."""
+        in_head, parts = targets.clone(), []
+        for band, (low, high) in enumerate(self.bands):
+            rows = ((targets >= low) & (targets < high)).nonzero()[:, 0]
+            if len(rows):
+                in_head[rows] = self.head_words + band
+                wanted = (targets[rows] - low).to(states.device, non_blocking=True)
+                rows = rows.to(states.device, non_blocking=True)
+                parts.append((rows, self.tails[band], self.narrowings[band](states[rows]), wanted))
+        return [
+            (slice(None), self.head, states, in_head.to(states.device, non_blocking=True)),
+            *parts,
+        ]
+
+
+OUTPUTS: dict[str, Callable[[int, int, Sequence[int]], Softmax]] = {
+    "adaptive": Softmax,
+    "full": lambda width, words, cutoffs: Softmax(width, words, ()),
+}
+
+
+class _ChunkedLoss(torch.autograd.Function):
+    """Works out the gradients chunk by chunk along with the loss, so logits are never kept."""
+
+    @staticmethod
+    def forward(ctx: Any, states: Tensor, weight: Tensor, bias: Tensor, targets: Tensor) -> Tensor:
+        loss = weight.new_zeros(())
+        to_states, to_weight, to_bias = [], torch.zeros_like(weight), torch.zeros_like(bias)
+        for chunk, wanted in _chunks(len(weight), states, targets[:, None]):
+            logits = functional.linear(chunk, weight, bias).to(weight.dtype)
+            chosen = logits.sub_(logits.amax(1, keepdim=True)).gather(1, wanted)
+            totals = logits.exp_().sum(1, keepdim=True)
+            loss += (totals.log() - chosen).sum()
+            # Softmax minus one-hot, times `totals`: dividing the small matrices is cheaper.
+            errors = logits.scatter_add_(1, wanted, -totals)
+            to_states.append(errors @ weight / totals)
+            to_bias += (totals.reciprocal().T @ errors)[0]
+            if torch.is_autocast_enabled(states.device.type):
+                to_weight += errors.T @ (chunk / totals)
+            else:
+                to_weight.addmm_(errors.T, chunk / totals)
+        ctx.gradients = torch.cat(to_states), to_weight, to_bias
+        return loss
+
+    @staticmethod
+    def backward(ctx: Any, *gradients: Tensor) -> tuple[Tensor | None, ...]:
+        found, ctx.gradients = ctx.gradients, None
+        return (*(gradient.mul_(gradients[0]) for gradient in found), None)
+
+
+def _chunks(words: int, states: Tensor, targets: Tensor) -> list[tuple[Tensor, Tensor]]:
+    size = max(1, CHUNK_LOGITS[states.device.type] // words)
+    return list(zip(states.split(size), targets.split(size), strict=True))
+
+
+def _top(scores: Tensor, count: int) -> tuple[Tensor, Tensor]:
+    """Impossible entries make up the number where there are too few."""
+    if scores.shape[1] < count:
+        scores = functional.pad(scores, (0, count - scores.shape[1]), value=-torch.inf)
+    values, indices = scores.topk(count)
+    return values, indices

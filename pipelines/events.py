@@ -1,0 +1,51 @@
+"""The events of any text, a sentence at a time."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, field
+from itertools import islice
+from typing import Any
+
+from modeling.devices import choose_device
+from pipelines.configuration import resolve
+from pipelines.documents import Document, Tree
+from pipelines.next.corpus import CorpusConfig
+from pipelines.parsing import ParserConfig, extract_events, load_parser
+from pipelines.protocols import Row
+from pipelines.readers import read_documents
+from pipelines.readers.plain_text import paragraphs
+from pipelines.sources import locate
+from pipelines.tokenizer import Sentence, Tokenizer
+
+CHUNK_SENTENCES = 1024
+
+
+@dataclass(frozen=True)
+class EventsConfig:
+    corpus: CorpusConfig = field(default_factory=CorpusConfig)
+    parser: ParserConfig = field(default_factory=ParserConfig)
+
+
+def find_events(
+    source: str | None, text: str | None, overrides: Mapping[str, Any], device: str = "auto"
+) -> Iterator[Row]:
+    """Of the files of `source`, or else of `text`. A document that came with trees keeps them."""
+    config = resolve(EventsConfig, overrides)
+    language, limit = config.corpus.language, config.corpus.limit
+    parser = load_parser(config.parser, language, choose_device(device))
+    documents = (
+        read_documents(locate(source, "train")) if source else [Document(paragraphs(text or ""))]
+    )
+    sentences = _sentences(islice(documents, limit), Tokenizer(language))
+    while chunk := list(islice(sentences, CHUNK_SENTENCES)):
+        parsed = iter(parser.parse([sentence.tokens for sentence, tree in chunk if tree is None]))
+        for sentence, tree in chunk:
+            events = extract_events(next(parsed) if tree is None else tree)
+            yield {"text": sentence.text, "events": [event.as_json() for event in events]}
+
+
+def _sentences(
+    documents: Iterable[Document], tokenizer: Tokenizer
+) -> Iterator[tuple[Sentence, Tree | None]]:
+    for document in documents:
+        sentences = tokenizer.sentences(document)
+        yield from zip(sentences, document.trees or [None] * len(sentences), strict=True)

@@ -1,0 +1,1 @@
+"""The next-sentence task, from running text to a predictor of sentences or events."""

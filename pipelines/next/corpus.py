@@ -1,0 +1,176 @@
+"""A corpus in the cache: shards of tokenised documents, and their parses.
+
+A shard is named by its content, so a stopped run finds its shards again, and one is in memory at a
+time. For the whole corpus only two numbers a document are held.
+"""
+
+import hashlib
+import json
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import partial
+from importlib.metadata import version
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from tqdm import tqdm
+
+from modeling.errors import require
+from pipelines.documents import Document, Tree, Word
+from pipelines.fingerprints import fingerprint
+from pipelines.next.systems import Sentence
+from pipelines.parsing import MAX_TOKENS, Parser, extract_events
+from pipelines.readers import corpus_files, read_documents
+from pipelines.tables import CachedTable, digest_of
+from pipelines.tokenizer import Tokenizer
+
+VERSION = 1  # Raise it when reading, tokenising or extracting events changes.
+SHARD_CHARACTERS = 1_000_000
+
+Row = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class CorpusConfig:
+    language: str = "en"
+    limit: int | None = None
+    max_tokens: int = 100
+    vocabulary_size: int = 50_000
+
+    def __post_init__(self) -> None:
+        require(self.limit is None or self.limit > 0, "corpus.limit must be above 0")
+        require(0 < self.max_tokens <= MAX_TOKENS, f"corpus.max_tokens must be 1 to {MAX_TOKENS}")
+        require(0 < self.vocabulary_size <= 500_000, "corpus.vocabulary_size must be 1 to 500,000")
+
+
+class Corpus:
+    def __init__(self, source: str, config: CorpusConfig, limit: int | None = None) -> None:
+        self.config = config
+        self._settings = VERSION, version("spacy"), config.language, config.max_tokens
+        files = [(path.name, _file_digest(path)) for path in corpus_files(source)]
+        listing = CachedTable("listings", digest_of(self._settings, files, limit))
+        if listing.exists() and not all(map(CachedTable.exists, _shards(listing))):
+            listing.path.unlink(missing_ok=True)
+        listing.ensure(lambda: {"name": self._tokenise(islice(read_documents(source), limit))})
+        self.shards = _shards(listing)
+        self.identity = digest_of([shard.name for shard in self.shards])
+
+        parts = [shard.read("key", "size", "cut", "needs_parser") for shard in self.shards]
+        self.keys, self.sizes, cut = (
+            np.concatenate([part[name].to_numpy() for part in parts])
+            for name in ("key", "size", "cut")
+        )
+        self.needs_parser = any(any(part["needs_parser"].to_pylist()) for part in parts)
+        self.cut_sentences = int(cut.sum())
+        self._ends = np.cumsum([len(part) for part in parts])
+
+    @property
+    def pairs(self) -> np.ndarray:
+        """For each document, the sentences that follow another."""
+        counts: np.ndarray = (self.sizes - 1).clip(min=0)
+        return counts
+
+    def parse(self, parser: Parser) -> None:
+        with tqdm(total=int(self.sizes.sum()), desc="Parsing", unit=" sentences", delay=1) as bar:
+            for shard, sizes in zip(self.shards, np.split(self.sizes, self._ends), strict=False):
+                if rows := _without_trees(shard.read().to_pylist()):
+                    _ensure_parsed(rows, parser)
+                bar.update(int(sizes.sum()))
+
+    def documents(
+        self, wanted: np.ndarray, parser: Parser | None = None
+    ) -> Iterator[tuple[int, list[Sentence]]]:
+        """The position and sentences of each document that is `wanted`, with events if asked."""
+        for shard, positions in zip(
+            self.shards, np.split(np.arange(len(wanted)), self._ends), strict=False
+        ):
+            picks = np.flatnonzero(wanted[positions])
+            if not len(picks):
+                continue
+            rows = shard.read().to_pylist()
+            chosen = [rows[pick] for pick in picks]
+            if parser:
+                _add_trees(rows, chosen, parser)
+            for position, row in zip(positions[picks].tolist(), chosen, strict=True):
+                sentences = [Sentence(text.split()) for text in row["sentences"]]
+                if parser:
+                    trees = zip(sentences, map(_tree, row["trees"] or ()), strict=True)
+                    sentences = [Sentence(one.tokens, extract_events(tree)) for one, tree in trees]
+                yield position, sentences
+
+    def _tokenise(self, documents: Iterable[Document]) -> list[str]:
+        tokenizer, names = Tokenizer(self.config.language), []
+        for group in _groups(tqdm(documents, desc="Tokenising", unit=" documents", delay=1)):
+            content = [(document.passages, document.is_split, document.trees) for document in group]
+            shard = CachedTable("tokens", digest_of(self._settings, content))
+            shard.ensure(partial(self._columns, group, tokenizer))
+            names.append(shard.name)
+        return names
+
+    def _columns(self, documents: Sequence[Document], tokenizer: Tokenizer) -> dict[str, list[Any]]:
+        limit = self.config.max_tokens
+        split = [[sentence.tokens for sentence in tokenizer.sentences(one)] for one in documents]
+        return {
+            "key": [fingerprint(*document.passages) for document in documents],
+            "size": [len(sentences) for sentences in split],
+            "cut": [sum(len(tokens) > limit for tokens in sentences) for sentences in split],
+            "needs_parser": [bool(one.passages and not one.trees) for one in documents],
+            "sentences": [
+                [" ".join(tokens[:limit]) for tokens in sentences] for sentences in split
+            ],
+            "trees": [one.trees and [json.dumps(tree) for tree in one.trees] for one in documents],
+        }
+
+
+def _shards(listing: CachedTable) -> list[CachedTable]:
+    return [CachedTable("tokens", name) for name in listing.read()["name"].to_pylist()]
+
+
+def _file_digest(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def _groups(documents: Iterable[Document]) -> Iterator[list[Document]]:
+    group: list[Document] = []
+    characters = 0
+    for document in documents:
+        group.append(document)
+        characters += 1 + sum(map(len, document.passages))
+        if characters >= SHARD_CHARACTERS:
+            yield group
+            group, characters = [], 0
+    if group:
+        yield group
+
+
+def _without_trees(rows: Iterable[Row]) -> list[Row]:
+    return [row for row in rows if row["needs_parser"]]
+
+
+def _parses(rows: Sequence[Row], parser: Parser) -> CachedTable:
+    return CachedTable("trees", digest_of(parser.identity, [row["sentences"] for row in rows]))
+
+
+def _ensure_parsed(rows: Sequence[Row], parser: Parser) -> CachedTable:
+    sentences = [text.split() for row in rows for text in row["sentences"]]
+    table = _parses(rows, parser)
+    table.ensure(lambda: {"tree": [json.dumps(tree) for tree in parser.parse(sentences)]})
+    return table
+
+
+def _add_trees(shard: Sequence[Row], chosen: Sequence[Row], parser: Parser) -> None:
+    """From the whole shard's parse if there is one. Otherwise only what is wanted gets parsed."""
+    if not (rows := _without_trees(chosen)):
+        return
+    if _parses(whole := _without_trees(shard), parser).exists():
+        rows = whole
+    trees = iter(_ensure_parsed(rows, parser).read()["tree"].to_pylist())
+    for row in rows:
+        row["trees"] = list(islice(trees, len(row["sentences"])))
+
+
+def _tree(text: str) -> Tree:
+    return tuple(map(Word._make, json.loads(text)))

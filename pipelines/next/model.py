@@ -1,0 +1,104 @@
+"""A system with what it has learnt: from the sentences so far to guesses at the next."""
+
+import json
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from safetensors.torch import load_file
+from torch import nn
+
+from modeling.events import Event
+from modeling.files import save_json, save_tensors
+from modeling.seq2seq.batches import Spans
+from modeling.seq2seq.decoding import DecodingConfig, decode
+from modeling.seq2seq.network import EncoderDecoder, NetworkConfig
+from modeling.vocabulary import Vocabulary
+from pipelines.next.systems import Sentence, Stage, System
+
+WEIGHTS = "weights.safetensors"
+VOCABULARY = "vocabulary.json"
+
+
+class Guess(NamedTuple):
+    sentence: Sentence
+    score: float | None  # Its log-probability. A baseline has none.
+
+
+def new_network(
+    stage: Stage, config: NetworkConfig, vocabularies: Mapping[str, Vocabulary]
+) -> EncoderDecoder:
+    config = replace(config, attention=config.attention and not stage.realises)
+    sizes = (len(vocabularies[view.kind]) for view in (stage.source, stage.target))
+    return EncoderDecoder(config, *sizes)
+
+
+@dataclass(frozen=True)
+class NextModel:
+    system: System
+    vocabularies: Mapping[str, Vocabulary]
+    networks: Mapping[str, EncoderDecoder]  # By the name of their stage.
+    commonest_events: Sequence[Event] = ()
+
+    @classmethod
+    def load(
+        cls, folder: Path, system: System, config: NetworkConfig, device: torch.device
+    ) -> "NextModel":
+        stored = json.loads((folder / VOCABULARY).read_bytes())
+        vocabularies = {kind: Vocabulary(stored["words"][kind]) for kind in system.kinds}
+        networks = {stage.name: new_network(stage, config, vocabularies) for stage in system.stages}
+        nn.ModuleDict(networks).to(device).load_state_dict(load_file(folder / WEIGHTS))
+        events = [Event.of(slots) for slots in stored["commonest_events"]]
+        return cls(system, vocabularies, networks, events)
+
+    def save(self, folder: Path) -> None:
+        save_tensors(folder / WEIGHTS, nn.ModuleDict(self.networks).state_dict())
+        stored = {
+            "words": {kind: vocabulary.words for kind, vocabulary in self.vocabularies.items()},
+            "commonest_events": [event.slots for event in self.commonest_events],
+        }
+        save_json(folder / VOCABULARY, stored)
+
+    def guess(
+        self,
+        contexts: Sequence[Sequence[Sentence]],
+        config: DecodingConfig,
+        rng: np.random.Generator,
+    ) -> list[list[Guess]]:
+        """For each context, at least one and up to `n_best`."""
+        if not self.system.stages:
+            return [self._baseline(context)[: config.n_best] for context in contexts]
+        *earlier, last = self.system.stages
+        for stage in earlier:
+            guesses = self.run_stage(stage, contexts, replace(config, n_best=1), rng)
+            contexts = [[best.sentence] for (best,) in guesses]
+        return self.run_stage(last, contexts, config, rng)
+
+    def run_stage(
+        self,
+        stage: Stage,
+        contexts: Sequence[Sequence[Sentence]],
+        config: DecodingConfig,
+        rng: np.random.Generator,
+    ) -> list[list[Guess]]:
+        if stage.target.kind == "events":
+            config = replace(config, min_tokens=0)
+        sources = Spans.of(stage.source.encode(context, self.vocabularies) for context in contexts)
+        return [
+            [
+                Guess(stage.target.decode(h.tokens, self.vocabularies), h.log_probability)
+                for h in found
+            ]
+            or [Guess(Sentence(), None)]
+            for found in decode(
+                self.networks[stage.name], sources, stage.target.grammar, config, rng
+            )
+        ]
+
+    def _baseline(self, context: Sequence[Sentence]) -> list[Guess]:
+        if self.system.writes == "text":
+            return [Guess(Sentence(context[-1].tokens), None)]
+        return [Guess(Sentence(events=[event]), None) for event in self.commonest_events]

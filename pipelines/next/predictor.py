@@ -1,0 +1,172 @@
+"""A trained system with its tokeniser and parser: from ordinary text to ordinary text or events."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import islice
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, ClassVar, Self
+
+import numpy as np
+import torch
+from safetensors.torch import load_file
+
+from modeling.errors import UserError, require
+from modeling.files import save_tensors
+from modeling.seeds import generator
+from pipelines.configuration import resolve
+from pipelines.next.config import NextConfig
+from pipelines.next.model import Guess, NextModel
+from pipelines.next.scoring import Scoring
+from pipelines.next.splits import Part
+from pipelines.next.systems import Item, Sentence
+from pipelines.parsing import Parser, extract_events, load_parser
+from pipelines.protocols import Row
+from pipelines.readers.contexts import Context, read_contexts
+from pipelines.results import DataSummary, Result
+from pipelines.sources import locate, notes_on
+from pipelines.tokenizer import Tokenizer
+
+if TYPE_CHECKING:
+    from mlflow.models import ModelSignature
+
+SEEN = "seen.safetensors"
+CHUNK_CONTEXTS = 1024
+
+
+@dataclass(frozen=True)
+class NextPredictor:
+    task: ClassVar[str] = "next"
+    regime: ClassVar[None] = None
+    example: ClassVar[Row] = {"context": ["The foundation stone was laid in 1867."]}
+
+    config: NextConfig
+    device: torch.device
+    model: NextModel
+    trained_on: np.ndarray  # Document keys, as are those below.
+    chosen_on: np.ndarray
+    boilerplate: np.ndarray
+
+    @classmethod
+    def load(
+        cls, folder: Path, header: Mapping[str, Any], device: torch.device, use_cache: bool
+    ) -> Self:
+        config = resolve(NextConfig, header["config"])
+        model = NextModel.load(folder, config.system.system, config.model, device)
+        seen = {name: keys.numpy().copy() for name, keys in load_file(folder / SEEN).items()}
+        return cls(
+            config, device, model, seen["trained_on"], seen["chosen_on"], seen["boilerplate"]
+        )
+
+    def save(self, folder: Path, self_contained: bool) -> dict[str, Any]:
+        self.model.save(folder)
+        names = "trained_on", "chosen_on", "boilerplate"
+        save_tensors(folder / SEEN, {name: torch.tensor(getattr(self, name)) for name in names})
+        return {}
+
+    @property
+    def requirements(self) -> list[str]:
+        parsers = [self.config.parser.name] if self.model.system.reads_events else []
+        return ["spacy", *parsers]
+
+    @cached_property
+    def parser(self) -> Parser:
+        return load_parser(self.config.parser, self.config.corpus.language, self.device)
+
+    @cached_property
+    def tokenizer(self) -> Tokenizer:
+        return Tokenizer(self.config.corpus.language)
+
+    def evaluate(self, source: str) -> Result:
+        result = Result(DataSummary(notes=notes_on(source)))
+        part = Part.read(source, "test", self.config.corpus, result.data)
+        limit = self.config.split.scored_sentences
+        result.data.datasets["test"] = part.dataset(limit)
+        result.data.count(
+            "test_sentences_beyond_limit",
+            max(0, part.pairs - limit),
+            "sentences lie beyond split.scored_sentences, and are not scored.",
+        )
+        self.note_overlap(part.first(limit), "test", result.data)
+        parser = self.parser if self.config.parses_items else None
+        self.add_scores(result, "test", part.items(limit, self.config.system.context, parser))
+        return result
+
+    def note_overlap(self, part: Part, split: str, summary: DataSummary) -> None:
+        trained, chosen = (
+            int(np.isin(part.keys, k).sum()) for k in (self.trained_on, self.chosen_on)
+        )
+        summary.count_seen(split, "documents", trained, chosen)
+
+    def add_scores(self, result: Result, split: str, items: Sequence[Item]) -> None:
+        Scoring(self.model, self.config, self.boilerplate, self.parser).add_to(result, split, items)
+
+    def predict_file(self, source: str) -> Iterator[Row]:
+        return self._answers(read_contexts(locate(source, "test")))
+
+    def predict(self, requests: Iterable[Mapping[str, Any]]) -> Iterator[Row]:
+        return self._answers(_context_of(request, n) for n, request in enumerate(requests, 1))
+
+    def signature(self) -> "ModelSignature":
+        from mlflow.models import ModelSignature
+        from mlflow.types import ColSpec, DataType, Schema
+        from mlflow.types.schema import AnyType, Array
+
+        writes = self.model.system.writes
+        outputs = [
+            ColSpec(DataType.string if writes == "text" else AnyType(), writes),
+            ColSpec(DataType.double, "score", required=False),
+        ]
+        if self.config.decoding.n_best > 1:
+            outputs.append(ColSpec(AnyType(), "candidates"))
+        return ModelSignature(
+            Schema([ColSpec(Array(DataType.string), "context")]), Schema([*outputs])
+        )
+
+    def _answers(self, contexts: Iterator[Context]) -> Iterator[Row]:
+        decoding = self.config.decoding
+        rng = generator(decoding.seed, "sampling")
+        while chunk := list(islice(contexts, CHUNK_CONTEXTS)):
+            guessed = self.model.guess(self._analyse(chunk), decoding, rng)
+            for context, guesses in zip(chunk, guessed, strict=True):
+                shown = [self._show(guess) for guess in guesses]
+                yield {
+                    **({} if context.id is None else {"id": context.id}),
+                    **shown[0],
+                    **({"candidates": shown} if decoding.n_best > 1 else {}),
+                }
+
+    def _analyse(self, contexts: Sequence[Context]) -> list[list[Sentence]]:
+        """The sentences that the model reads, prepared as they were for training."""
+        reach, limit = self.config.system.context, self.config.corpus.max_tokens
+        split = [
+            [one.tokens[:limit] for text in context.texts for one in self.tokenizer.split(text)][
+                -reach:
+            ]
+            for context in contexts
+        ]
+        if not self.model.system.reads_events:
+            return [[Sentence(tokens) for tokens in sentences] for sentences in split]
+        trees = iter(self.parser.parse([tokens for sentences in split for tokens in sentences]))
+        return [
+            [Sentence(tokens, extract_events(next(trees))) for tokens in sentences]
+            for sentences in split
+        ]
+
+    def _show(self, guess: Guess) -> Row:
+        if self.model.system.writes == "text":
+            return {"text": self.tokenizer.join(guess.sentence.tokens), "score": guess.score}
+        return {
+            "events": [event.as_json() for event in guess.sentence.events],
+            "score": guess.score,
+        }
+
+
+def _context_of(request: Mapping[str, Any], number: int) -> Context:
+    try:
+        require(
+            not request.get("endings"), "this model writes what comes next; leave out the endings"
+        )
+        return Context.of(request.get("context"))
+    except UserError as error:
+        raise UserError(f"item {number}: {error}") from error

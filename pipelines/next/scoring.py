@@ -1,0 +1,118 @@
+"""A model's scores on items, and a few of its predictions to read."""
+
+import json
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from modeling.events import Event
+from modeling.metrics import bootstrap, text
+from modeling.metrics.events import event_scores
+from modeling.metrics.intervals import Estimate
+from modeling.seeds import generator
+from modeling.seq2seq.decoding import DecodingConfig
+from modeling.seq2seq.objective import log_likelihoods
+from pipelines.next.boilerplate import template
+from pipelines.next.config import NextConfig
+from pipelines.next.encoding import item_pairs
+from pipelines.next.model import Guess, NextModel
+from pipelines.next.systems import Item, Sentence
+from pipelines.parsing import Parser, extract_events
+from pipelines.results import Result
+from pipelines.tokenizer import Tokenizer
+
+SAMPLES = 100
+
+
+class Scoring:
+    def __init__(
+        self, model: NextModel, config: NextConfig, boilerplate: np.ndarray, parser: Parser
+    ) -> None:
+        self.model, self.config = model, config
+        self.boilerplate, self.parser = boilerplate, parser
+        self.vocabulary = model.vocabularies[model.system.writes]
+
+    def add_to(self, result: Result, split: str, items: Sequence[Item]) -> None:
+        best = [guesses[0].sentence for guesses in self._guess(items, self.config.decoding)]
+        scores: dict[str, Estimate] = {}
+        if self.model.system.writes == "text":
+            targets = [item.target.tokens for item in items]
+            recurring = np.isin([template(tokens) for tokens in targets], self.boilerplate)
+            result.data.counts[f"{split}_boilerplate_targets"] = int(recurring.sum())
+            result.tags["bleu_signature"] = text.signature()
+            documents = [item.document for item in items]
+            outputs = [sentence.tokens for sentence in best]
+            scores |= text.text_scores(outputs, targets, documents, recurring, self.vocabulary)
+        if self.config.scores_events:
+            rows = [row for row, item in enumerate(items) if item.target.events]
+            result.data.count(
+                f"{split}_targets_without_event",
+                len(items) - len(rows),
+                f"{split} targets have no event, and are left out of the event scores.",
+            )
+            if rows:
+                scores |= self._event_scores(
+                    [items[row] for row in rows], [best[row] for row in rows]
+                )
+        result.scores[split] = scores | self._perplexities(items)
+        every = -(-len(items) // SAMPLES)
+        result.samples[split] = list(map(self._sample, items[::every], best[::every]))
+
+    def _guess(self, items: Sequence[Item], decoding: DecodingConfig) -> list[list[Guess]]:
+        rng = generator(decoding.seed, "sampling")
+        return self.model.guess([item.context for item in items], decoding, rng)
+
+    def _event_scores(self, items: Sequence[Item], best: Sequence[Sentence]) -> dict[str, Estimate]:
+        beams, width = None, self.config.scoring.recall_at
+        if width:
+            wide = replace(self.config.decoding, sample=False, beam_size=width, n_best=width)
+            found = self._guess(items, wide)
+            events = iter(self._first_events([one.sentence for beam in found for one in beam]))
+            beams = [[event for _ in beam if (event := next(events))] for beam in found]
+        truths, documents = [i.target.events[0] for i in items], [i.document for i in items]
+        return event_scores(
+            self._first_events(best), beams, width, truths, documents, self.vocabulary
+        )
+
+    def _first_events(self, sentences: Sequence[Sentence]) -> list[Event | None]:
+        """Text is parsed, each distinct output once."""
+        found = [sentence.events for sentence in sentences]
+        if self.model.system.writes == "text":
+            outputs = [
+                tuple(sentence.tokens[: self.config.corpus.max_tokens]) for sentence in sentences
+            ]
+            distinct = list(dict.fromkeys(outputs))
+            parsed = dict(
+                zip(distinct, map(extract_events, self.parser.parse(distinct)), strict=True)
+            )
+            found = [parsed[tokens] for tokens in outputs]
+        return [events[0] if events else None for events in found]
+
+    def _perplexities(self, items: Sequence[Item]) -> dict[str, Estimate]:
+        scores, stages = {}, self.model.system.stages
+        for stage in stages:
+            usable, pairs = item_pairs(stage, items, self.model.vocabularies)
+            if usable:
+                name = "perplexity" if len(stages) == 1 else f"{stage.name}_network_perplexity"
+                scores[name] = bootstrap.perplexity(
+                    log_likelihoods(self.model.networks[stage.name], pairs),
+                    pairs.target.lengths,
+                    [item.document for item in usable],
+                )
+        return scores
+
+    def _sample(self, item: Item, guess: Sentence) -> dict[str, Any]:
+        join = Tokenizer(self.config.corpus.language).join
+        row = {
+            "context": " ".join(join(sentence.tokens) for sentence in item.context),
+            "target": join(item.target.tokens),
+        }
+        if self.model.system.writes == "text":
+            return row | {"prediction": join(guess.tokens)}
+        return row | {"target_events": _listed(item.target), "prediction": _listed(guess)}
+
+
+def _listed(sentence: Sentence) -> str:
+    return json.dumps([event.slots for event in sentence.events], ensure_ascii=False)

@@ -1,0 +1,119 @@
+"""The paper's systems: what each reads, what it writes, and which networks lie between."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from torch import Tensor
+
+from modeling.errors import require, require_choice
+from modeling.events import Event, decode_events, encode_events
+from modeling.seq2seq import grammars
+from modeling.vocabulary import END, Vocabulary
+
+MAX_CONTEXT = 100
+
+
+class Sentence(NamedTuple):
+    """As far as it is known: an unparsed one has no events, and predicted events have no tokens."""
+
+    tokens: Sequence[str] = ()
+    events: Sequence[Event] = ()
+
+
+class Item(NamedTuple):
+    document: int
+    context: Sequence[Sentence]
+    target: Sentence
+
+
+@dataclass(frozen=True, eq=False)
+class View:
+    """One way to write a sentence as numbers."""
+
+    kind: str  # Of vocabulary: text or events.
+    grammar: Tensor
+    first_only: bool = False
+
+    def encode(
+        self, sentences: Iterable[Sentence], vocabularies: Mapping[str, Vocabulary]
+    ) -> list[int]:
+        vocabulary, numbers = vocabularies[self.kind], []
+        for sentence in sentences:
+            if self.first_only:
+                numbers += encode_events(sentence.events[:1], vocabulary)
+            elif self.kind == "events":
+                numbers += [*encode_events(sentence.events, vocabulary), END]
+            else:
+                numbers += [*vocabulary.encode(sentence.tokens), END]
+        return numbers
+
+    def decode(self, numbers: Sequence[int], vocabularies: Mapping[str, Vocabulary]) -> Sentence:
+        vocabulary = vocabularies[self.kind]
+        if self.kind == "events":
+            return Sentence(events=decode_events(numbers, vocabulary))
+        return Sentence(vocabulary.decode(number for number in numbers if number != END))
+
+
+TEXT = View("text", grammars.TEXT)
+EVENTS = View("events", grammars.EVENTS)
+FIRST_EVENT = View("events", grammars.ONE_EVENT, first_only=True)
+
+
+@dataclass(frozen=True)
+class Stage:
+    """One network. One that `realises` turns a sentence's own events into its text."""
+
+    source: View
+    target: View
+    realises: bool = False
+
+    @property
+    def name(self) -> str:
+        return self.target.kind
+
+    def reads(self, item: Item) -> Sequence[Sentence]:
+        return [item.target] if self.realises else item.context
+
+    @property
+    def needs_target_events(self) -> bool:
+        return self.realises or self.target.kind == "events"
+
+
+@dataclass(frozen=True)
+class System:
+    writes: str
+    stages: tuple[Stage, ...] = ()  # A baseline has none.
+
+    @property
+    def reads_events(self) -> bool:
+        return bool(self.stages) and self.stages[0].source.kind == "events"
+
+    @property
+    def kinds(self) -> list[str]:
+        views = [view for stage in self.stages for view in (stage.source, stage.target)]
+        return sorted({self.writes, *(view.kind for view in views)})
+
+
+SYSTEMS = {
+    "t1-t1": System("text"),
+    "most-common": System("events"),
+    "t1-t2": System("text", (Stage(TEXT, TEXT),)),
+    "e1-e2": System("events", (Stage(EVENTS, EVENTS),)),
+    "e1-e2first": System("events", (Stage(EVENTS, FIRST_EVENT),)),
+    "e1-e2-t2": System("text", (Stage(EVENTS, EVENTS), Stage(EVENTS, TEXT, realises=True))),
+}
+
+
+@dataclass(frozen=True)
+class SystemConfig:
+    name: str = "t1-t2"
+    context: int = 1
+
+    def __post_init__(self) -> None:
+        require_choice("system.name", self.name, SYSTEMS)
+        require(1 <= self.context <= MAX_CONTEXT, f"system.context must be 1 to {MAX_CONTEXT}")
+
+    @property
+    def system(self) -> System:
+        return SYSTEMS[self.name]

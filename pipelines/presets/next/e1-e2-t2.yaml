@@ -1,0 +1,4 @@
+task: next
+description: A sentence's events to the next one's, and those to its text
+system:
+  name: e1-e2-t2

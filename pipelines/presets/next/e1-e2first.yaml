@@ -1,0 +1,4 @@
+task: next
+description: A sentence's events to the next one's first event
+system:
+  name: e1-e2first

@@ -1,0 +1,4 @@
+task: next
+description: The baseline that always gives the commonest training event
+system:
+  name: most-common

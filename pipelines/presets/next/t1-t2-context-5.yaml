@@ -1,0 +1,10 @@
+task: next
+description: next/t1-t2 from a context of 5, as in the paper's Table 3
+system:
+  name: t1-t2
+  context: 5
+split:
+  min_valid_sentences: 10000
+recipes:
+  paper:
+    training.steps: 150000

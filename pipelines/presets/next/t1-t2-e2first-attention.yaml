@@ -1,0 +1,8 @@
+task: next
+description: next/t1-t2-e2first with attention
+system:
+  name: t1-t2
+model:
+  attention: true
+scoring:
+  events: true

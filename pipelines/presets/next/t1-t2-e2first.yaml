@@ -1,0 +1,6 @@
+task: next
+description: next/t1-t2, also scored on the first event of what it writes
+system:
+  name: t1-t2
+scoring:
+  events: true

@@ -1,0 +1,4 @@
+task: next
+description: A sentence's text to the next one's
+system:
+  name: t1-t2
