@@ -68,14 +68,15 @@ def resolve(config_type: type[Config], *layers: Mapping[str, Any]) -> Config:
             raise UserError(f"there is no setting {key}.{hint}")
     parser = ArgumentParser(exit_on_error=False)
     parser.add_class_arguments(config_type, "config")
-    values = parser.get_defaults()
-    for key, value in given.items():
-        text = value if isinstance(value, str) else json.dumps(value, default=str)
-        try:
-            values = parser.parse_args([f"--config.{key}={text}"], values)
-        except ArgumentError as error:
-            expected = _declared_type(config_type, key)
-            raise UserError(f"{key} cannot be '{text}'; it takes {expected}") from error
+    texts = {k: v if isinstance(v, str) else json.dumps(v, default=str) for k, v in given.items()}
+    try:
+        values = parser.parse_args([f"--config.{key}={text}" for key, text in texts.items()])
+    except ArgumentError as error:
+        # The library's own message spells out every type that it tried.
+        key = next((key for key in texts if f'"config.{key}"' in str(error)), "")
+        require(bool(key), f"a setting cannot be read: {error}")
+        expected = _declared_type(config_type, key)
+        raise UserError(f"{key} cannot be '{texts[key]}'; it takes {expected}") from error
     config: Config = parser.instantiate(values).config
     return config
 

@@ -1,12 +1,8 @@
-"""Real parsers for tests: a tiny Stanza pipeline, and spaCy's English model if it is here."""
+"""A real, tiny Stanza pipeline, trained on the tests' own treebank."""
 
 import hashlib
 import json
-import os
-from importlib.util import find_spec
 from pathlib import Path
-
-import pytest
 
 TREEBANK = Path(__file__).parent / "fixtures" / "trees.conllu"
 
@@ -42,24 +38,3 @@ def tiny_stanza(folder: Path) -> Path:
     english["packages"] = {"default": dict.fromkeys(trainers, "tiny")}
     (folder / "resources.json").write_text(json.dumps({"en": english}))
     return folder
-
-
-# pytest makes a copy of a fixture for each module that imports it; they share one training.
-_trained: list[Path] = []
-
-
-@pytest.fixture(scope="session")
-def stanza_folder(tmp_path_factory: pytest.TempPathFactory) -> Path:
-    if not _trained:
-        _trained.append(tiny_stanza(tmp_path_factory.mktemp("stanza")))
-    return _trained[0]
-
-
-@pytest.fixture(scope="session")
-def spacy_model() -> str:
-    """A value for parser.model."""
-    if folder := os.environ.get("THENWHAT_SPACY_MODEL"):
-        return folder
-    if find_spec("en_core_web_sm") is None:
-        pytest.skip("en_core_web_sm is not installed, and THENWHAT_SPACY_MODEL names no folder")
-    return "en_core_web_sm"

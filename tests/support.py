@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 import torch
+from torch import nn
 
 from modeling.checkpoints import Checkpoints
 from modeling.cloze.examples import Examples, TrainingData
@@ -14,7 +15,7 @@ from modeling.cloze.negatives import NegativesConfig
 from modeling.cloze.objective import ClozeObjective
 from modeling.cloze.scorer import Scorer, ScorerConfig
 from modeling.seeds import seed_torch
-from modeling.training import TrainingConfig, train
+from modeling.training import TrainingConfig, Validation, train
 
 ROOT = Path(__file__).parents[1]
 FIXTURES = ROOT / "tests" / "fixtures"
@@ -72,6 +73,28 @@ def start_training(folder, model=None, seed=0, data=None, device=CPU, **settings
     scorer = Scorer(model or small_scorer("gru"), data.vectors.shape[1]).to(device)
     objective = ClozeObjective(scorer, data, NegativesConfig(random=3), config.batch_size, seed)
     return scorer, train(scorer, objective, config, seed, Checkpoints(folder))
+
+
+class Scripted:
+    """One weight that rises by one each step, and validation scores that are given."""
+
+    def __init__(self, scores, slope=1.0):
+        self.network = nn.Linear(1, 1, bias=False)
+        nn.init.zeros_(self.network.weight)
+        self.scores, self.slope = iter(scores), slope
+
+    def batches(self, epoch):
+        return [[0, 0]] * 5
+
+    def loss(self, batch):
+        return -self.slope * self.network.weight.sum()
+
+    def validate(self):
+        return Validation(next(self.scores), {})
+
+    def run(self, folder, **settings):
+        config = TrainingConfig(optimizer="sgd", learning_rate=1, **settings)
+        return list(train(self.network, self, config, 0, Checkpoints(folder)))
 
 
 def same_weights(first, second):

@@ -1,11 +1,12 @@
 """Every setting of a next-sentence run, and the two recipes."""
 
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
 from typing import Any
 
 from modeling.errors import require, require_choice
 from modeling.seq2seq.decoding import MAX_WIDTH, DecodingConfig
 from modeling.seq2seq.network import NetworkConfig
+from modeling.seq2seq.recipes import FAST, PAPER
 from modeling.training import TrainingConfig
 from pipelines.next.corpus import CorpusConfig
 from pipelines.next.splits import SplitConfig
@@ -14,31 +15,12 @@ from pipelines.parsing import ParserConfig
 
 # The first is the default.
 RECIPES: dict[str, dict[str, Any]] = {
-    "fast": {
-        "model.output": "adaptive",
-        "batches.by_length": True,
-        "training.optimizer": "adam",
-        "training.learning_rate": 0.004,
-        "training.momentum": 0.0,
-        "training.schedule": "linear",
-        "training.clip_norm": 1.0,
-        "training.batch_size": 64,
-        "training.epochs": 10,
-        "training.minutes": 30.0,
-        "training.validate_every": 1000,
-    },
-    "paper": {
-        "model.output": "full",
-        "batches.by_length": False,
-        "training.optimizer": "sgd",
-        "training.learning_rate": 0.1,
-        "training.momentum": 0.95,
-        "training.schedule": "plateau",
-        "training.clip_norm": 5.0,
-        "training.batch_size": 10,
-        "training.steps": 300_000,
-        "training.validate_every": 10_000,
-    },
+    name: {
+        "model.output": recipe.output,
+        "batches.by_length": recipe.by_length,
+        "training": asdict(recipe.training),
+    }
+    for name, recipe in (("fast", FAST), ("paper", PAPER))
 }
 
 
@@ -66,7 +48,7 @@ class NextConfig:
     parser: ParserConfig = field(default_factory=ParserConfig)
     model: NetworkConfig = field(default_factory=NetworkConfig)
     batches: BatchesConfig = field(default_factory=BatchesConfig)
-    training: TrainingConfig = field(default_factory=TrainingConfig)
+    training: TrainingConfig = field(default_factory=lambda: FAST.training)
     decoding: DecodingConfig = field(default_factory=DecodingConfig)
     scoring: ScoringConfig = field(default_factory=ScoringConfig)
 

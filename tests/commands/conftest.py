@@ -1,11 +1,13 @@
 import io
 import json
+import re
 import shutil
 from contextlib import redirect_stderr, redirect_stdout
 from dataclasses import dataclass
 
 import pytest
 
+from pipelines import tracking
 from tests.support import QUICK
 from thenwhat.cli import main
 
@@ -40,9 +42,7 @@ def store(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("MLFLOW_TRACKING_URI", f"sqlite:///{folder}/mlflow.db")
         patch.chdir(folder)
-        from pipelines.tracking import connect
-
-        yield connect()
+        yield tracking.connect()
     shutil.rmtree(folder)
 
 
@@ -61,3 +61,19 @@ def thenwhat(store):
 @pytest.fixture(scope="session")
 def trained(thenwhat):
     return thenwhat("train", *QUICK, "--name", "trained", "--seed", 3, "--json").json
+
+
+@pytest.fixture
+def stop_after_a_checkpoint(thenwhat, monkeypatch):
+    def run(*words, network=None):
+        def interrupt(progress):
+            if progress.network == network:
+                raise KeyboardInterrupt
+
+        with monkeypatch.context() as patch:
+            patch.setattr(tracking, "log_progress", interrupt)
+            outcome = thenwhat("train", *words)
+        assert outcome.code == 130
+        return re.search(r"--resume (\w+)", outcome.err)[1]
+
+    return run

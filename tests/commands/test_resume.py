@@ -7,7 +7,6 @@ import sys
 import pytest
 
 from modeling.checkpoints import Checkpoints
-from pipelines import tracking
 from pipelines.workspace import Workspace
 from tests.support import FIXTURES, QUICK, ROOT, TINY, model_weights, same_weights
 
@@ -28,21 +27,6 @@ def loss_curve(store, run_id):
 @pytest.fixture(scope="module")
 def unbroken(thenwhat):
     return thenwhat("train", *LONG, "--json").json
-
-
-@pytest.fixture
-def stop_after_a_checkpoint(thenwhat, monkeypatch):
-    def run(*words):
-        def interrupt(progress):
-            raise KeyboardInterrupt
-
-        with monkeypatch.context() as patch:
-            patch.setattr(tracking, "log_progress", interrupt)
-            outcome = thenwhat("train", *words)
-        assert outcome.code == 130
-        return re.search(r"--resume (\w+)", outcome.err)[1]
-
-    return run
 
 
 @pytest.mark.parametrize(
@@ -69,7 +53,7 @@ def test_a_stopped_run_goes_on_to_the_same_weights(thenwhat, store, unbroken, st
     assert process.returncode == code and "Traceback" not in said
     old = re.search(r"--resume (\w+)", said)[1]
     assert store.get_run(old).info.status == status
-    step = Workspace(old).checkpoints.position().step
+    step = Checkpoints(Workspace(old).checkpoints).position().step
 
     result = thenwhat("train", "--resume", old, "--json").json
     assert same_weights(model_weights(result["model_uri"]), model_weights(unbroken["model_uri"]))

@@ -38,9 +38,7 @@ def test_a_run_records_how_it_was_made_and_how_it_did(store, trained):
 
 def test_the_best_three_checkpoints_are_models_and_the_best_is_registered(store, trained):
     kept = [file.path for file in store.list_artifacts(trained["run_id"], "checkpoints")]
-    best = (
-        f"checkpoints/step-{store.get_run(trained['run_id']).data.metrics['train/best_step']:.0f}"
-    )
+    best = f"checkpoints/{trained['tags']['checkpoint']}"
     registered = model_weights(trained["model_uri"])
     assert len(kept) == 3
     for path in kept:
@@ -56,7 +54,7 @@ def test_the_logged_configuration_is_a_preset_that_gives_the_same_model(thenwhat
     assert same_weights(model_weights(again["model_uri"]), model_weights(trained["model_uri"]))
 
 
-@pytest.mark.parametrize("preset", [preset.name for preset in bundled_presets()])
+@pytest.mark.parametrize("preset", [p.name for p in bundled_presets() if p.task == "cloze"])
 def test_each_preset_trains_a_model_that_predicts_as_it_was_scored(thenwhat, preset):
     sizes = ["--model.filters=4", "--model.dense_size=4", "--negatives.shift_items=1"]
     result = thenwhat("train", "--preset", preset, *TINY, *sizes, "--json").json
@@ -159,4 +157,4 @@ def test_presets_lists_them_and_shows_one_in_full(thenwhat):
     )
     Path("shown.yaml").write_text(thenwhat("presets", "--preset", "cloze/tcnn").out)
     shown = json.loads(thenwhat("presets", "--preset", "shown.yaml", "--json").out)
-    assert (len(listed), shown["training"]["epochs"], shown["model"]["filters"]) == (9, 30, 512)
+    assert (shown["training"]["epochs"], shown["model"]["filters"]) == (30, 512)

@@ -8,7 +8,10 @@ import torch
 from modeling.cloze.negatives import NegativesConfig
 from modeling.cloze.objective import ClozeObjective
 from modeling.cloze.scorer import Scorer
+from modeling.seq2seq import grammars
+from modeling.seq2seq.objective import log_likelihoods
 from modeling.training import OPTIMIZERS, take_step
+from tests.modeling.sequences import NETWORKS, generate, reversal
 from tests.support import SCORERS, small_scorer, start_training, topical_data
 
 pytestmark = [
@@ -46,3 +49,16 @@ def test_learns_in_mixed_precision_across_a_stop(tmp_path):
     next(start_training(tmp_path, device=CUDA, epochs=12)[1])
     _, loop = start_training(tmp_path, device=CUDA, epochs=12)
     assert max(progress.validation.score for progress in loop if progress.validation) > 0.85
+
+
+@pytest.mark.parametrize("name", NETWORKS)
+def test_an_encoder_decoder_learns_on_the_card_and_scores_as_on_the_cpu(name, tmp_path):
+    torch.manual_seed(0)
+    model, pairs = reversal(tmp_path, CUDA, **NETWORKS[name])
+    on_card = log_likelihoods(model, pairs)
+    outputs = [best.tokens for (best,) in generate(model, pairs.source, grammars.TEXT, beam_size=3)]
+    assert on_card.mean() > -0.5
+    assert on_card == pytest.approx(log_likelihoods(model.cpu(), pairs), abs=0.02)
+    assert outputs == [
+        b.tokens for (b,) in generate(model, pairs.source, grammars.TEXT, beam_size=3)
+    ]

@@ -2,7 +2,6 @@ from itertools import islice
 
 import pytest
 import torch
-from torch import nn
 
 from modeling.checkpoints import Checkpoints
 from modeling.cloze.negatives import NegativesConfig
@@ -12,41 +11,17 @@ from modeling.errors import UserError
 from modeling.training import (
     OPTIMIZERS,
     DivergedError,
-    TrainingConfig,
-    Validation,
     take_step,
-    train,
 )
 from tests.support import (
     SCORERS,
+    Scripted,
     full_disk,
     same_weights,
     small_scorer,
     start_training,
     topical_data,
 )
-
-
-class Scripted:
-    """One weight that rises by one each step, and validation scores that are given."""
-
-    def __init__(self, scores, slope=1.0):
-        self.network = nn.Linear(1, 1, bias=False)
-        nn.init.zeros_(self.network.weight)
-        self.scores, self.slope = iter(scores), slope
-
-    def batches(self, epoch):
-        return [[0, 0]] * 5
-
-    def loss(self, batch):
-        return -self.slope * self.network.weight.sum()
-
-    def validate(self):
-        return Validation(next(self.scores), {})
-
-    def run(self, folder, **settings):
-        config = TrainingConfig(optimizer="sgd", learning_rate=1, **settings)
-        return list(train(self.network, self, config, 0, Checkpoints(folder)))
 
 
 def latest_weights(folder, **settings):

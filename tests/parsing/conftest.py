@@ -1,7 +1,7 @@
 import pytest
 
 from pipelines.readers import read_documents
-from tests.parsers import TREEBANK, spacy_model, stanza_folder  # noqa: F401
+from tests.parsers import TREEBANK
 
 
 @pytest.fixture(scope="session")

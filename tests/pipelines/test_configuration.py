@@ -1,3 +1,5 @@
+import json
+
 import pytest
 
 from modeling.errors import UserError
@@ -35,6 +37,7 @@ def test_each_preset_differs_from_the_gru_as_its_row_does():
     differences = {
         preset.name: {k: v for k, v in settings(preset.name).items() if v != base[k]}
         for preset in bundled_presets()
+        if preset.task == "cloze"
     }
     assert differences == {
         "cloze/gru": {},
@@ -67,6 +70,47 @@ def test_overrides_win_over_a_preset_file(tmp_path):
     }.items()  # fmt: skip
 
 
+def test_the_papers_recipe_applies_to_any_system():
+    paper = {
+        "model.embedding_size": 100,
+        "model.hidden_size": 500,
+        "model.output": "full",
+        "corpus.vocabulary_size": 50_000,
+        "decoding.beam_size": 1,
+        "training.batch_size": 10,
+        "training.optimizer": "sgd",
+        "training.learning_rate": 0.1,
+        "training.momentum": 0.95,
+        "training.schedule": "plateau",
+        "training.epochs": None,
+        "training.minutes": None,
+    }
+    for preset in (preset.name for preset in bundled_presets() if preset.task == "next"):
+        steps = {"training.steps": 150_000 if "context" in preset else 300_000}
+        assert settings(preset, recipe="paper").items() >= (paper | steps).items()
+        assert settings(preset)["recipe"] == "fast"
+        assert settings(preset)["model.attention"] == preset.endswith("attention")
+
+
+def test_a_recipe_that_is_asked_for_wins_over_a_logged_configuration(tmp_path):
+    logged = {"task": "next", **plan_job("next/t1-t2", {}, Sources.of(None)).settings}
+    (tmp_path / "config.yaml").write_text(json.dumps(logged))
+    assert settings(str(tmp_path / "config.yaml"), recipe="paper") == settings(
+        "next/t1-t2", recipe="paper"
+    )
+
+
+def test_a_bound_that_is_given_replaces_the_presets():
+    def bounds(**given):
+        found = settings("next/t1-t2", **{f"training.{key}": v for key, v in given.items()})
+        return [found[f"training.{key}"] for key in ("epochs", "steps", "minutes")]
+
+    assert bounds() == [10, None, 30]
+    assert bounds(steps="5") == [None, 5, None]
+    assert bounds(steps="5", minutes="2") == [None, 5, 2]
+    assert bounds(minutes="null") == [10, None, None]
+
+
 def test_settings_survive_a_round_trip():
     config = resolve(ClozeConfig, {"training.learning_rate": "1e-7", "encoder.name": ["12", "b"]})
     assert config.training.learning_rate == 1e-7
@@ -80,7 +124,7 @@ def test_settings_survive_a_round_trip():
         ("epochs", "3", "Did you mean training.epochs?"),
         ("model.learning_rate", "1", "Did you mean training.learning_rate?"),
         ("training.epochs", "many", "training.epochs cannot be 'many'; it takes int"),
-        ("training.epochs", "null", "training.epochs cannot be 'null'"),
+        ("training.epochs", "null", "training needs an end"),
         ("training.epochs", "0", "training.epochs must be above 0"),
         ("training.learning_rate", ".nan", "training.learning_rate must be above 0"),
         ("training.optimizer", "lion", "use one of rmsprop, adam, adadelta, sgd"),

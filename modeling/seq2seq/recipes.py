@@ -1,0 +1,44 @@
+"""Two ways to train an encoder-decoder."""
+
+from dataclasses import dataclass
+
+from modeling.training import TrainingConfig
+
+
+@dataclass(frozen=True)
+class Recipe:
+    output: str
+    by_length: bool
+    training: TrainingConfig
+
+
+FAST = Recipe(
+    output="adaptive",
+    by_length=True,
+    training=TrainingConfig(
+        optimizer="adam",
+        learning_rate=0.004,
+        schedule="linear",
+        clip_norm=1.0,
+        batch_size=64,
+        epochs=10,
+        minutes=30.0,
+        validate_every=1000,
+    ),
+)
+
+PAPER = Recipe(
+    output="full",
+    by_length=False,
+    training=TrainingConfig(
+        optimizer="sgd",
+        learning_rate=0.1,
+        momentum=0.95,
+        schedule="plateau",
+        clip_norm=5.0,  # The paper names no limit.
+        batch_size=10,
+        epochs=None,
+        steps=300_000,
+        validate_every=10_000,
+    ),
+)
