@@ -22,3 +22,9 @@ def suggestion(word: str, known: Iterable[str], cutoff: float = 0.6) -> str:
     """' Did you mean ...?' for the closest of `known`, or nothing if none is close."""
     closest = difflib.get_close_matches(word, list(known), n=1, cutoff=cutoff)
     return f" Did you mean {closest[0]}?" if closest else ""
+
+
+def is_out_of_memory(error: BaseException) -> bool:
+    """torch raises a plain RuntimeError for it on a CPU."""
+    phrases = ("out of memory", "can't allocate memory")
+    return isinstance(error, MemoryError) or any(phrase in str(error) for phrase in phrases)

@@ -8,7 +8,7 @@ from torch import Tensor
 
 from modeling.encoders.pretrained import EncoderConfig, PretrainedEncoder
 from modeling.errors import require
-from pipelines.cache import VectorCache
+from pipelines.vector_cache import VectorCache
 
 
 class Embedder:

@@ -14,6 +14,7 @@ from pipelines.results import Result
 def evaluate(model: str, data: str, overrides: Mapping[str, Any], device: str = "auto") -> Result:
     with fetch_folder(model) as folder:
         predictor = load_model(folder, choose_device(device), overrides=overrides)
+        tracking.connect()  # Before the slow part, which a bad store would waste.
         result = predictor.evaluate(data)
     tags = {"verb": "evaluate", "task": predictor.task, "regime": predictor.regime, "model": model}
     with tracking.open_run(tags) as run_id:

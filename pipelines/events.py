@@ -8,7 +8,6 @@ from typing import Any
 from modeling.devices import choose_device
 from pipelines.configuration import resolve
 from pipelines.documents import Document, Tree
-from pipelines.next.corpus import CorpusConfig
 from pipelines.parsing import ParserConfig, extract_events, load_parser
 from pipelines.protocols import Row
 from pipelines.readers import read_documents
@@ -20,8 +19,13 @@ CHUNK_SENTENCES = 1024
 
 
 @dataclass(frozen=True)
+class TextConfig:
+    language: str = "en"
+
+
+@dataclass(frozen=True)
 class EventsConfig:
-    corpus: CorpusConfig = field(default_factory=CorpusConfig)
+    corpus: TextConfig = field(default_factory=TextConfig)
     parser: ParserConfig = field(default_factory=ParserConfig)
 
 
@@ -30,12 +34,12 @@ def find_events(
 ) -> Iterator[Row]:
     """Of the files of `source`, or else of `text`. A document that came with trees keeps them."""
     config = resolve(EventsConfig, overrides)
-    language, limit = config.corpus.language, config.corpus.limit
+    language = config.corpus.language
     parser = load_parser(config.parser, language, choose_device(device))
     documents = (
         read_documents(locate(source, "train")) if source else [Document(paragraphs(text or ""))]
     )
-    sentences = _sentences(islice(documents, limit), Tokenizer(language))
+    sentences = _sentences(documents, Tokenizer(language))
     while chunk := list(islice(sentences, CHUNK_SENTENCES)):
         parsed = iter(parser.parse([sentence.tokens for sentence, tree in chunk if tree is None]))
         for sentence, tree in chunk:

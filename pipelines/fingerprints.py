@@ -4,7 +4,7 @@ import hashlib
 import re
 import unicodedata
 
-NOT_A_WORD = re.compile(r"[\W_]+")
+NOT_ALPHANUMERIC = re.compile(r"[\W_]+")
 
 
 def fingerprint(*sentences: str) -> int:
@@ -13,5 +13,10 @@ def fingerprint(*sentences: str) -> int:
     Model folders store these, so the recipe is part of their format.
     """
     text = unicodedata.normalize("NFKC", "".join(sentences)).casefold()
-    wording = NOT_A_WORD.sub("", text) or text
+    wording = NOT_ALPHANUMERIC.sub("" if text.isascii() else _marks, text) or text
     return int.from_bytes(hashlib.blake2b(wording.encode(), digest_size=8).digest(), signed=True)
+
+
+def _marks(run: re.Match[str]) -> str:
+    """In many scripts, vowels and tones are combining marks."""
+    return "".join(mark for mark in run[0] if unicodedata.category(mark).startswith("M"))

@@ -51,13 +51,15 @@ def plan_job(
     if start:
         require(start.task == base.task, f"{init_from} is no model for the {base.task} task")
     task = find_task(base.task)
-    settings = settings_of(resolve(task.config, *_layers(task, base, overrides)))
-    return Job(base.task, base.name, settings, sources, name or task.registered_name, init_from)
+    config = resolve(task.config, *_layers(task, base, overrides))
+    name = name or config.registered_name
+    return Job(base.task, base.name, settings_of(config), sources, name, init_from)
 
 
 def _layers(task: Task, preset: Preset, overrides: Mapping[str, Any]) -> Iterator[dict[str, Any]]:
     """A preset lies on its own recipe. Another recipe, and then the overrides, lie on top."""
     layers = [preset.settings, overrides]
+    require(bool(task.recipes) or not preset.recipes, f"the {preset.task} task has no recipes")
     if task.recipes:
         own = preset.settings.get("recipe", next(iter(task.recipes)))
         chosen = overrides.get("recipe", own)

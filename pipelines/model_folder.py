@@ -8,7 +8,7 @@ from typing import Any
 import torch
 from safetensors import SafetensorError
 
-from modeling.errors import UserError, require
+from modeling.errors import UserError, is_out_of_memory, require
 from modeling.files import save_json
 from pipelines.configuration import flatten, settings_of
 from pipelines.protocols import Predictor
@@ -58,4 +58,6 @@ def load_model(
     except UserError:
         raise
     except (OSError, ValueError, KeyError, TypeError, RuntimeError, SafetensorError) as error:
+        if is_out_of_memory(error):
+            raise
         raise UserError(f"the model in {folder} is damaged ({error!r}); copy it again") from error

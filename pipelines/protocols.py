@@ -36,6 +36,10 @@ class Predictor(Protocol):
     def requirements(self) -> list[str]:
         """What serving it needs beyond what every model does."""
 
+    @property
+    def is_ready(self) -> bool:
+        """Whether it can predict with no model beyond those that training used."""
+
     @classmethod
     def load(
         cls, folder: Path, header: Mapping[str, Any], device: torch.device, use_cache: bool
@@ -44,7 +48,7 @@ class Predictor(Protocol):
     def save(self, folder: Path, self_contained: bool) -> dict[str, Any]:
         """Write the model's files, and return what its `config.json` must hold besides.
 
-        A self-contained folder depends on no other folder of this machine.
+        If `self_contained`, encoders that came from a folder are copied in.
         """
 
     def evaluate(self, source: str) -> Result: ...

@@ -54,7 +54,8 @@ def register(predictor: Predictor, name: str, tags: Mapping[str, str]) -> str:
             code_paths=[str(package) for package in packages],
             artifacts={"model": str(folder)},
             signature=predictor.signature(),
-            input_example=[predictor.example],
+            # MLflow tries the example out.
+            input_example=[predictor.example] if predictor.is_ready else None,
             pip_requirements=requirements,
         )
     registered = mlflow.register_model(logged.model_uri, name, tags=dict(tags))

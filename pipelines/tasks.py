@@ -19,20 +19,18 @@ class Task:
     config: type[Any]
     trainer: type[Trainer]
     predictor: type[Predictor]
-    registered_name: str
     recipes: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)  # The default first.
     adjustable: tuple[str, ...] = ()  # The sections that may change after training.
 
 
 TASKS = {
-    "cloze": Task(ClozeConfig, ClozeTrainer, ClozePredictor, "story-cloze"),
+    "cloze": Task(ClozeConfig, ClozeTrainer, ClozePredictor),
     "next": Task(
         NextConfig,
         NextTrainer,
         NextPredictor,
-        "next-sentence",
         RECIPES,
-        ("decoding", "scoring", "parser", "split"),
+        ("decoding", "scoring", "parser"),
     ),
 }
 

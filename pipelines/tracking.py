@@ -9,7 +9,6 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
-from unittest.mock import patch
 from urllib.request import url2pathname
 
 import mlflow
@@ -17,6 +16,7 @@ from filelock import FileLock
 from mlflow import MlflowClient
 from mlflow.data.dataset_source_registry import get_dataset_source_from_json
 from mlflow.data.meta_dataset import MetaDataset
+from mlflow.exceptions import MlflowException
 
 from modeling.errors import UserError, require
 from modeling.training import Progress
@@ -40,14 +40,11 @@ def connect(must_exist: bool = False) -> MlflowClient:
         )
     locks = cache_root() / "locks"
     locks.mkdir(parents=True, exist_ok=True)
-    # MLflow would otherwise try a mistyped server for minutes.
-    impatient = {RETRIES: os.environ.get(RETRIES, "2")}
     # Processes that create one database at once race in its migrations.
-    with FileLock(locks / hashlib.sha256(uri.encode()).hexdigest()[:16]):
+    with FileLock(locks / hashlib.sha256(uri.encode()).hexdigest()[:16]), _few_retries():
         try:
-            with patch.dict(os.environ, impatient):
-                client = MlflowClient()
-                client.search_experiments(max_results=1)
+            client = MlflowClient()
+            client.search_experiments(max_results=1)
         except Exception as error:  # Database drivers share no error type.
             raise UserError(
                 f"cannot use the MLflow store ({error}); check MLFLOW_TRACKING_URI"
@@ -56,11 +53,29 @@ def connect(must_exist: bool = False) -> MlflowClient:
 
 
 @contextmanager
+def _few_retries() -> Iterator[None]:
+    """MLflow would otherwise try a mistyped server for minutes."""
+    is_ours = RETRIES not in os.environ
+    os.environ.setdefault(RETRIES, "2")
+    try:
+        yield
+    finally:
+        if is_ours:
+            del os.environ[RETRIES]
+
+
+@contextmanager
 def open_run(tags: Mapping[str, str | None]) -> Iterator[str]:
     """Start a run, or join the one that `mlflow run` started, and end it with its true status."""
     connect()
     mlflow.set_system_metrics_sampling_interval(SYSTEM_METRICS_SECONDS)
-    run = mlflow.start_run(tags={k: v for k, v in tags.items() if v}, log_system_metrics=True)
+    try:
+        run = mlflow.start_run(tags={k: v for k, v in tags.items() if v}, log_system_metrics=True)
+    except MlflowException as error:
+        raise UserError(
+            f"cannot start a run ({error.message}); check MLFLOW_EXPERIMENT_NAME, "
+            "MLFLOW_EXPERIMENT_ID and MLFLOW_RUN_ID"
+        ) from error
     status = "FAILED"
     try:
         yield run.info.run_id
@@ -68,6 +83,8 @@ def open_run(tags: Mapping[str, str | None]) -> Iterator[str]:
     except KeyboardInterrupt:
         status = "KILLED"
         raise
+    except MlflowException as error:
+        raise OSError(f"the MLflow store failed ({error.message})") from error
     finally:
         mlflow.end_run(status)
 

@@ -47,6 +47,7 @@ def train(
         start = load_model(start_folder, where) if start_folder else None
         job = plan_job(preset, overrides, sources, name, init_from, start)
         registry.check_name(job.name)
+        tracking.connect()  # Before reading a corpus, which can take long.
         trainer = job.trainer(where, start)
         job = replace(job, settings=settings_of(trainer.config))
         with tracking.open_run(_tags(job, trainer, where)) as run_id:

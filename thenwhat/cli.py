@@ -6,7 +6,7 @@ import signal
 import sys
 from collections.abc import Sequence
 
-from modeling.errors import UserError
+from modeling.errors import UserError, is_out_of_memory
 from thenwhat import verbs
 from thenwhat.arguments import parse
 
@@ -50,6 +50,10 @@ def main(argv: Sequence[str] | None = None) -> int:
         return 141
     except OSError as error:
         return _stop(f"error: {error}", 1)
+    except (MemoryError, RuntimeError) as error:
+        if not is_out_of_memory(error):
+            raise
+        return _stop("error: out of memory; use a smaller model, batch or data set", 1)
     except KeyboardInterrupt:
         return _stop("stopped", 130)
     return 0

@@ -8,6 +8,8 @@ from modeling.metrics.intervals import Estimate
 from modeling.seeds import generator
 
 RESAMPLES = 1000
+MIN_DOCUMENTS = 10  # With fewer, runs of neighbouring sentences stand in for them.
+BLOCKS = 20
 
 
 def bootstrap(
@@ -18,7 +20,9 @@ def bootstrap(
 ) -> Estimate:
     """`score` of the sum of the items' `statistics`, with whole documents drawn again and again."""
     distinct, owners = np.unique(documents, return_inverse=True)
-    sums = np.zeros((len(distinct), statistics.shape[1]))
+    if len(distinct) < MIN_DOCUMENTS:
+        owners = np.arange(len(owners)) * min(len(owners), BLOCKS) // len(owners)
+    sums = np.zeros((owners.max() + 1, statistics.shape[1]))
     np.add.at(sums, owners, statistics)
     rng = generator(0, "bootstrap")
     draws = (rng.integers(len(sums), size=len(sums)) for _ in range(RESAMPLES))

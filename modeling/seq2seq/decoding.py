@@ -70,7 +70,7 @@ def decode(
     config: DecodingConfig,
     rng: np.random.Generator,
 ) -> list[list[Hypothesis]]:
-    """Up to `n_best` hypotheses for each source, the best first."""
+    """Up to `n_best` hypotheses for each source: a beam's best first, or samples as drawn."""
     network.eval()
     size, grammar = max(1, ROWS // config.width), grammar.to(network.device)
     return [

@@ -31,7 +31,9 @@ def run_torch_lstm(
     lstm: nn.LSTM, inputs: Tensor, layout: Packed, state: State
 ) -> tuple[Tensor, State]:
     packed = PackedSequence(inputs, torch.tensor(layout.sizes), layout.order)
-    outputs, (output, memory) = lstm(packed, (state[0][None], state[1][None]))
+    # Autocast may run cuDNN's LSTM in float16, whose gradients underflow without a loss scaler.
+    with torch.autocast(inputs.device.type, enabled=False):
+        outputs, (output, memory) = lstm(packed, (state[0][None], state[1][None]))
     return outputs.data, (output[0], memory[0])
 
 

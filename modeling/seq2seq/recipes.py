@@ -17,12 +17,12 @@ FAST = Recipe(
     by_length=True,
     training=TrainingConfig(
         optimizer="adam",
-        learning_rate=0.004,
+        learning_rate=0.006,
         schedule="linear",
         clip_norm=1.0,
         batch_size=64,
         epochs=10,
-        minutes=30.0,
+        steps=3000,
         validate_every=1000,
     ),
 )

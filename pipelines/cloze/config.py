@@ -21,3 +21,7 @@ class ClozeConfig:
 
     def __post_init__(self) -> None:
         require(self.seed >= 0, "seed must not be negative")
+
+    @property
+    def registered_name(self) -> str:
+        return "story-cloze"

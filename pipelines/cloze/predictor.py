@@ -22,6 +22,7 @@ from pipelines.configuration import resolve
 from pipelines.embedding import Embedder
 from pipelines.protocols import Row
 from pipelines.readers import read_records, split_sentences
+from pipelines.readers.layout import cell_text
 from pipelines.records import ClozeItem
 from pipelines.results import DataSummary, Regime, Result
 from pipelines.sources import locate, notes_on
@@ -37,6 +38,7 @@ CHUNK_ITEMS = 1024
 @dataclass(frozen=True)
 class ClozePredictor:
     task: ClassVar[str] = "cloze"
+    is_ready: ClassVar[bool] = True
     requirements: ClassVar[list[str]] = ["sentence-transformers", "transformers"]
     example: ClassVar[Row] = {
         "context": ["Mia baked a cake.", "She left it in the oven too long."],
@@ -144,7 +146,7 @@ def _item_of(request: Mapping[str, Any], number: int) -> ClozeItem:
 def _sentences(request: Mapping[str, Any], key: str) -> tuple[str, ...]:
     value = request.get(key)
     if key == "context" and isinstance(value, str):
-        value = split_sentences(value)
+        value = split_sentences(cell_text(value))
     if not isinstance(value, list | tuple):
         raise UserError(f"{key} must be a list of sentences")
-    return tuple(text.strip() if isinstance(text, str) else "" for text in value)
+    return tuple(map(cell_text, value))

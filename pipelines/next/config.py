@@ -33,9 +33,14 @@ class BatchesConfig:
 class ScoringConfig:
     events: bool = False
     recall_at: int = 5
+    limit: int = 10_000
+    split: str | None = None
 
     def __post_init__(self) -> None:
         require(0 <= self.recall_at <= MAX_WIDTH, f"scoring.recall_at must be 0 to {MAX_WIDTH}")
+        require(self.limit > 0, "scoring.limit must be above 0")
+        if self.split is not None:
+            require_choice("scoring.split", self.split, ("valid", "test"))
 
 
 @dataclass(frozen=True)
@@ -58,8 +63,13 @@ class NextConfig:
 
     @property
     def scores_events(self) -> bool:
-        return self.scoring.events or self.system.system.writes == "events"
+        return self.scoring.events or self.system.design.writes == "events"
 
     @property
     def parses_items(self) -> bool:
-        return self.scores_events or self.system.system.reads_events
+        return self.scores_events or self.system.design.reads_events
+
+    @property
+    def registered_name(self) -> str:
+        """Callers of one name's versions can rely on one kind of answer."""
+        return "next-sentence" if self.system.design.writes == "text" else "next-event"

@@ -6,6 +6,7 @@ time. For the whole corpus only two numbers a document are held.
 
 import hashlib
 import json
+import zlib
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -18,16 +19,16 @@ import numpy as np
 from tqdm import tqdm
 
 from modeling.errors import require
+from pipelines.cache import CachedTable, digest_of
 from pipelines.documents import Document, Tree, Word
 from pipelines.fingerprints import fingerprint
 from pipelines.next.systems import Sentence
 from pipelines.parsing import MAX_TOKENS, Parser, extract_events
 from pipelines.readers import corpus_files, read_documents
-from pipelines.tables import CachedTable, digest_of
 from pipelines.tokenizer import Tokenizer
 
 VERSION = 1  # Raise it when reading, tokenising or extracting events changes.
-SHARD_CHARACTERS = 1_000_000
+SHARD_CHARACTERS = 1_000_000  # On average.
 
 Row = dict[str, Any]
 
@@ -134,12 +135,14 @@ def _file_digest(path: Path) -> str:
 
 
 def _groups(documents: Iterable[Document]) -> Iterator[list[Document]]:
+    """A document's own text decides if it ends a shard, so new files leave most shards as they are."""
     group: list[Document] = []
     characters = 0
     for document in documents:
         group.append(document)
-        characters += 1 + sum(map(len, document.passages))
-        if characters >= SHARD_CHARACTERS:
+        text = "".join(document.passages).encode()
+        characters += 1 + len(text)
+        if zlib.crc32(text) % SHARD_CHARACTERS < len(text) or characters > 3 * SHARD_CHARACTERS:
             yield group
             group, characters = [], 0
     if group:

@@ -13,12 +13,12 @@ from modeling.files import atomic_file, save_json
 from modeling.seq2seq.batches import Pairs, Spans
 from modeling.seq2seq.decoding import MAX_WIDTH
 from modeling.vocabulary import UNKNOWN_WORD, Tally, Vocabulary
+from pipelines.cache import cache_entry, digest_of, making
 from pipelines.next.boilerplate import template
 from pipelines.next.corpus import VERSION
 from pipelines.next.splits import Part
 from pipelines.next.systems import EVENTS, TEXT, Item, Sentence, Stage
 from pipelines.parsing import Parser
-from pipelines.tables import cache_entry, digest_of, making
 
 
 @dataclass(frozen=True)

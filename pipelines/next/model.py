@@ -17,7 +17,7 @@ from modeling.seq2seq.batches import Spans
 from modeling.seq2seq.decoding import DecodingConfig, decode
 from modeling.seq2seq.network import EncoderDecoder, NetworkConfig
 from modeling.vocabulary import Vocabulary
-from pipelines.next.systems import Sentence, Stage, System
+from pipelines.next.systems import FIRST_EVENT, Sentence, Stage, System
 
 WEIGHTS = "weights.safetensors"
 VOCABULARY = "vocabulary.json"
@@ -76,6 +76,13 @@ class NextModel:
             guesses = self.run_stage(stage, contexts, replace(config, n_best=1), rng)
             contexts = [[best.sentence] for (best,) in guesses]
         return self.run_stage(last, contexts, config, rng)
+
+    def stopping_at_first_event(self) -> "NextModel":
+        """Its beam holds different first events, and not one event with different sequels."""
+        if self.system.writes != "events":
+            return self
+        stages = tuple(replace(stage, target=FIRST_EVENT) for stage in self.system.stages)
+        return replace(self, system=replace(self.system, stages=stages))
 
     def run_stage(
         self,

@@ -1,5 +1,6 @@
 """A trained system with its tokeniser and parser: from ordinary text to ordinary text or events."""
 
+import logging
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -18,13 +19,13 @@ from pipelines.configuration import resolve
 from pipelines.next.config import NextConfig
 from pipelines.next.model import Guess, NextModel
 from pipelines.next.scoring import Scoring
-from pipelines.next.splits import Part
+from pipelines.next.splits import Part, make_splits
 from pipelines.next.systems import Item, Sentence
 from pipelines.parsing import Parser, extract_events, load_parser
 from pipelines.protocols import Row
 from pipelines.readers.contexts import Context, read_contexts
 from pipelines.results import DataSummary, Result
-from pipelines.sources import locate, notes_on
+from pipelines.sources import Sources, locate, notes_on
 from pipelines.tokenizer import Tokenizer
 
 if TYPE_CHECKING:
@@ -32,6 +33,8 @@ if TYPE_CHECKING:
 
 SEEN = "seen.safetensors"
 CHUNK_CONTEXTS = 1024
+
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -43,6 +46,7 @@ class NextPredictor:
     config: NextConfig
     device: torch.device
     model: NextModel
+    parsed_by: str | None  # The identity of the parser that it was trained with, if any.
     trained_on: np.ndarray  # Document keys, as are those below.
     chosen_on: np.ndarray
     boilerplate: np.ndarray
@@ -52,44 +56,57 @@ class NextPredictor:
         cls, folder: Path, header: Mapping[str, Any], device: torch.device, use_cache: bool
     ) -> Self:
         config = resolve(NextConfig, header["config"])
-        model = NextModel.load(folder, config.system.system, config.model, device)
+        model = NextModel.load(folder, config.system.design, config.model, device)
         seen = {name: keys.numpy().copy() for name, keys in load_file(folder / SEEN).items()}
-        return cls(
-            config, device, model, seen["trained_on"], seen["chosen_on"], seen["boilerplate"]
-        )
+        return cls(config, device, model, header["parsed_by"], **seen)
 
     def save(self, folder: Path, self_contained: bool) -> dict[str, Any]:
         self.model.save(folder)
         names = "trained_on", "chosen_on", "boilerplate"
         save_tensors(folder / SEEN, {name: torch.tensor(getattr(self, name)) for name in names})
-        return {}
+        return {"parsed_by": self.parsed_by}
 
     @property
     def requirements(self) -> list[str]:
         parsers = [self.config.parser.name] if self.model.system.reads_events else []
         return ["spacy", *parsers]
 
+    @property
+    def is_ready(self) -> bool:
+        return bool(self.parsed_by) or not self.model.system.reads_events
+
     @cached_property
     def parser(self) -> Parser:
-        return load_parser(self.config.parser, self.config.corpus.language, self.device)
+        parser = load_parser(self.config.parser, self.config.corpus.language, self.device)
+        if self.parsed_by and self.model.system.reads_events and parser.identity != self.parsed_by:
+            log.warning(
+                "The model learnt from the events of %s, and now reads those of %s.",
+                self.parsed_by,
+                parser.identity,
+            )
+        return parser
 
     @cached_property
     def tokenizer(self) -> Tokenizer:
         return Tokenizer(self.config.corpus.language)
 
     def evaluate(self, source: str) -> Result:
-        result = Result(DataSummary(notes=notes_on(source)))
-        part = Part.read(source, "test", self.config.corpus, result.data)
-        limit = self.config.split.scored_sentences
-        result.data.datasets["test"] = part.dataset(limit)
+        """All of `source`, or the part that training on it holds out as `scoring.split`."""
+        config, result = self.config, Result(DataSummary(notes=notes_on(source)))
+        split, limit = config.scoring.split or "test", config.scoring.limit
+        if config.scoring.split:
+            part = make_splits(Sources.of(source), config.corpus, config.split, limit).scored[split]
+        else:
+            part = Part.read(source, split, config.corpus, result.data)
+        result.data.datasets[split] = part.dataset(limit)
         result.data.count(
-            "test_sentences_beyond_limit",
+            f"{split}_sentences_beyond_limit",
             max(0, part.pairs - limit),
-            "sentences lie beyond split.scored_sentences, and are not scored.",
+            "sentences lie beyond scoring.limit, and are not scored.",
         )
-        self.note_overlap(part.first(limit), "test", result.data)
-        parser = self.parser if self.config.parses_items else None
-        self.add_scores(result, "test", part.items(limit, self.config.system.context, parser))
+        self.note_overlap(part.first(limit), split, result.data)
+        parser = self.parser if config.parses_items else None
+        self.add_scores(result, split, part.items(limit, config.system.context, parser))
         return result
 
     def note_overlap(self, part: Part, split: str, summary: DataSummary) -> None:

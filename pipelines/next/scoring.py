@@ -36,13 +36,18 @@ class Scoring:
 
     def add_to(self, result: Result, split: str, items: Sequence[Item]) -> None:
         best = [guesses[0].sentence for guesses in self._guess(items, self.config.decoding)]
+        documents = [item.document for item in items]
+        if len(set(documents)) < bootstrap.MIN_DOCUMENTS:
+            result.data.notes.append(
+                f"The {split} data has too few documents to resample. Its intervals come from runs "
+                "of sentences, and say nothing of other documents."
+            )
         scores: dict[str, Estimate] = {}
         if self.model.system.writes == "text":
             targets = [item.target.tokens for item in items]
             recurring = np.isin([template(tokens) for tokens in targets], self.boilerplate)
             result.data.counts[f"{split}_boilerplate_targets"] = int(recurring.sum())
             result.tags["bleu_signature"] = text.signature()
-            documents = [item.document for item in items]
             outputs = [sentence.tokens for sentence in best]
             scores |= text.text_scores(outputs, targets, documents, recurring, self.vocabulary)
         if self.config.scores_events:
@@ -60,15 +65,17 @@ class Scoring:
         every = -(-len(items) // SAMPLES)
         result.samples[split] = list(map(self._sample, items[::every], best[::every]))
 
-    def _guess(self, items: Sequence[Item], decoding: DecodingConfig) -> list[list[Guess]]:
+    def _guess(
+        self, items: Sequence[Item], decoding: DecodingConfig, model: NextModel | None = None
+    ) -> list[list[Guess]]:
         rng = generator(decoding.seed, "sampling")
-        return self.model.guess([item.context for item in items], decoding, rng)
+        return (model or self.model).guess([item.context for item in items], decoding, rng)
 
     def _event_scores(self, items: Sequence[Item], best: Sequence[Sentence]) -> dict[str, Estimate]:
         beams, width = None, self.config.scoring.recall_at
         if width:
             wide = replace(self.config.decoding, sample=False, beam_size=width, n_best=width)
-            found = self._guess(items, wide)
+            found = self._guess(items, wide, self.model.stopping_at_first_event())
             events = iter(self._first_events([one.sentence for beam in found for one in beam]))
             beams = [[event for _ in beam if (event := next(events))] for beam in found]
         truths, documents = [i.target.events[0] for i in items], [i.document for i in items]

@@ -19,11 +19,11 @@ SMALL_CORPUS_SHARE = 0.05  # No count of sentences takes more than this from the
 class SplitConfig:
     valid_share: float = 0.01
     min_valid_sentences: int = 1000
-    scored_sentences: int = 10_000
+    test_sentences: int = 10_000
 
     def __post_init__(self) -> None:
         require(0 < self.valid_share < 0.5, "split.valid_share must be above 0 and below 0.5")
-        for key in ("min_valid_sentences", "scored_sentences"):
+        for key in ("min_valid_sentences", "test_sentences"):
             require(getattr(self, key) > 0, f"split.{key} must be above 0")
 
 
@@ -99,7 +99,9 @@ class Splits:
     summary: DataSummary
 
 
-def make_splits(sources: Sources, corpus: CorpusConfig, config: SplitConfig) -> Splits:
+def make_splits(
+    sources: Sources, corpus: CorpusConfig, config: SplitConfig, scored_limit: int
+) -> Splits:
     summary = DataSummary(notes=notes_on(sources.train, sources.valid, sources.test))
     train = Part.read(sources.train, "train", corpus, summary)
     small = SMALL_CORPUS_SHARE * train.pairs
@@ -113,7 +115,8 @@ def make_splits(sources: Sources, corpus: CorpusConfig, config: SplitConfig) -> 
                 len(before.keys) - len(train.keys),
                 f"training documents also stand in the {split} data, and are left out.",
             )
-    for split in [split for split in ("valid", "test") if split not in scored]:
+    held_out = () if sources.valid else ("valid",) if sources.test else ("valid", "test")
+    for split in held_out:
         if not train.pairs:
             break
         if split == "valid":
@@ -121,21 +124,22 @@ def make_splits(sources: Sources, corpus: CorpusConfig, config: SplitConfig) -> 
             at_least = train.first(min(config.min_valid_sentences, small))
             scored[split] = by_hash if by_hash.pairs > at_least.pairs else at_least
         else:
-            scored[split] = train.first(min(config.scored_sentences, small), sign=-1)
+            scored[split] = train.first(min(config.test_sentences, small), sign=-1)
         train = train.without(scored[split])
     require(
         train.pairs > 0,
         f"no document of {sources.train} remains for training, since splits take whole documents; "
-        "give more of them, or give --valid and --test",
+        "give more of them, or give --valid",
     )
-    summary.count(
-        "test_documents_also_in_valid",
-        int(np.isin(scored["test"].keys, scored["valid"].keys).sum()),
-        "test documents also stand in the valid data, so the test score is not independent.",
-    )
-    scored = {split: scored[split] for split in ("valid", "test")}
+    if "test" in scored:
+        summary.count(
+            "test_documents_also_in_valid",
+            int(np.isin(scored["test"].keys, scored["valid"].keys).sum()),
+            "test documents also stand in the valid data, so the test score is not independent.",
+        )
+    if len(train.corpus.keys) == corpus.limit:
+        summary.notes.append(f"Reading stopped at corpus.limit, after {corpus.limit:,} documents.")
+    scored = dict(sorted(scored.items(), reverse=True))
     summary.datasets["train"] = train.dataset()
-    summary.datasets |= {
-        split: part.dataset(config.scored_sentences) for split, part in scored.items()
-    }
+    summary.datasets |= {split: part.dataset(scored_limit) for split, part in scored.items()}
     return Splits(train, scored, summary)

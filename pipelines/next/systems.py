@@ -115,5 +115,5 @@ class SystemConfig:
         require(1 <= self.context <= MAX_CONTEXT, f"system.context must be 1 to {MAX_CONTEXT}")
 
     @property
-    def system(self) -> System:
+    def design(self) -> System:
         return SYSTEMS[self.name]

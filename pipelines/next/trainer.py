@@ -43,15 +43,16 @@ class NextTrainer:
         device: torch.device,
         start: NextPredictor | None,
     ) -> None:
+        require(not config.scoring.split, "scoring.split is for `evaluate`; leave it out")
         if start:
-            shape = ("system.name", "corpus.language", "model.")
+            shape = ("system.name", "corpus.language", "corpus.vocabulary_size", "model.")
             require_same(config, start.config, shape, free=("model.dropout",))
         if config.parser.model and (folder := Path(config.parser.model).expanduser()).is_dir():
             config = replace(config, parser=replace(config.parser, model=str(folder.resolve())))
         self.config, self.device, self.start = config, device, start
-        self.system = config.system.system
+        self.system = config.system.design
         self.parser = load_parser(config.parser, config.corpus.language, device)
-        self.splits = make_splits(sources, config.corpus, config.split)
+        self.splits = make_splits(sources, config.corpus, config.split, config.scoring.limit)
         self.summary = self.splits.summary
 
         parts = [self.splits.train, *self.splits.scored.values()]
@@ -142,7 +143,7 @@ class NextTrainer:
         config = self.config
         parser = self.parser if config.parses_items else None
         return {
-            split: part.items(config.split.scored_sentences, config.system.context, parser)
+            split: part.items(config.scoring.limit, config.system.context, parser)
             for split, part in self.splits.scored.items()
         }
 
@@ -174,4 +175,4 @@ class NextTrainer:
                 name: np.union1d(keys, getattr(self.start, name)) for name, keys in seen.items()
             }
         model = NextModel(self.system, self._vocabularies, networks, commonest)
-        return NextPredictor(self.config, self.device, model, **seen)
+        return NextPredictor(self.config, self.device, model, self.revisions.get("parser"), **seen)

@@ -6,8 +6,8 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 import torch
 
-from pipelines import cache
-from pipelines.cache import VectorCache
+from pipelines import vector_cache
+from pipelines.vector_cache import VectorCache
 from tests.support import full_disk
 
 SENTENCES = [f"Sentence {'x' * (number % 7)} {number}." for number in range(50)]
@@ -34,7 +34,7 @@ def expected(sentences):
 
 @pytest.fixture(autouse=True)
 def small_shards(empty_cache, monkeypatch):
-    monkeypatch.setattr(cache, "SHARD_SENTENCES", 8)
+    monkeypatch.setattr(vector_cache, "SHARD_SENTENCES", 8)
 
 
 def test_each_sentence_is_embedded_once_and_comes_back_in_the_order_asked(capsys):
