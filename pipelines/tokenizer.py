@@ -55,19 +55,12 @@ class Tokenizer:
         self._pipeline: Language | None = None
         self._splits_at_spaces = True
 
-    def check(self) -> None:
-        """Raises now the error that an unusable language would raise at first use."""
-        self._load()
-
     def sentences(self, document: Document) -> list[Sentence]:
         """One for each passage if the document is split; otherwise none crosses a passage's end."""
         return [s for text in document.passages for s in self._read(text, not document.is_split)]
 
     def split(self, text: str) -> list[Sentence]:
         return self.sentences(Document(paragraphs(text)))
-
-    def tokens(self, text: str) -> tuple[str, ...]:
-        return self._read(text, split=False)[0].tokens
 
     def join(self, tokens: Sequence[str]) -> str:
         """Ordinary text. Tokens do not record their spaces, so a spaced hyphen closes up."""

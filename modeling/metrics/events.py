@@ -1,6 +1,6 @@
 """How close predicted events come to the true ones."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from itertools import zip_longest
 from statistics import fmean
 
@@ -31,11 +31,11 @@ def event_scores(
     vocabulary: Vocabulary,
 ) -> dict[str, Estimate]:
     """Each score twice: with `<unk>` standing for any word outside the vocabulary, and for none."""
-    readings = {
+    readings: dict[str, tuple[Callable[[str], str], Callable[[str], str]]] = {
         "": (vocabulary.known, vocabulary.known),
         "strict_": (lambda word: " " if word == UNKNOWN_WORD else word, str),  # No word is a space.
     }
-    scores = {}
+    scores: dict[str, Estimate] = {}
     for prefix, (read_guess, read_truth) in readings.items():
         wanted = [truth.map(read_truth) for truth in truths]
         pairs = list(

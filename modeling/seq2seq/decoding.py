@@ -11,6 +11,7 @@ from modeling.errors import require
 from modeling.seq2seq.batches import Packed, Spans
 from modeling.seq2seq.grammars import BARRED, FINAL, FIRST, WORD
 from modeling.seq2seq.network import EncoderDecoder
+from modeling.seq2seq.outputs import Softmax
 from modeling.vocabulary import END, FIRST_WORD, START, UNKNOWN
 
 ROWS = 256  # Hypotheses that advance together.
@@ -30,6 +31,7 @@ class DecodingConfig:
     min_tokens: int = 0
     max_tokens: int = 60
     unknown: bool = True
+    no_repeat: int = 0
 
     def __post_init__(self) -> None:
         for key in ("beam_size", "n_best"):
@@ -43,7 +45,8 @@ class DecodingConfig:
         require(not self.sample or self.beam_size == 1, "decoding.sample needs a beam_size of 1")
         require(0 < self.temperature < math.inf, "decoding.temperature must be above 0")
         require(0 <= self.length_penalty <= 10, "decoding.length_penalty must be 0 to 10")
-        require(min(self.top_k, self.seed) >= 0, "decoding.top_k and seed must not be negative")
+        for key in ("top_k", "seed", "no_repeat"):
+            require(getattr(self, key) >= 0, f"decoding.{key} must not be negative")
         require(
             4 <= self.max_tokens <= MAX_TOKENS, f"decoding.max_tokens must be 4 to {MAX_TOKENS}"
         )
@@ -113,11 +116,8 @@ def _search(
         gains = scores.new_full((len(rows), branches), -torch.inf)
         gains[:, 0] = 0  # All that a finished row can do is stay as it is.
         tokens = torch.full_like(gains, END, dtype=torch.long)
-        gains[live], tokens[live] = (
-            _draw(network.output.distribution(states), barred, config, rng)
-            if config.sample
-            else network.output.best(states, branches, barred)
-        )
+        offered = _offer(network.output, states, barred, history[live], config)
+        gains[live], tokens[live] = _draw(*offered, config, rng) if config.sample else offered
         lengths[live] += 1
         totals, chosen = scores[:, None] + gains, rows
         if not config.sample:
@@ -139,12 +139,26 @@ def _search(
     return [[one for one in several if one.log_probability > -math.inf] for several in best]
 
 
-def _draw(
-    scores: Tensor, barred: Tensor, config: DecodingConfig, rng: np.random.Generator
+def _offer(
+    output: Softmax, states: Tensor, barred: Tensor, history: Tensor, config: DecodingConfig
 ) -> tuple[Tensor, Tensor]:
-    scores[:, :FIRST_WORD].masked_fill_(barred, -torch.inf)
-    likeliest, tokens = scores.topk(min(config.top_k or scores.shape[1], scores.shape[1]))
+    """The likeliest tokens that each row may take next, with their log-probabilities."""
+    count = min(config.top_k or output.words, output.words) if config.sample else config.beam_size
+    size = config.no_repeat
+    if not 0 < size <= history.shape[1]:
+        return output.best(states, count, barred)
+    runs = history.unfold(1, size, 1)
+    begun_again = (runs[..., :-1] == runs[:, -1:, 1:]).all(2)
+    scores, tokens = output.best(states, count + int(begun_again.sum(1).max()), barred)
+    repeats = ((tokens[..., None] == runs[:, None, :, -1]) & begun_again[:, None]).any(2)
+    scores, picks = scores.masked_fill(repeats, -torch.inf).topk(count)
+    return scores, tokens.gather(1, picks)
+
+
+def _draw(
+    likeliest: Tensor, tokens: Tensor, config: DecodingConfig, rng: np.random.Generator
+) -> tuple[Tensor, Tensor]:
     below = (likeliest / config.temperature).softmax(1).cumsum(1)
-    points = torch.from_numpy(rng.random((len(scores), 1))).to(below) * below[:, -1:]
+    points = torch.from_numpy(rng.random((len(tokens), 1))).to(below) * below[:, -1:]
     picks = (below < points).sum(1, keepdim=True)
     return likeliest.gather(1, picks), tokens.gather(1, picks)

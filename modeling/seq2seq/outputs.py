@@ -23,7 +23,7 @@ class Softmax(nn.Module):
     def __init__(self, width: int, words: int, cutoffs: Sequence[int]) -> None:
         super().__init__()
         edges = [*(cutoff for cutoff in cutoffs if cutoff < words), words]
-        self.head_words = edges[0]
+        self.words, self.head_words = words, edges[0]
         self.bands = list(pairwise(edges))
         self.head = nn.Linear(width, self.head_words + len(self.bands))
         self.narrowings, self.tails = nn.ModuleList(), nn.ModuleList()
@@ -57,12 +57,6 @@ class Softmax(nn.Module):
             losses = [functional.cross_entropy(layer(x), y, reduction="none") for x, y in chunks]
             total[rows] -= torch.cat(losses)
         return total
-
-    def distribution(self, states: Tensor) -> Tensor:
-        """[N, V] log-probabilities."""
-        head = self.head(states).log_softmax(1)
-        tails = [self._band(band, states, head) for band in range(len(self.bands))]
-        return torch.cat([head[:, : self.head_words], *tails], 1)
 
     def best(self, states: Tensor, count: int, barred: Tensor) -> tuple[Tensor, Tensor]:
         """The likeliest tokens' log-probabilities and numbers, but for `barred` special tokens."""

@@ -135,7 +135,7 @@ def _file_digest(path: Path) -> str:
 
 
 def _groups(documents: Iterable[Document]) -> Iterator[list[Document]]:
-    """A document's own text decides if it ends a shard, so new files leave most shards as they are."""
+    """A document's own text decides if it ends a shard, so new files change few shards."""
     group: list[Document] = []
     characters = 0
     for document in documents:

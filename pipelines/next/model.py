@@ -92,7 +92,7 @@ class NextModel:
         rng: np.random.Generator,
     ) -> list[list[Guess]]:
         if stage.target.kind == "events":
-            config = replace(config, min_tokens=0)
+            config = replace(config, min_tokens=0, no_repeat=0)
         sources = Spans.of(stage.source.encode(context, self.vocabularies) for context in contexts)
         return [
             [

@@ -84,6 +84,14 @@ def test_evaluate_says_what_the_model_has_seen_and_can_score_its_events(thenwhat
     assert result["metrics"]["test/strict_event_accuracy"] == 1
 
 
+@pytest.mark.parametrize("split", ["valid", "test"])
+def test_a_held_out_split_can_be_scored_again(thenwhat, chain, split):
+    command = ["evaluate", "--model", chain["model_uri"], "--data", chain["data"], "--json"]
+    result = thenwhat(*command, f"--scoring.split={split}").json
+    assert result["metrics"] == {k: v for k, v in chain["metrics"].items() if k.startswith(split)}
+    assert result["counts"][f"{split}_documents_trained_on"] == 0
+
+
 def test_an_empty_output_is_a_wrong_event_and_shifts_no_other(thenwhat, chain, parser, monkeypatch):
     def silent_at_first(model, contexts, *settings, guess=NextModel.guess):
         return [[Guess(Sentence(), 0.0)], *guess(model, contexts, *settings)[1:]]
@@ -114,6 +122,7 @@ def test_each_preset_trains_and_predicts(thenwhat, parser, preset):
     assert ("test/strict_bleu" in result["metrics"]) == writes_text
     assert ("test/recall_at_5" in result["metrics"]) == (not writes_text or "e2first" in preset)
     row = thenwhat("predict", "--model", result["model_uri"], "--context", CHAIN[0]).json
+    assert result["model_uri"].split("/")[1] == ("next-sentence" if writes_text else "next-event")
     assert row.keys() == {"text" if writes_text else "events", "score"}
     if preset == "next/t1-t1":
         assert row == {"text": CHAIN[0], "score": None}
@@ -134,7 +143,7 @@ def test_two_networks_are_one_model_and_resume_exactly(thenwhat, parser, stop_af
 
 def test_ready_trees_need_no_parser(thenwhat, tmp_path):
     absent = f"--parser.model={tmp_path / 'absent'}"
-    result = thenwhat("train", "--preset=next/most-common", *BRIEF, absent, "--json").json
+    result = thenwhat("train", "--preset=next/e1-e2first", *BRIEF, absent, "--json").json
     assert result["counts"]["events_vocabulary"] > 20
     assert len(thenwhat("events", "--input", TREEBANK, absent).rows) == TREEBANK.read_text().count(
         "# text"

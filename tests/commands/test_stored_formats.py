@@ -29,13 +29,27 @@ def test_a_version_1_model_knows_what_it_has_seen(thenwhat):
     assert thenwhat(*command, V1 / "items.jsonl").json["counts"]["test_items_chosen_on"] == 3
 
 
-def test_a_version_1_stopped_run(thenwhat, store, monkeypatch):
+@pytest.mark.parametrize("name", ["t1-t2-attention", "e1-e2-t2", "most-common"])
+def test_a_version_1_next_model_folder(thenwhat, name):
+    command = ["evaluate", "--model", V1 / "models" / name, "--data", V1 / "trees.conllu", "--json"]
+    result = thenwhat(*command).json
+    stored = EXPECTED[name]
+    assert {key: result["metrics"][key] for key in stored["metrics"]} == pytest.approx(
+        stored["metrics"], rel=1e-3
+    )
+    assert result["counts"].items() >= stored["counts"].items()
+
+
+@pytest.mark.parametrize(
+    ("folder", "losses"), [("stopped-run", "resumed_losses"), ("stopped-next-run", "next_losses")]
+)
+def test_a_version_1_stopped_run(thenwhat, store, monkeypatch, folder, losses):
     run_id = store.create_run("0").info.run_id
-    shutil.copytree(V1 / "stopped-run", Workspace(run_id).folder)
+    shutil.copytree(V1 / folder, Workspace(run_id).folder)
     monkeypatch.chdir(V1)
     result = thenwhat("train", "--resume", run_id, "--json").json
-    losses = [point.value for point in store.get_metric_history(result["run_id"], "train/loss")]
-    assert losses == pytest.approx(EXPECTED["resumed_losses"], abs=1e-3)
+    found = [point.value for point in store.get_metric_history(result["run_id"], "train/loss")]
+    assert found == pytest.approx(EXPECTED[losses], abs=1e-3)
 
 
 @pytest.mark.parametrize(

@@ -117,6 +117,13 @@ def test_a_run_that_diverges_fails_with_a_message(thenwhat, store):
     assert not store.search_registered_models("name = 'diverged'")
 
 
+def test_a_missing_experiment_and_a_model_too_large_get_a_message(thenwhat, monkeypatch):
+    outcome = thenwhat("train", *TINY, "--model.hidden_size=3000000")
+    assert outcome.code == 1 and "out of memory" in outcome.err
+    monkeypatch.setenv("MLFLOW_EXPERIMENT_ID", "99")
+    assert "MLFLOW_EXPERIMENT_ID" in thenwhat("train", *TINY).refusal
+
+
 def test_preprocess_fills_the_cache_that_train_reads(thenwhat, empty_cache):
     assert thenwhat("preprocess", *TINY, "--json").json["counts"] == {
         "stories_read": 6,

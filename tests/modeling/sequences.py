@@ -1,6 +1,7 @@
 """Small encoder-decoders, and data for them."""
 
 import numpy as np
+import torch
 
 from modeling.checkpoints import Checkpoints
 from modeling.seq2seq.batches import Pairs, Spans
@@ -50,3 +51,12 @@ def reversal(folder, device=CPU, **settings):
 
 def generate(model, sources, grammar, seed=0, **settings):
     return decode(model, sources, grammar, DecodingConfig(**settings), np.random.default_rng(seed))
+
+
+def distribution(output, states):
+    """[N, V] log-probabilities, asked for one word at a time."""
+    words = torch.arange(output.words)
+    flat = output.log_probability(
+        states.repeat_interleave(len(words), 0), words.repeat(len(states))
+    )
+    return flat.view(len(states), -1)

@@ -9,7 +9,15 @@ from modeling.seq2seq import grammars
 from modeling.seq2seq.batches import Pairs, Spans
 from modeling.seq2seq.objective import log_likelihoods
 from modeling.vocabulary import END, EVENT_END, FIRST_WORD, NULL, START, UNKNOWN, Tally, Vocabulary
-from tests.modeling.sequences import NETWORKS, WORDS, closed, generate, network, sentences
+from tests.modeling.sequences import (
+    NETWORKS,
+    WORDS,
+    closed,
+    distribution,
+    generate,
+    network,
+    sentences,
+)
 from tests.support import CPU
 
 SOURCES = sentences(8, seed=0)
@@ -29,12 +37,15 @@ def likelihoods(model, source, targets):
     return log_likelihoods(model, Pairs(closed([source] * len(targets)), Spans.of(targets)))
 
 
-def plain_greedy(model, source, limit):
+def plain_greedy(model, source, limit, no_repeat=0):
     tokens = []
     while len(tokens) < limit and END not in tokens:
         batch = Pairs(closed([source]), closed([tokens])).batch(CPU)
-        scores = model.output.distribution(model(batch))[-1]
+        scores = distribution(model.output, model(batch))[-1]
         scores[[START, NULL, EVENT_END]] = -torch.inf
+        if no_repeat:
+            runs = [tokens[at : at + no_repeat] for at in range(len(tokens) - no_repeat + 1)]
+            scores[[t for t in range(WORDS) if [*tokens, t][-no_repeat:] in runs]] = -torch.inf
         tokens.append(int(scores.argmax()))
     return tokens
 
@@ -46,6 +57,16 @@ def test_a_beam_of_one_is_greedy(name):
     expected = [plain_greedy(model, source, 8) for source in SOURCES]
     assert [best.tokens for (best,) in found] == expected
     assert len({tuple(tokens) for tokens in expected}) > 2
+
+
+@pytest.mark.parametrize("size", [1, 2, 3])
+def test_no_run_of_tokens_is_repeated_if_asked(size):
+    model = opinionated()
+    model.output.head.bias[END] = -9
+    found = generate(model, closed(SOURCES), grammars.TEXT, max_tokens=20, no_repeat=size)
+    expected = [plain_greedy(model, source, 20, size) for source in SOURCES]
+    assert [best.tokens for (best,) in found] == expected
+    assert expected != [plain_greedy(model, source, 20) for source in SOURCES]
 
 
 @pytest.mark.parametrize("name", NETWORKS)

@@ -12,7 +12,15 @@ from modeling.seq2seq.objective import log_likelihoods, target_counts
 from modeling.seq2seq.outputs import Softmax
 from modeling.seq2seq.plain import plain_loss
 from modeling.vocabulary import END, FIRST_WORD
-from tests.modeling.sequences import NETWORKS, WORDS, generate, network, random_pairs, reversal
+from tests.modeling.sequences import (
+    NETWORKS,
+    WORDS,
+    distribution,
+    generate,
+    network,
+    random_pairs,
+    reversal,
+)
 from tests.support import CPU
 
 
@@ -54,7 +62,7 @@ def test_the_adaptive_softmax_is_torchs():
     theirs.tail = nn.ModuleList(map(nn.Sequential, ours.narrowings, ours.tails))
     states, targets = torch.randn(50, 256).double().requires_grad_(), torch.randint(40, (50,))
     expected = theirs(states, targets)
-    torch.testing.assert_close(ours.distribution(states), theirs.log_prob(states))
+    torch.testing.assert_close(distribution(ours, states), theirs.log_prob(states))
     torch.testing.assert_close(ours.log_probability(states, targets), expected.output)
     torch.testing.assert_close(
         gradients(ours, ours.loss(states, targets) / 50, states),
@@ -67,7 +75,7 @@ def test_the_adaptive_softmax_is_torchs():
 def test_the_best_tokens_are_those_of_the_whole_distribution(count):
     layer, states = Softmax(16, 40, (8, 20)), 8 * torch.randn(200, 16)
     barred = torch.rand(200, FIRST_WORD) < 0.5
-    whole = layer.distribution(states)
+    whole = distribution(layer, states)
     whole[:, :FIRST_WORD][barred] = -torch.inf
     scores, tokens = layer.best(states, count, barred)
     torch.testing.assert_close(scores, whole.topk(count).values)
@@ -82,7 +90,7 @@ def test_an_untrained_output_is_the_unigram_model():
     assert counts.tolist() == np.bincount(pairs.target.tokens, minlength=WORDS).tolist()
     layer.start_from(counts)
     expected = (counts + 1) / (counts + 1).sum()
-    torch.testing.assert_close(layer.distribution(torch.zeros(1, 16))[0].exp(), expected)
+    torch.testing.assert_close(distribution(layer, torch.zeros(1, 16))[0].exp(), expected)
 
 
 @pytest.mark.parametrize("name", NETWORKS)

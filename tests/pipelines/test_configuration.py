@@ -105,10 +105,10 @@ def test_a_bound_that_is_given_replaces_the_presets():
         found = settings("next/t1-t2", **{f"training.{key}": v for key, v in given.items()})
         return [found[f"training.{key}"] for key in ("epochs", "steps", "minutes")]
 
-    assert bounds() == [10, None, 30]
+    assert bounds() == [10, 3000, None]
     assert bounds(steps="5") == [None, 5, None]
     assert bounds(steps="5", minutes="2") == [None, 5, 2]
-    assert bounds(minutes="null") == [10, None, None]
+    assert bounds(steps="null") == [10, None, None]
 
 
 def test_settings_survive_a_round_trip():

@@ -4,6 +4,7 @@ import pytest
 from modeling.errors import UserError
 from modeling.vocabulary import UNKNOWN
 from pipelines.documents import Word
+from pipelines.fingerprints import fingerprint
 from pipelines.next import corpus
 from pipelines.next.boilerplate import template
 from pipelines.next.corpus import Corpus, CorpusConfig
@@ -50,7 +51,9 @@ def split(tmp_path):
     def make(train, valid=None, test=None, corpus=None, **settings):
         given = {"train": train, "valid": valid, "test": test}
         paths = [rows and write_rows(tmp_path / f"{n}.jsonl", rows) for n, rows in given.items()]
-        return make_splits(Sources.of(*paths), corpus or CorpusConfig(), SplitConfig(**settings))
+        return make_splits(
+            Sources.of(*paths), corpus or CorpusConfig(), SplitConfig(**settings), 30
+        )
 
     return make
 
@@ -66,7 +69,7 @@ def listed(pairs):
 
 
 def test_documents_are_split_whole_by_a_hash_that_more_documents_do_not_move(split):
-    settings = {"valid_share": 0.1, "scored_sentences": 30}
+    settings = {"valid_share": 0.1, "test_sentences": 30}
     small, large = split(articles(200) * 2, **settings), split(articles(400)[::-1], **settings)
     parts = [set(part.keys) for part in (small.train, *small.scored.values())]
     assert sum(map(len, parts)) == len(set.union(*parts)) == 200
@@ -160,13 +163,31 @@ def test_nothing_is_tokenised_or_parsed_twice_even_after_a_stop(tmp_path, monkey
     with pytest.raises(KeyboardInterrupt):
         Corpus(source, CorpusConfig())
     first, parser = Corpus(source, CorpusConfig()), SecondWord()
-    assert len(first.shards) > 3 and len(seen) < 90 + 30
+    assert len(first.shards) > 3 and seen.count(seen[0]) == 1
     seen.clear()
     first.parse(parser)
     again = Corpus(source, CorpusConfig())
     again.parse(parser)
     assert len(list(again.documents(np.arange(90) % 2 == 0, parser))) == 45
     assert (seen, parser.parsed) == ([], first.sizes.sum())
+
+
+def test_a_new_file_in_front_leaves_the_later_shards_as_they_are(tmp_path):
+    write_rows(tmp_path / "b.jsonl", articles(200))
+    before = [shard.name for shard in Corpus(f"{tmp_path}/*.jsonl", CorpusConfig()).shards]
+    write_rows(tmp_path / "a.jsonl", articles(200, 203))
+    after = [shard.name for shard in Corpus(f"{tmp_path}/*.jsonl", CorpusConfig()).shards]
+    assert len(before) > 4 and after[1 - len(before) :] == before[1:]
+
+
+def test_with_valid_alone_nothing_is_held_out(split):
+    assert list(split(articles(9), articles(9, 11)).summary.datasets) == ["train", "valid"]
+
+
+def test_scripts_without_case_or_with_combining_vowels_keep_their_words():
+    work, less = "\u0915\u093e\u092e", "\u0915\u092e"
+    assert fingerprint(work) != fingerprint(less) == fingerprint(f" {less}\u0964")
+    assert template([work, "12"]) == template([work, "Ann"]) != template([less, "12"])
 
 
 def test_cache_files_that_were_cut_short_are_made_again(split, empty_cache):

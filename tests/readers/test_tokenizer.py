@@ -31,7 +31,7 @@ def test_a_split_document_keeps_one_sentence_a_passage(tokenizer):
 
 
 def test_unk_is_one_token_whatever_it_touches(tokenizer):
-    tokens = tokenizer.tokens("(<unk>-red <unk>'s a<unk><unk> <unk>.")
+    tokens = tokens_of(tokenizer, "(<unk>-red <unk>'s a<unk><unk> <unk>.")
     assert " ".join(tokens) == "( <unk> - red <unk> 's a <unk> <unk> <unk> ."
 
 
@@ -51,7 +51,7 @@ def test_unk_is_one_token_whatever_it_touches(tokenizer):
     ],
 )
 def test_join_undoes_tokens(tokenizer, text):
-    assert tokenizer.join(tokenizer.tokens(text)) == text
+    assert tokenizer.join(tokens_of(tokenizer, text)) == text
 
 
 @settings(derandomize=True, database=None, deadline=None, max_examples=150)
@@ -78,8 +78,8 @@ def test_an_endless_word_is_one_token(tokenizer):
 def test_the_pipeline_is_renewed_when_it_has_seen_many_words(monkeypatch):
     tokenizer = Tokenizer("xx")
     monkeypatch.setattr(module, "MAX_REMEMBERED_WORDS", 3_000)
-    tokenizer.tokens(" ".join(f"w{n}x" for n in range(3_000)))
-    assert tokenizer.tokens("Still here.") == ("Still", "here", ".")
+    tokens_of(tokenizer, " ".join(f"w{n}x" for n in range(3_000)))
+    assert tokens_of(tokenizer, "Still here.") == ("Still", "here", ".")
     assert len(tokenizer._load().vocab.strings) < 3_000
 
 
@@ -89,9 +89,13 @@ def test_the_pipeline_is_renewed_when_it_has_seen_many_words(monkeypatch):
 def test_an_unusable_language_fails_at_first_use(language, message):
     tokenizer = Tokenizer(language)
     with pytest.raises(UserError, match=message):
-        tokenizer.check()
+        tokenizer.split("Hello.")
 
 
 def test_half_a_character_is_refused(tokenizer):
     with pytest.raises(UserError, match="not valid Unicode"):
-        tokenizer.tokens("caf\udce9")
+        tokens_of(tokenizer, "caf\udce9")
+
+
+def tokens_of(tokenizer, text):
+    return tokenizer.sentences(Document((text,), is_split=True))[0].tokens
