@@ -17,7 +17,7 @@ def evaluate(model: str, data: str, overrides: Mapping[str, Any], device: str = 
         tracking.connect()  # Before the slow part, which a bad store would waste.
         result = predictor.evaluate(data)
     tags = {"verb": "evaluate", "task": predictor.task, "regime": predictor.regime, "model": model}
-    with tracking.open_run(tags) as run_id:
+    with tracking.open_run(tags | {"mlflow.runName": f"evaluate {model}"}) as run_id:
         result.run_id, result.model_uri = run_id, model
         tracking.log_settings(predictor.task, settings_of(predictor.config))
         tracking.log_datasets(result.data)

@@ -31,7 +31,8 @@ NAMED = {
 
 NOTES = {
     "sample": "This is the bundled sample: a few hundred model-written stories and items, for "
-    "trying the commands. Its scores say little; pass your own files with --data."
+    "trying the commands. They are too few to learn from, so expect scores near chance and wrong "
+    "answers. Train on your own files with --data, or with -P data=... under `mlflow run`."
 }
 
 

@@ -161,6 +161,7 @@ def _last_attempt(client: MlflowClient, run_id: str) -> Run:
 
 def _tags(job: Job, trainer: Trainer, device: torch.device) -> dict[str, str | None]:
     return {
+        "mlflow.runName": f"train {Path(job.preset).stem}",
         "verb": "train",
         "task": job.task,
         "preset": job.preset,

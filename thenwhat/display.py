@@ -69,7 +69,9 @@ def show_next_commands(result: Result) -> None:
     held_out = scored.source == result.data.datasets["train"].source and scored.source not in NAMED
     print(_command("evaluate", model=model, data="FILE" if held_out else scored.source))
     print(_command("presets"))
-    print(f"  {_program('mlflow') or 'mlflow'} ui")
+    mlflow = _program("mlflow") or "mlflow"
+    from_make = mlflow.startswith(".venv") and Path("MLproject").exists()
+    print("  make ui" if from_make else f"  {mlflow} ui")
 
 
 def _score(name: str, score: Estimate) -> str:

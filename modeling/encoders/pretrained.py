@@ -100,6 +100,7 @@ class PretrainedEncoder:
     def _model(self) -> "SentenceTransformer":
         from sentence_transformers import SentenceTransformer
 
+        _hide_loading_bar()
         local = self.copy
         if not local and not self.is_from_hub:
             local = Path(self.name)
@@ -116,6 +117,16 @@ class PretrainedEncoder:
         except (OSError, ValueError, SafetensorError) as error:
             raise UserError(f"cannot load the encoder {self.name}: {error}") from error
         return model
+
+
+def _hide_loading_bar() -> None:
+    """It cuts into ours. Its switch also hides the bars of downloads, which are worth seeing."""
+    from huggingface_hub.utils.tqdm import enable_progress_bars
+    from transformers.utils import logging as transformers_logging
+
+    if transformers_logging.is_progress_bar_enabled():
+        transformers_logging.disable_progress_bar()
+        enable_progress_bars()
 
 
 def _batches(lengths: Sequence[int], tokens: int) -> Iterator[list[int]]:

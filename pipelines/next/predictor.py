@@ -41,7 +41,7 @@ log = logging.getLogger(__name__)
 class NextPredictor:
     task: ClassVar[str] = "next"
     regime: ClassVar[None] = None
-    example: ClassVar[Row] = {"context": ["The foundation stone was laid in 1867."]}
+    example: ClassVar[Row] = {"context": ["She moved to the city in the spring."]}
 
     config: NextConfig
     device: torch.device

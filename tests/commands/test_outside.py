@@ -44,6 +44,7 @@ def test_mlflow_run_trains_in_the_one_run_that_it_started(trained, tmp_path, mon
     result = json.loads(python(*command, *(f"-P{p}" for p in parameters), cwd=tmp_path).stdout)
     (run,) = MlflowClient(f"sqlite:///{tmp_path}/mlflow.db").search_runs(["0"])
     assert (run.info.run_id, run.info.status) == (result["run_id"], "FINISHED")
+    assert run.info.run_name == "train gru"
     assert result["model_uri"] == "models:/story-cloze/1"
     assert result["metrics"] == trained["metrics"]
     assert list((tmp_path / "mlruns").rglob("weights.safetensors"))

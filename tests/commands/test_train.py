@@ -14,7 +14,7 @@ from tests.support import FIXTURES, QUICK, SMALL_ENCODER, TINY, model_weights, s
 
 def test_a_run_records_how_it_was_made_and_how_it_did(store, trained):
     run = store.get_run(trained["run_id"])
-    assert run.info.status == "FINISHED"
+    assert (run.info.status, run.info.run_name) == ("FINISHED", "train gru")
     assert trained["model_uri"] == "models:/trained/1"
     assert trained["items"] == {"train": 310, "valid": 150, "test": 80}
     assert run.data.tags["regime"] == trained["regime"] == "stories-only"
