@@ -9,12 +9,14 @@ from modeling.training import TrainingConfig
 class Recipe:
     output: str
     by_length: bool
+    no_repeat: int
     training: TrainingConfig
 
 
 FAST = Recipe(
     output="adaptive",
     by_length=True,
+    no_repeat=3,  # After so short a training, plain greedy decoding often loops.
     training=TrainingConfig(
         optimizer="adam",
         learning_rate=0.006,
@@ -30,6 +32,7 @@ FAST = Recipe(
 PAPER = Recipe(
     output="full",
     by_length=False,
+    no_repeat=0,
     training=TrainingConfig(
         optimizer="sgd",
         learning_rate=0.1,

@@ -18,6 +18,7 @@ RECIPES: dict[str, dict[str, Any]] = {
     name: {
         "model.output": recipe.output,
         "batches.by_length": recipe.by_length,
+        "decoding.no_repeat": recipe.no_repeat,
         "training": asdict(recipe.training),
     }
     for name, recipe in (("fast", FAST), ("paper", PAPER))

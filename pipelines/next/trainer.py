@@ -29,7 +29,7 @@ from pipelines.results import Result
 from pipelines.sources import Sources
 
 CHECKPOINT_ITEMS = 2000  # Validation items whose perplexity chooses the checkpoint.
-WATCHED_ITEMS = 500  # Those of them that are decoded for the learning curves.
+WATCHED_ITEMS = 512  # The most of them that are decoded for the learning curves.
 WATCHED_SCORES = ("bleu", "unigram_precision", "length_ratio")
 
 
@@ -102,7 +102,7 @@ class NextTrainer:
                 config.training.batch_size,
                 config.batches.by_length,
                 config.seed,
-                partial(self._watch, stage, network, items[:WATCHED_ITEMS]),
+                partial(self._watch, stage, network, items[:: 1 + len(items) // WATCHED_ITEMS]),
             )
             checkpoints = Checkpoints(folder / stage.name)
             for progress in train(network, objective, config.training, config.seed, checkpoints):
@@ -157,7 +157,8 @@ class NextTrainer:
             return {}
         model = NextModel(self.system, self._vocabularies, {stage.name: network})
         contexts = [stage.reads(item) for item in items]
-        guesses = model.run_stage(stage, contexts, DecodingConfig(), generator(0, "unused"))
+        greedy = DecodingConfig(no_repeat=self.config.decoding.no_repeat)
+        guesses = model.run_stage(stage, contexts, greedy, generator(0, "unused"))
         outputs, targets = [g[0].sentence.tokens for g in guesses], [i.target.tokens for i in items]
         sums = text.lenient_statistics(outputs, targets, self._vocabularies["text"]).sum(0)
         return {name: text.SCORES[name](sums) for name in WATCHED_SCORES}

@@ -77,6 +77,7 @@ def test_the_papers_recipe_applies_to_any_system():
         "model.output": "full",
         "corpus.vocabulary_size": 50_000,
         "decoding.beam_size": 1,
+        "decoding.no_repeat": 0,
         "training.batch_size": 10,
         "training.optimizer": "sgd",
         "training.learning_rate": 0.1,
