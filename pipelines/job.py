@@ -29,6 +29,7 @@ class Job:
     sources: Sources
     name: str
     init_from: str | None = None
+    bundle: bool = False
 
     def trainer(self, device: torch.device, start: Predictor | None = None) -> Trainer:
         task = find_task(self.task)

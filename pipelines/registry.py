@@ -37,7 +37,7 @@ def check_name(name: str) -> None:
     )
 
 
-def register(predictor: Predictor, name: str, tags: Mapping[str, str]) -> str:
+def register(predictor: Predictor, name: str, tags: Mapping[str, str], bundle: bool = False) -> str:
     """Log the model to the active run as a new version of `name`, and return its URI."""
     import mlflow
 

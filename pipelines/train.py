@@ -41,6 +41,8 @@ def train(
     name: str | None = None,
     init_from: str | None = None,
     device: str = "auto",
+    *,
+    bundle: bool = False,
 ) -> Result:
     where = choose_device(device)
     with registry.fetch_folder(init_from) if init_from else nullcontext() as start_folder:
@@ -49,7 +51,7 @@ def train(
         registry.check_name(job.name)
         tracking.connect()  # Before reading a corpus, which can take long.
         trainer = job.trainer(where, start)
-        job = replace(job, settings=settings_of(trainer.config))
+        job = replace(job, settings=settings_of(trainer.config), bundle=bundle)
         with tracking.open_run(_tags(job, trainer, where)) as run_id:
             workspace = Workspace(run_id)
             workspace.create(job, _inputs(trainer), start_folder)
@@ -120,7 +122,8 @@ def _carry_out(job: Job, trainer: Trainer, workspace: Workspace, run_id: str) ->
             save_model(predictor, Path(scratch, "checkpoints", name), self_contained=False)
         mlflow.log_artifacts(scratch)
     tags = {"task": job.task, "preset": job.preset, "regime": trainer.regime}
-    result.model_uri = registry.register(best, job.name, {k: v for k, v in tags.items() if v})
+    tags = {key: value for key, value in tags.items() if value}
+    result.model_uri = registry.register(best, job.name, tags, job.bundle)
     tracking.log_result(result)
     return result
 

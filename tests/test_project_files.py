@@ -38,7 +38,7 @@ def test_each_verb_is_an_entry_point_with_the_same_parameters():
 @pytest.mark.parametrize("verb", VERBS)
 def test_an_entry_point_passes_on_every_parameter(verb):
     given = {flag: f"-{flag}'s $(value) {{}}" for flag in VERBS[verb].flags.split()}
-    given |= {"json": "True"} if "json" in given else {}
+    given |= {flag: "True" for flag in given if FLAGS[flag].get("const")}
     assert through_mlflow(verb, given) == parse([verb, *(f"--{k}={v}" for k, v in given.items())])
 
 

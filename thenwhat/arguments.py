@@ -33,6 +33,8 @@ def _optional(text: str) -> str | None:
     return text or None
 
 
+SWITCH = {"type": _switch, "nargs": "?", "const": True}
+
 FLAGS: dict[str, dict[str, Any]] = {
     "preset": {"help": "a name from `thenwhat presets`, or a YAML file (default: cloze/gru)"},
     "data": {"help": "a file, a folder, a glob, or the name `sample` (the default)"},
@@ -46,6 +48,7 @@ FLAGS: dict[str, dict[str, Any]] = {
     "text": {"help": "a text, in place of --input"},
     "resume": {"metavar": "RUN_ID", "help": "go on with a stopped run, as it was configured"},
     "init-from": {"metavar": "MODEL", "help": "start from a trained model's weights"},
+    "bundle": {**SWITCH, "help": "pack the encoder and parser into the registered model"},
     "model": {"required": True, "help": "a URI such as models:/story-cloze/1, or a model folder"},
     "input": {"help": "a file, a folder or a glob"},
     "output": {"help": "the file to write (default: standard output)"},
@@ -53,7 +56,7 @@ FLAGS: dict[str, dict[str, Any]] = {
     "context": {"type": _texts, "action": "extend", "help": "the story so far, or one sentence"},
     "ending": {"type": _texts, "action": "extend", "help": "a candidate; give two or more"},
     "device": {"help": "auto (the default), cpu, cuda or cuda:N"},
-    "json": {"type": _switch, "nargs": "?", "const": True, "help": "print the result as JSON"},
+    "json": {**SWITCH, "help": "print the result as JSON"},
 }
 
 
@@ -67,7 +70,7 @@ class Verb:
 VERBS = {
     "train": Verb(
         "train a model, score it and register it",
-        "preset data valid test name seed recipe language parser resume init-from device json",
+        "preset data valid test name seed recipe language parser resume init-from bundle device json",
         takes_settings=True,
     ),
     "preprocess": Verb(

@@ -7,7 +7,7 @@ from modeling.errors import require, require_choice
 from pipelines.sources import Sources
 from thenwhat import display
 
-DECIDED_BY_THE_RUN = ("preset", "data", "valid", "test", "name", "init_from")
+DECIDED_BY_THE_RUN = ("preset", "data", "valid", "test", "name", "init_from", "bundle")
 
 
 def train(arguments: Namespace) -> None:
@@ -29,6 +29,7 @@ def train(arguments: Namespace) -> None:
             arguments.name,
             arguments.init_from,
             device,
+            bundle=bool(arguments.bundle),
         )
     display.show_result(result, arguments.json)
     if not arguments.json:

@@ -1,7 +1,7 @@
 """A trained scorer with its encoders: from the text of items to choices."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar, Self
@@ -9,13 +9,15 @@ from typing import TYPE_CHECKING, Any, ClassVar, Self
 import torch
 from safetensors.torch import load_file
 from torch import Tensor
+from torch.nn.utils.rnn import pad_sequence
 
+from modeling.cloze.calibration import fit_temperature
 from modeling.cloze.scorer import Scorer
 from modeling.errors import UserError
 from modeling.files import save_tensors
-from modeling.metrics.intervals import Estimate, proportion
 from pipelines.cloze.config import ClozeConfig
 from pipelines.cloze.items import SAMPLED_NOTE, LabelledItems
+from pipelines.cloze.scoring import add_scores
 from pipelines.cloze.splits import count_among
 from pipelines.cloze.table import SentenceTable, answers
 from pipelines.configuration import resolve
@@ -51,6 +53,7 @@ class ClozePredictor:
     scorer: Scorer
     trained_on: set[int]  # Story keys, as are those below.
     chosen_on: set[int]
+    temperature: float = 1.0
 
     @classmethod
     def load(
@@ -65,13 +68,19 @@ class ClozePredictor:
             Scorer.with_weights(config.model, load_file(folder / WEIGHTS)).to(device),
             set(seen["trained_on"].tolist()),
             set(seen["chosen_on"].tolist()),
+            float(header.get("temperature", 1)),
         )
 
     def save(self, folder: Path, self_contained: bool) -> dict[str, Any]:
         save_tensors(folder / WEIGHTS, self.scorer.state_dict())
         seen = {"trained_on": self.trained_on, "chosen_on": self.chosen_on}
         save_tensors(folder / SEEN, {use: torch.tensor(sorted(keys)) for use, keys in seen.items()})
-        return {"encoders": self.embedder.save(folder, self_contained)}
+        encoders = self.embedder.save(folder, self_contained)
+        return {"encoders": encoders, "temperature": self.temperature}
+
+    def calibrated_on(self, items: Sequence[ClozeItem]) -> Self:
+        factor = fit_temperature(self.logits(items), answers(items))
+        return replace(self, temperature=self.temperature * factor)
 
     def evaluate(self, source: str) -> Result:
         labelled = LabelledItems.read(source, "test")
@@ -80,17 +89,21 @@ class ClozePredictor:
         if labelled.sampled:
             summary.notes.append(SAMPLED_NOTE)
         self.embedder.store(SentenceTable(labelled.items).sentences)
-        return Result(summary, {"test": self.score(labelled.items)}, self.regime)
+        result = Result(summary, regime=self.regime)
+        self.add_scores(result, "test", labelled.items)
+        return result
 
     def note_overlap(self, items: Sequence[ClozeItem], split: str, summary: DataSummary) -> None:
         trained, chosen = (count_among(items, keys) for keys in (self.trained_on, self.chosen_on))
         summary.count_seen(split, "items", trained, chosen)
 
-    def score(self, items: Sequence[ClozeItem]) -> dict[str, Estimate]:
-        hits = sum(
-            int((logits.argmax(1) == answers(chunk)).sum()) for chunk, logits in self._logits(items)
-        )
-        return {"accuracy": proportion(hits, len(items))}
+    def add_scores(self, result: Result, split: str, items: Sequence[ClozeItem]) -> None:
+        add_scores(result, split, items, self.logits(items))
+
+    def logits(self, items: Sequence[ClozeItem]) -> Tensor:
+        """Calibrated, [items, E], and minus infinity where an item has fewer endings."""
+        rows = [row for _, logits in self._logits(items) for row in logits]
+        return pad_sequence(rows, batch_first=True, padding_value=-torch.inf)
 
     def predict_file(self, source: str) -> Iterator[Row]:
         return self._choices(_items_in(source))
@@ -126,7 +139,7 @@ class ClozePredictor:
         while chunk := list(islice(remaining, CHUNK_ITEMS)):
             table = SentenceTable(chunk)
             vectors = self.embedder.vectors(table.sentences)
-            yield chunk, self.scorer.score(vectors, table.examples(chunk))
+            yield chunk, self.scorer.score(vectors, table.examples(chunk)) / self.temperature
 
 
 def _items_in(source: str) -> Iterator[ClozeItem]:

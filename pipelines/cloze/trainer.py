@@ -80,11 +80,14 @@ class ClozeTrainer:
         for step in checkpoints.best_steps():
             scorer = Scorer.with_weights(self.config.model, checkpoints.weights(step))
             parts = self.config, self.regime, self.embedder, scorer.to(self.device)
-            yield f"step-{step}", ClozePredictor(*parts, *seen)
+            predictor = ClozePredictor(*parts, *seen)
+            yield f"step-{step}", predictor.calibrated_on(self.splits.scored["valid"].items)
 
     def score(self, predictor: ClozePredictor) -> Result:
-        scores = {split: predictor.score(data.items) for split, data in self.splits.scored.items()}
-        return Result(self.summary, scores)
+        result = Result(self.summary)
+        for split, labelled in self.splits.scored.items():
+            predictor.add_scores(result, split, labelled.items)
+        return result
 
     def _training_data(self) -> TrainingData:
         """The test items are no part of it."""
