@@ -19,7 +19,7 @@ PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
 
 
 def pins(lines):
-    return {canonicalize_name(name): version for name, version in (x.split("==") for x in lines)}
+    return {canonicalize_name(Requirement(line).name): line.split("==")[1] for line in lines}
 
 
 def through_mlflow(verb, parameters):
