@@ -16,9 +16,10 @@ from pipelines.configuration import (
     resolve,
     settings_of,
 )
-from pipelines.protocols import Predictor, Trainer
+from pipelines.protocols import Predictor
 from pipelines.sources import Sources
 from pipelines.tasks import Task, find_task
+from pipelines.trainer import Trainer
 
 
 @dataclass(frozen=True)

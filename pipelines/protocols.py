@@ -1,4 +1,4 @@
-"""What a task provides, so that the steps need not know which task they run."""
+"""What a trained model provides, so that the steps need not know its task."""
 
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
@@ -6,9 +6,7 @@ from typing import TYPE_CHECKING, Any, Protocol, Self
 
 import torch
 
-from modeling.training import Progress
-from pipelines.results import DataSummary, Result
-from pipelines.sources import Sources
+from pipelines.results import Result
 
 if TYPE_CHECKING:
     from mlflow.models import ModelSignature
@@ -58,36 +56,3 @@ class Predictor(Protocol):
     def predict(self, requests: Iterable[Mapping[str, Any]]) -> Iterator[Row]: ...
 
     def signature(self) -> "ModelSignature": ...
-
-
-class Trainer(Protocol):
-    """A configuration with its data. Constructing one reads and checks the data."""
-
-    def __init__(
-        self, config: Any, sources: Sources, device: torch.device, start: Any | None
-    ) -> None: ...
-
-    @property
-    def config(self) -> Any:
-        """As given, but with each pretrained model named exactly."""
-
-    @property
-    def summary(self) -> DataSummary: ...
-
-    @property
-    def regime(self) -> str | None: ...
-
-    @property
-    def revisions(self) -> dict[str, str]:
-        """The exact revision of each pretrained model that the result depends on."""
-
-    def preprocess(self) -> None:
-        """Fill the cache."""
-
-    def fit(self, folder: Path) -> Iterator[Progress]:
-        """Train, with checkpoints in `folder`, going on from those that it holds."""
-
-    def kept(self, folder: Path) -> Iterator[tuple[str, Predictor]]:
-        """The kept checkpoints with their names, the best first."""
-
-    def score(self, predictor: Any) -> Result: ...

@@ -11,7 +11,8 @@ from pipelines.cloze.trainer import ClozeTrainer
 from pipelines.next.config import RECIPES, NextConfig
 from pipelines.next.predictor import NextPredictor
 from pipelines.next.trainer import NextTrainer
-from pipelines.protocols import Predictor, Trainer
+from pipelines.protocols import Predictor
+from pipelines.trainer import Trainer
 
 
 @dataclass(frozen=True)

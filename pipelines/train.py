@@ -24,9 +24,9 @@ from pipelines import registry, tracking
 from pipelines.configuration import settings_of
 from pipelines.job import Job, plan_job
 from pipelines.model_folder import load_model, save_model
-from pipelines.protocols import Trainer
 from pipelines.results import Result
 from pipelines.sources import Sources
+from pipelines.trainer import Trainer
 from pipelines.workspace import Workspace
 
 BAR = "{l_bar}{bar}| [{elapsed}<{remaining}{postfix}]"
