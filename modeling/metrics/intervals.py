@@ -1,10 +1,22 @@
 """A measured value with its 95% interval."""
 
 import math
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
 from statistics import NormalDist
 
+import numpy as np
+
 Z_95 = NormalDist().inv_cdf(0.975)
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """What a score was worked out from, so that two models can be compared item by item."""
+
+    statistics: np.ndarray  # A row for each item.
+    documents: np.ndarray  # Items of one document are not independent.
+    score: Callable[[np.ndarray], float]  # Of summed statistics.
 
 
 @dataclass(frozen=True)
@@ -13,6 +25,7 @@ class Estimate:
     low: float
     high: float
     is_share: bool = True  # From 0 to 1, and so shown as a percentage.
+    evidence: Evidence | None = field(default=None, compare=False, repr=False)
 
 
 def proportion(hits: int, total: int) -> Estimate:
@@ -20,3 +33,14 @@ def proportion(hits: int, total: int) -> Estimate:
     centre = (hits + Z_95**2 / 2) / (total + Z_95**2)
     reach = Z_95 * math.sqrt(hits * (total - hits) / total + Z_95**2 / 4) / (total + Z_95**2)
     return Estimate(hits / total, max(0.0, centre - reach), min(1.0, centre + reach))
+
+
+def share_of(hits: np.ndarray) -> Estimate:
+    """The proportion of independent items that are true."""
+    statistics = np.stack([hits, np.ones(len(hits))], 1)
+    evidence = Evidence(statistics, np.arange(len(hits)), ratio)
+    return replace(proportion(int(hits.sum()), len(hits)), evidence=evidence)
+
+
+def ratio(sums: np.ndarray) -> float:
+    return float(sums[0] / sums[1])
