@@ -37,7 +37,13 @@ def check_name(name: str) -> None:
     )
 
 
-def register(predictor: Predictor, name: str, tags: Mapping[str, str], bundle: bool = False) -> str:
+def register(
+    predictor: Predictor,
+    name: str,
+    tags: Mapping[str, str],
+    bundle: bool = False,
+    description: str = "",
+) -> str:
     """Log the model to the active run as a new version of `name`, and return its URI."""
     import mlflow
 
@@ -59,6 +65,8 @@ def register(predictor: Predictor, name: str, tags: Mapping[str, str], bundle: b
             pip_requirements=requirements,
         )
     registered = mlflow.register_model(logged.model_uri, name, tags=dict(tags))
+    if description:
+        mlflow.MlflowClient().update_model_version(name, registered.version, description)
     return f"models:/{name}/{registered.version}"
 
 

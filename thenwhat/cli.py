@@ -32,7 +32,7 @@ class _ProgressHandler(logging.Handler):
 def main(argv: Sequence[str] | None = None) -> int:
     for name, value in ENVIRONMENT.items():
         os.environ.setdefault(name, value)
-    for package in ("modeling", "pipelines"):
+    for package in ("modeling", "pipelines", "tuning"):
         logger = logging.getLogger(package)
         logger.handlers, logger.propagate = [_ProgressHandler()], False
         logger.setLevel(logging.INFO)
