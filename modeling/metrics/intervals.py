@@ -4,8 +4,10 @@ import math
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from statistics import NormalDist
+from typing import TYPE_CHECKING
 
-import numpy as np
+if TYPE_CHECKING:  # `--help` imports this file.
+    import numpy as np
 
 Z_95 = NormalDist().inv_cdf(0.975)
 
@@ -14,9 +16,9 @@ Z_95 = NormalDist().inv_cdf(0.975)
 class Evidence:
     """What a score was worked out from, so that two models can be compared item by item."""
 
-    statistics: np.ndarray  # A row for each item.
-    documents: np.ndarray  # Items of one document are not independent.
-    score: Callable[[np.ndarray], float]  # Of summed statistics.
+    statistics: "np.ndarray"  # A row for each item.
+    documents: "np.ndarray"  # Items of one document are not independent.
+    score: Callable[["np.ndarray"], float]  # Of summed statistics.
 
 
 @dataclass(frozen=True)
@@ -35,12 +37,19 @@ def proportion(hits: int, total: int) -> Estimate:
     return Estimate(hits / total, max(0.0, centre - reach), min(1.0, centre + reach))
 
 
-def share_of(hits: np.ndarray) -> Estimate:
+def share_of(hits: "np.ndarray") -> Estimate:
     """The proportion of independent items that are true."""
+    import numpy as np
+
     statistics = np.stack([hits, np.ones(len(hits))], 1)
     evidence = Evidence(statistics, np.arange(len(hits)), ratio)
     return replace(proportion(int(hits.sum()), len(hits)), evidence=evidence)
 
 
-def ratio(sums: np.ndarray) -> float:
+def direction(metric: str) -> int:
+    """1 if a higher value is better, and -1 if a lower one is."""
+    return -1 if metric.endswith(("loss", "perplexity")) else 1
+
+
+def ratio(sums: "np.ndarray") -> float:
     return float(sums[0] / sums[1])
