@@ -2,8 +2,8 @@
 
 import logging
 import re
-from collections.abc import Callable, Iterator
-from itertools import chain, islice
+from collections.abc import Callable, Iterator, Sequence
+from itertools import chain, groupby, islice
 from pathlib import Path
 
 from modeling.errors import require
@@ -12,12 +12,25 @@ from pipelines.readers.files import MAX_DOCUMENT_CHARACTERS, read_lines
 from pipelines.readers.mediawiki import read_dump
 from pipelines.readers.plain_text import read_plain_text
 from pipelines.readers.sources import find_files, format_of
-from pipelines.readers.text_tables import is_table, read_csv, read_json_lines, read_table
+from pipelines.readers.text_tables import (
+    holds_wikitext,
+    is_table,
+    parquet_lines,
+    read_csv,
+    read_json_lines,
+    read_table,
+)
 from pipelines.readers.treebanks import read_conllu
 from pipelines.readers.wikiextractor import read_doc_blocks
-from pipelines.readers.wikitext import SAMPLE_LINES, is_wikitext, read_wikitext
+from pipelines.readers.wikitext import (
+    SAMPLE_LINES,
+    is_wikitext,
+    read_wikitext,
+    read_wikitext_across,
+)
 
 _CONLLU_ROOT = re.compile(r"\d+\t(?:[^\t]*\t){5}0\troot\t", re.IGNORECASE)
+_SHARD = re.compile(r"(.*)-(\d{5})-of-(\d{5})\.parquet")
 
 logger = logging.getLogger(__name__)
 
@@ -31,14 +44,30 @@ def read_documents(source: str) -> Iterator[Document]:
     """Streams the documents of a file, folder or glob, the empty ones included."""
     found = False
     files = corpus_files(source)
-    for path in files:
+    for path, documents in _readers(files):
         document = None
-        for document in FORMATS[format_of(path)](path):
+        for document in documents:
             found = True
             yield document
         if document is None and len(files) > 1:
             logger.warning("%s holds no documents", path)
     require(found, f"{source} holds no documents; add some text, or name another source")
+
+
+def _readers(files: Sequence[Path]) -> Iterator[tuple[Path, Iterator[Document]]]:
+    """One a file, but one for consecutive shards of WikiText, which are cut in mid-article."""
+    for _, numbered in groupby(enumerate(files), lambda entry: _run_of_shards(*entry)):
+        shards = [path for _, path in numbered]
+        if len(shards) > 1 and holds_wikitext(shards[0]):
+            yield shards[0], read_wikitext_across(parquet_lines(shards))
+        else:
+            yield from ((path, FORMATS[format_of(path)](path)) for path in shards)
+
+
+def _run_of_shards(position: int, path: Path) -> object:
+    """Equal for neighbouring files only if they are neighbouring shards of one split."""
+    shard = _SHARD.fullmatch(str(path))
+    return (shard[1], int(shard[2]) - position, shard[3]) if shard else path
 
 
 def _read_text(path: Path) -> Iterator[Document]:

@@ -11,6 +11,7 @@ from xopen import xopen
 from modeling.errors import require
 from pipelines.documents import Document
 from pipelines.readers.files import MAX_DOCUMENT_CHARACTERS, reading
+from pipelines.readers.wikimedia import EMPTIED_BRACKETS
 
 _MEDIA_NAMESPACES = (-2, 6, 14)  # Media, File and Category, whatever the wiki calls them
 _NOT_PROSE = {
@@ -25,7 +26,6 @@ _OTHER_LANGUAGE = re.compile(r"(?:[a-z]{2,3}(?:-[a-z]+)*|simple):")
 # Lists, and the rows of tables that a template opens, which the parser takes for text.
 _NOT_PROSE_LINE = re.compile(rf"{_ITEM}.*|^[ \t]*(?:\{{\||[|!]).*", re.MULTILINE)
 _DEBRIS = re.compile(r"'{2,}|__[A-Z]+__")
-_EMPTIED_BRACKETS = re.compile(r" \([ ,;]*\)|(?<=\()[ ,;]+")
 
 
 def read_dump(path: Path) -> Iterator[Document]:
@@ -65,7 +65,7 @@ def _paragraphs(markup: str, media: Collection[str]) -> tuple[str, ...]:
     text = _visible(mwparserfromhell.parse(markup, skip_style_tags=True), media)
     text = _NOT_PROSE_LINE.sub("", _DEBRIS.sub("", text))
     blocks = (" ".join(block.split()) for block in re.split(r"\n\s*\n", text))
-    return tuple(_EMPTIED_BRACKETS.sub("", b) for b in blocks if any(map(str.isalnum, b)))
+    return tuple(EMPTIED_BRACKETS.sub("", b) for b in blocks if any(map(str.isalnum, b)))
 
 
 def _visible(code: Any, media: Collection[str]) -> str:

@@ -18,6 +18,7 @@ from pipelines.readers.rows import FORMATS, Row, is_blank, json_rows
 from pipelines.readers.sources import format_of
 from pipelines.readers.stories import read_records
 from pipelines.readers.wikiextractor import article
+from pipelines.readers.wikimedia import is_wikimedia, prose_of
 from pipelines.readers.wikitext import SAMPLE_LINES, is_wikitext, read_wikitext
 from pipelines.records import Story
 
@@ -60,6 +61,18 @@ def read_table(path: Path) -> Iterator[Document]:
     return _read_stories(path)
 
 
+def holds_wikitext(path: Path) -> bool:
+    """Whether a Parquet file is WikiText, with one line a row."""
+    ahead = list(islice(FORMATS[".parquet"](path), SAMPLE_LINES))
+    has_text = bool(ahead) and _names_text(ahead[0].names or ())
+    return has_text and is_wikitext([_text(path, row) for row in ahead])
+
+
+def parquet_lines(paths: Iterable[Path]) -> Iterator[tuple[Path, int, str]]:
+    for path in paths:
+        yield from ((path, row.number, _text(path, row)) for row in FORMATS[".parquet"](path))
+
+
 def _names_text(names: Sequence[object]) -> bool:
     """Whether these are the column names of a corpus. In a header, no cell is a sentence."""
     roles = [role_of(name) for name in names]
@@ -95,10 +108,24 @@ def _read_named(path: Path, rows: Iterator[Row]) -> Iterator[Document]:
     elif is_wikitext([_text(path, row) for row in ahead]):
         yield from read_wikitext(path, ((r.number, _text(path, r)) for r in chain(ahead, rows)))
     else:
-        for row in chain(ahead, rows):
-            text, title, url = _text(path, row), _cell(row, "title"), _cell(row, "url")
-            is_extracted = "?curid=" in str(url) or (title and text.startswith(f"{title}\n\n"))
-            yield article(text, str(title)) if is_extracted else Document(paragraphs(text))
+        yield from _document_a_row(path, chain(ahead, rows))
+
+
+def _document_a_row(path: Path, rows: Iterable[Row]) -> Iterator[Document]:
+    left_out = 0
+    for row in rows:
+        text, title, url = _text(path, row), _cell(row, "title"), str(_cell(row, "url"))
+        if "?curid=" in url or (title and text.startswith(f"{title}\n\n")):
+            yield article(text, str(title))
+        elif title and is_wikimedia(url):
+            prose, others = prose_of(text)
+            left_out += others
+            yield Document(prose)
+        else:
+            yield Document(paragraphs(text))
+    if left_out:
+        kinds = "headings, list items, references and categories"
+        logger.info("%s: left out %s lines of %s", path, f"{left_out:,}", kinds)
 
 
 def _text(path: Path, row: Row) -> str:

@@ -25,21 +25,27 @@ def is_wikitext(sample: Sequence[str]) -> bool:
 
 
 def read_wikitext(path: Path, lines: Iterable[tuple[int, str]]) -> Iterator[Document]:
+    return read_wikitext_across((path, number, line) for number, line in lines)
+
+
+def read_wikitext_across(lines: Iterable[tuple[Path, int, str]]) -> Iterator[Document]:
+    """The lines, each with its file and row, may run on from one shard into the next."""
     passages: list[str] = []
-    start = size = last_blank = 0
-    for number, padded in lines:
+    start: tuple[Path, int] | None = None
+    size = last_blank = 0
+    for position, (path, number, padded) in enumerate(lines, 1):
         line = padded.strip()
         if not line:
-            last_blank = number
+            last_blank = position
         # A table's legend can look like a title, but has no blank line above it.
-        elif _TITLE.fullmatch(line) and (not start or last_blank in (0, number - 1)):
+        elif _TITLE.fullmatch(line) and (not start or last_blank in (0, position - 1)):
             if start:
                 yield Document(tuple(passages))
-            passages, start, size = [], number, 0
+            passages, start, size = [], (path, number), 0
         elif not _HEADING.fullmatch(line):
             passages.append(_restore(line))
-            start, size = start or number, size + len(line)
-            check_size(path, start, size)
+            start, size = start or (path, number), size + len(line)
+            check_size(*start, size)
     yield Document(tuple(passages))
 
 
