@@ -1,0 +1,101 @@
+"""The data sets that a name downloads: their files, their published sizes and their terms."""
+
+import re
+from collections.abc import Callable, Collection, Mapping
+from dataclasses import dataclass
+from functools import partial
+from pathlib import PurePosixPath
+
+_CLOZE_FORMATS = (".parquet", ".jsonl", ".csv", ".tsv", ".json")  # The first that is there wins.
+_VALID_WORDS = {"val", "valid", "validation", "dev"}
+
+
+@dataclass(frozen=True)
+class HubSplit:
+    repository: str
+    # From the names of a repository's files, the split's. One that is not among them is missing.
+    choose: Callable[[Collection[str]], list[str]]
+    rows: int
+    shards: int = 1
+
+
+@dataclass(frozen=True)
+class HubDataset:
+    splits: Mapping[str, HubSplit]
+    terms: str
+    by_hand: str  # How to do without the hub.
+    holds_stories: bool = False
+
+
+def _parquet_shards(repository: str, stem: str, shards: int, rows: int) -> HubSplit:
+    files = [f"{stem}-{number:05}-of-{shards:05}.parquet" for number in range(shards)]
+    return HubSplit(repository, lambda _: files, rows, shards)
+
+
+def _cloze_files(split: str, listing: Collection[str]) -> list[str]:
+    """The 2016 items, told by the words in their names. Nothing, if that leaves a doubt."""
+    for suffix in _CLOZE_FORMATS:
+        files = sorted(f for f in listing if f.endswith(suffix) and _cloze_split(f) == split)
+        if files:
+            shard = re.search(r"-\d{5}-of-(\d{5})", files[0])
+            return files if len(files) == (int(shard[1]) if shard else 1) else []
+    return []
+
+
+def _cloze_split(file: str) -> str | None:
+    file = re.sub("-[0-9a-f]{16}", "", file.lower())  # A shard's name may end in a hash.
+    if "2018" in file:  # Its items overlap both splits of 2016.
+        return None
+    for part in reversed(PurePosixPath(file).parts):
+        words = set(re.findall("[a-z]+", part))
+        if words & _VALID_WORDS:  # Before "test": the publishers' name is cloze_test_val.
+            return "valid"
+        if words & {"train", "test"}:
+            return "train" if "train" in words else "test"
+    return None
+
+
+_ROC_FILES = ["ROCStories__spring2016.csv", "ROCStories_winter2017.csv"]
+_wikitext = partial(_parquet_shards, "Salesforce/wikitext")
+
+# The row counts are published ones. None has been compared with the repositories themselves.
+HUB_DATASETS = {
+    "rocstories": HubDataset(
+        {
+            "train": HubSplit("wza/roc_stories", lambda _: _ROC_FILES, 98_161),
+            "valid": HubSplit("MoE-UNC/story_cloze", partial(_cloze_files, "valid"), 1_871),
+            "test": HubSplit("MoE-UNC/story_cloze", partial(_cloze_files, "test"), 1_871),
+        },
+        terms="ROCStories and the Story Cloze Test (spring 2016) were written and labelled by "
+        "crowd workers for Mostafazadeh et al. (2016). The publishers offer them free through the "
+        "form at cs.rochester.edu/nlp/rocstories and state no licence, so cite them and do not "
+        "redistribute them. The copies used are third parties': wza/roc_stories and "
+        "MoE-UNC/story_cloze on the Hugging Face hub.",
+        by_hand="get the CSV files through the form at cs.rochester.edu/nlp/rocstories, and pass "
+        "--data 'ROCStories*.csv' --valid 'cloze_test_val*2016*.csv' "
+        "--test 'cloze_test_test*2016*.csv'",
+        holds_stories=True,
+    ),
+    "wikitext-103": HubDataset(
+        {
+            "train": _wikitext("wikitext-103-raw-v1/train", 2, 1_801_350),
+            "valid": _wikitext("wikitext-103-raw-v1/validation", 1, 3_760),
+            "test": _wikitext("wikitext-103-raw-v1/test", 1, 4_358),
+        },
+        terms="WikiText-103 is text by Wikipedia contributors, collected by Merity et al. (2016), "
+        "from Salesforce/wikitext on the Hugging Face hub. Its licence is Creative Commons "
+        "Attribution-ShareAlike: credit the authors, and share what you adapt on the same terms.",
+        by_hand="copy wikitext-103-raw-v1 from huggingface.co/datasets/Salesforce/wikitext on "
+        "another machine, and pass --data 'train-*.parquet' --valid 'validation-*.parquet' "
+        "--test 'test-*.parquet'",
+    ),
+    "wikipedia": HubDataset(
+        {"train": _parquet_shards("wikimedia/wikipedia", "20231101.en/train", 41, 6_407_814)},
+        terms="This is English Wikipedia of 1 November 2023, by its contributors, from "
+        "wikimedia/wikipedia on the Hugging Face hub. Its licence is Creative Commons "
+        "Attribution-ShareAlike: credit the authors, and share what you adapt on the same terms.",
+        by_hand="copy some of 20231101.en from huggingface.co/datasets/wikimedia/wikipedia on "
+        "another machine, and pass --data 'train-*.parquet'; a MediaWiki dump or WikiExtractor's "
+        "output will do too",
+    ),
+}
