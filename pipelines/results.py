@@ -6,6 +6,8 @@ from typing import Any
 
 from modeling.metrics.intervals import Estimate
 
+MAX_SAMPLES = 2000  # Rows in a split's table of predictions.
+
 
 class Regime(StrEnum):
     """Where a model's gradients and statistics came from."""
@@ -60,6 +62,8 @@ class Result:
     model_uri: str | None = None
     tags: dict[str, str] = field(default_factory=dict)
     samples: dict[str, list[dict[str, Any]]] = field(default_factory=dict)  # Predictions, by split.
+    # By split, the items with what the model made of them, in the task's own form.
+    outputs: dict[str, Any] = field(default_factory=dict, repr=False, compare=False)
     example: dict[str, Any] = field(default_factory=dict)  # A request that the model takes.
 
     @property
@@ -85,3 +89,9 @@ class Result:
             "tags": self.tags,
             "notes": self.data.notes,
         }
+
+
+def evenly_spaced(total: int, limit: int) -> list[int]:
+    """Positions among `total` items: all of them, or `limit` from the whole range."""
+    count = min(total, limit)
+    return [number * total // count for number in range(count)]

@@ -18,12 +18,16 @@ class Attention(nn.Module, ABC):
 
         `context` is [B, 1, L, H] where all endings share it, and `ending` is [B, E, H].
         """
+        weights = self.weights(query, context, mask, ending)
+        attended = torch.einsum("bel,belh->beh", weights[..., :-1], context)
+        return attended + weights[..., -1:] * ending
+
+    def weights(self, query: Tensor, context: Tensor, mask: Tensor, ending: Tensor) -> Tensor:
+        """[B, E, L + 1]: on each sentence, and last on the ending."""
         query = self.query(query)
         over_context = self.affinities(query, context).masked_fill(~mask[:, None], -torch.inf)
         over_ending = self.affinities(query, ending[:, :, None])
-        weights = torch.cat([over_context, over_ending], -1).softmax(-1)
-        attended = torch.einsum("bel,belh->beh", weights[..., :-1], context)
-        return attended + weights[..., -1:] * ending
+        return torch.cat([over_context, over_ending], -1).softmax(-1)
 
 
 class Bahdanau(Attention):

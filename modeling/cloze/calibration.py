@@ -1,10 +1,18 @@
-"""One temperature that makes a scorer's probabilities mean what they say."""
+"""One temperature that makes a scorer's probabilities mean what they say, and a check of that."""
+
+import math
+from dataclasses import dataclass
 
 import torch
 from torch import Tensor
+from torch.nn import functional
+
+from modeling.metrics.intervals import Estimate, proportion
 
 BOUNDS = 1e-2, 1e3
 HALVINGS = 40
+MAX_BINS = 10
+MIN_BIN_ITEMS = 25
 
 
 def fit_temperature(logits: Tensor, answers: Tensor) -> float:
@@ -25,3 +33,27 @@ def fit_temperature(logits: Tensor, answers: Tensor) -> float:
         too_sure = (torch.softmax(logits / middle, 1) * finite).sum() > target
         low, high = (middle, high) if too_sure else (low, middle)
     return float(middle)
+
+
+@dataclass(frozen=True)
+class Reliability:
+    """Choices in bins of equal size, by the probability that the model gave them."""
+
+    bins: list[tuple[float, Estimate]]  # The mean probability, and the share that was right.
+    error: float  # The mean gap between the two: the expected calibration error.
+    noise: float  # The error that true probabilities would show, on so few items.
+    log_loss: float
+
+    @classmethod
+    def of(cls, logits: Tensor, answers: Tensor) -> "Reliability":
+        confidence, hits = logits.double().softmax(1).amax(1), logits.argmax(1) == answers
+        count = min(max(len(hits) // MIN_BIN_ITEMS, 1), MAX_BINS)
+        bins, gaps, noise = [], 0.0, 0.0
+        for rows in confidence.argsort(stable=True).tensor_split(count):
+            said, right = confidence[rows], int(hits[rows].sum())
+            bins.append((float(said.mean()), proportion(right, len(rows))))
+            gaps += abs(float(said.sum()) - right)
+            # The mean distance of a normal variable from its centre.
+            noise += math.sqrt(2 / math.pi * float((said * (1 - said)).sum()))
+        log_loss = float(functional.cross_entropy(logits.double(), answers))
+        return cls(bins, gaps / len(hits), noise / len(hits), log_loss)

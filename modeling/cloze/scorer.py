@@ -5,8 +5,9 @@ from dataclasses import dataclass
 
 import torch
 from torch import Tensor, nn
+from torch.nn import functional
 
-from modeling.cloze.attention import ATTENTIONS, AttentionReader
+from modeling.cloze.attention import ATTENTIONS, Attention, AttentionReader
 from modeling.cloze.convolution import ConvolutionalReader
 from modeling.cloze.examples import PADDING, Examples
 from modeling.cloze.recurrent import CELLS, RecurrentReader
@@ -118,3 +119,17 @@ class Scorer(nn.Module):
             for batch in items.batches(size, vectors.device)
         ]
         return torch.cat(logits).cpu().masked_fill(items.endings == PADDING, -torch.inf)
+
+    def attention_weights(self, vectors: Tensor, items: Examples) -> Tensor | None:
+        """Those that `score` uses, [items, E, L + 1], with the ending's own weight last."""
+        attention = next((part for part in self.modules() if isinstance(part, Attention)), None)
+        if attention is None:
+            return None
+        batches: list[Tensor] = []
+        # A hook sees the attention's real inputs, whichever reader makes them.
+        with attention.register_forward_hook(
+            lambda _, inputs, __: batches.append(attention.weights(*inputs).cpu())
+        ):
+            self.score(vectors, items)
+        width = items.context.shape[1] + 1
+        return torch.cat([functional.pad(one, (width - one.shape[-1], 0)) for one in batches])

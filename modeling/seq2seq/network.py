@@ -63,13 +63,16 @@ class Attention(nn.Module):
         self, outputs: Tensor, memory: Memory, rows: Tensor, slots: Tensor, slot_count: int
     ) -> Tensor:
         """`rows` gives each output's source, and `slots` tells apart the outputs of one source."""
-        hidden = torch.tanh(memory.keys.index_select(0, rows) + self.query(outputs)[:, None])
-        weights = (
-            self.energy(hidden)[..., 0].masked_fill(memory.absent[rows], -torch.inf).softmax(1)
-        )
+        weights = self.weights(outputs, memory, rows)
         by_source = weights.new_zeros(len(memory.keys), slot_count, weights.shape[1])
         attended = (by_source.index_put((rows, slots), weights) @ memory.states)[rows, slots]
         return torch.tanh(self.merge(torch.cat([outputs, attended], 1)))
+
+    def weights(self, outputs: Tensor, memory: Memory, rows: Tensor) -> Tensor:
+        """Of each output on the positions of its source, [N, S]."""
+        hidden = torch.tanh(memory.keys.index_select(0, rows) + self.query(outputs)[:, None])
+        energies: Tensor = self.energy(hidden)[..., 0]
+        return energies.masked_fill(memory.absent[rows], -torch.inf).softmax(1)
 
 
 class EncoderDecoder(nn.Module):
@@ -104,9 +107,7 @@ class EncoderDecoder(nn.Module):
     def forward(self, batch: Batch) -> Tensor:
         """The state from which each target token is predicted, [N, H]."""
         target = batch.target
-        state, memory = self.encode(batch.source)
-        inputs = self.dropout(self.target_embedding(target.previous))
-        outputs, _ = run_lstm(self.decoder, inputs, target, state)
+        outputs, memory = self._decoder_outputs(batch)
         if self.attention:
             outputs = self.attention(outputs, memory, target.rows, target.steps, len(target.sizes))
         states: Tensor = self.dropout(outputs)
@@ -124,3 +125,17 @@ class EncoderDecoder(nn.Module):
         """Of each target given its source, [B]."""
         tokens = self.output.log_probability(self(batch), batch.target.tokens)
         return tokens.new_zeros(len(batch)).index_add_(0, batch.target.rows, tokens)
+
+    @torch.no_grad()
+    def attention_weights(self, batch: Batch) -> Tensor | None:
+        """Where in its source each target token looks as it is predicted, [N, S]."""
+        outputs, memory = self._decoder_outputs(batch)
+        if self.attention is None or memory is None:
+            return None
+        return self.attention.weights(outputs, memory, batch.target.rows)
+
+    def _decoder_outputs(self, batch: Batch) -> tuple[Tensor, Memory | None]:
+        state, memory = self.encode(batch.source)
+        inputs = self.dropout(self.target_embedding(batch.target.previous))
+        outputs, _ = run_lstm(self.decoder, inputs, batch.target, state)
+        return outputs, memory

@@ -1,15 +1,43 @@
-"""A cloze model's scores on labelled items."""
+"""A cloze model's scores on labelled items, and its predictions to read."""
 
 from collections.abc import Sequence
+from typing import Any, NamedTuple
 
 from torch import Tensor
 
-from modeling.metrics.intervals import proportion
+from modeling.metrics.intervals import Estimate, share_of
 from pipelines.cloze.table import answers
 from pipelines.records import ClozeItem
-from pipelines.results import Result
+from pipelines.results import MAX_SAMPLES, Result, evenly_spaced
+
+
+class Outputs(NamedTuple):
+    items: Sequence[ClozeItem]
+    logits: Tensor  # Calibrated, [items, E].
 
 
 def add_scores(result: Result, split: str, items: Sequence[ClozeItem], logits: Tensor) -> None:
-    hits = logits.argmax(1) == answers(items)
-    result.scores[split] = {"accuracy": proportion(int(hits.sum()), len(items))}
+    result.scores[split] = {"accuracy": accuracy(items, logits)}
+    result.outputs[split] = Outputs(items, logits)
+    choices, shares = logits.argmax(1).tolist(), logits.double().softmax(1).amax(1).tolist()
+    result.samples[split] = [
+        _sample(row, items[row], choices[row], shares[row])
+        for row in evenly_spaced(len(items), MAX_SAMPLES)
+    ]
+
+
+def accuracy(items: Sequence[ClozeItem], logits: Tensor) -> Estimate:
+    return share_of((logits.argmax(1) == answers(items)).numpy())
+
+
+def _sample(row: int, item: ClozeItem, choice: int, probability: float) -> dict[str, Any]:
+    assert item.label
+    return {
+        "item": row + 1,
+        "id": item.id,
+        "context": " ".join(item.context),
+        "target": item.endings[item.label - 1],
+        "prediction": item.endings[choice],
+        "probability": round(probability, 4),
+        "correct": choice + 1 == item.label,
+    }

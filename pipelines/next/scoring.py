@@ -1,9 +1,9 @@
-"""A model's scores on items, and a few of its predictions to read."""
+"""A model's scores on items, and its predictions to read."""
 
 import json
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -20,10 +20,13 @@ from pipelines.next.encoding import item_pairs
 from pipelines.next.model import Guess, NextModel
 from pipelines.next.systems import Item, Sentence
 from pipelines.parsing import Parser, extract_events
-from pipelines.results import Result
+from pipelines.results import MAX_SAMPLES, Result, evenly_spaced
 from pipelines.tokenizer import Tokenizer
 
-SAMPLES = 100
+
+class Outputs(NamedTuple):
+    items: Sequence[Item]
+    best: Sequence[Sentence]
 
 
 class Scoring:
@@ -62,8 +65,9 @@ class Scoring:
                     [items[row] for row in rows], [best[row] for row in rows]
                 )
         result.scores[split] = scores | self._perplexities(items)
-        every = -(-len(items) // SAMPLES)
-        result.samples[split] = list(map(self._sample, items[::every], best[::every]))
+        result.outputs[split] = Outputs(items, best)
+        sampled = evenly_spaced(len(items), MAX_SAMPLES)
+        result.samples[split] = [self._sample(items[row], best[row]) for row in sampled]
 
     def _guess(
         self, items: Sequence[Item], decoding: DecodingConfig, model: NextModel | None = None

@@ -7,7 +7,7 @@ from typing import ClassVar, NamedTuple
 from modeling.metrics.intervals import Estimate
 from pipelines.report.charts import Chart
 
-MAX_CHARACTERS = 400
+MAX_CHARACTERS = 300
 
 
 class Span(NamedTuple):
@@ -34,6 +34,9 @@ class Table:
     rows: Sequence[Sequence[Cell]]
     text_columns: int = 1  # The columns after these hold numbers.
     highlight: int | None = None  # A row, counted from 0.
+
+    def has_intervals(self, column: int) -> bool:
+        return any(isinstance(row[column], Estimate) for row in self.rows)
 
 
 class Tile(NamedTuple):
@@ -77,7 +80,16 @@ class Grid:
     blocks: Sequence["Block"]
 
 
-Block = Text | Table | Tiles | Card | Grid | Chart
+@dataclass(frozen=True)
+class Stack:
+    """Several blocks as one cell of a grid."""
+
+    macro: ClassVar[str] = "stack"
+
+    blocks: Sequence["Block"]
+
+
+Block = Text | Table | Tiles | Card | Grid | Stack | Chart
 
 
 @dataclass(frozen=True)
@@ -98,5 +110,5 @@ def write_interval(score: Estimate) -> str:
     return " to ".join(ends)
 
 
-def clip(text: str) -> str:
-    return text if len(text) <= MAX_CHARACTERS else text[: MAX_CHARACTERS - 1] + "…"
+def clip(text: str, limit: int = MAX_CHARACTERS) -> str:
+    return text if len(text) <= limit else text[: limit - 1] + "…"

@@ -1,0 +1,65 @@
+"""Whether a scorer reads the story, and which sentences of it. All from vectors in the cache."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from modeling.cloze.examples import PADDING, Examples
+from modeling.cloze.negatives import draw_unlike
+from modeling.seeds import generator
+from pipelines.cloze.keys import story_keys
+from pipelines.cloze.predictor import ClozePredictor
+from pipelines.cloze.table import SentenceTable
+from pipelines.records import ClozeItem
+
+
+class Probe:
+    """Scores items again with their contexts changed. Its logits are calibrated."""
+
+    def __init__(self, predictor: ClozePredictor, items: Sequence[ClozeItem]) -> None:
+        table = SentenceTable(items)
+        self.predictor, self.items = predictor, items
+        self.vectors = predictor.embedder.vectors(table.sentences)
+        self.examples = table.examples(items)
+
+    def without_context(self) -> Tensor:
+        nothing = torch.full((len(self.items), 1), PADDING)
+        return self._logits(Examples(nothing, self.examples.endings))
+
+    def with_swapped_context(self) -> Tensor | None:
+        """Each has another story's, if there is another. No setting of a run changes the draw."""
+        stories = np.array(story_keys(self.items))
+        if (stories == stories[0]).all():
+            return None
+        others = torch.from_numpy(draw_unlike(stories, 1, generator(0, "swapped contexts"))[:, 0])
+        return self._logits(Examples(self.examples.context[others], self.examples.endings))
+
+    def attention(self, rows: Tensor, choices: Tensor) -> Tensor | None:
+        """While the chosen ending is scored, [rows, L + 1], with that ending's own weight last."""
+        weights = self.predictor.scorer.attention_weights(self.vectors, self.examples[rows])
+        return None if weights is None else weights[torch.arange(len(rows)), choices]
+
+    def support(self, rows: Tensor, choices: Tensor, reach: int) -> Tensor:
+        """The probability that the chosen ending loses without each of the last `reach` sentences.
+
+        [rows, at most `reach`], and zero where a story is shorter.
+        """
+        examples = self.examples[rows]
+        context = examples.context
+
+        def probability(shown: Tensor) -> Tensor:
+            shares = self._logits(Examples(shown, examples.endings)).softmax(1)
+            return shares[torch.arange(len(rows)), choices]
+
+        whole, losses = probability(context), []
+        for column in range(context.shape[1])[-reach:]:
+            rest = torch.cat([context[:, :column], context[:, column + 1 :]], 1)
+            loss = whole - probability(functional.pad(rest, (1, 0), value=PADDING))
+            losses.append(loss * (context[:, column] != PADDING))
+        return torch.stack(losses, 1)
+
+    def _logits(self, examples: Examples) -> Tensor:
+        return self.predictor.scorer.score(self.vectors, examples) / self.predictor.temperature

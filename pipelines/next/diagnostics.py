@@ -1,0 +1,43 @@
+"""Where a network with attention looks as it writes."""
+
+from typing import NamedTuple
+
+from modeling.seeds import generator
+from modeling.seq2seq.batches import Pairs, Spans
+from modeling.seq2seq.decoding import DecodingConfig
+from pipelines.next.model import NextModel
+from pipelines.next.systems import Item, Sentence
+
+
+class AttentionMap(NamedTuple):
+    source: list[str]  # As the network reads it, with `<unk>` and the marks that close things.
+    output: list[str]
+    weights: list[list[float]]  # For each token of the output, over the source.
+
+
+def has_attention(model: NextModel) -> bool:
+    return any(network.attention for network in model.networks.values())
+
+
+def attention_map(
+    model: NextModel, item: Item, prediction: Sentence, decoding: DecodingConfig
+) -> AttentionMap | None:
+    """Of the first network, the only one that can have attention, fed what it wrote."""
+    stage, *later = model.system.stages
+    if later:  # What it wrote for the next network was not kept.
+        rng = generator(decoding.seed, "sampling")
+        prediction = model.run_stage(stage, [item.context], decoding, rng)[0][0].sentence
+    source = stage.source.encode(item.context, model.vocabularies)
+    # An output that reached the limit never wrote its closing mark.
+    output = stage.target.encode([prediction], model.vocabularies)[: decoding.max_tokens]
+    if not output:
+        return None
+    network = model.networks[stage.name].eval()
+    batch = Pairs(Spans.of([source]), Spans.of([output])).batch(network.device)
+    if (weights := network.attention_weights(batch)) is None:
+        return None
+    return AttentionMap(
+        model.vocabularies[stage.source.kind].decode(source),
+        model.vocabularies[stage.target.kind].decode(output),
+        weights.tolist(),
+    )

@@ -1,0 +1,51 @@
+"""The page of one run: what holds for every task, around the sections that its task gives."""
+
+from collections.abc import Callable
+from pathlib import PurePath
+from typing import Any
+
+from pipelines.protocols import Predictor
+from pipelines.report.blocks import Block, Section, Table, Text
+from pipelines.report.cloze import cloze_sections
+from pipelines.report.curves import curve_sections
+from pipelines.report.next import next_sections
+from pipelines.report.page import render_page
+from pipelines.report.splits import name_of
+from pipelines.results import Result
+
+# From a predictor, its result and the split to look into, to sections. The scores come first.
+SECTIONS: dict[str, Callable[[Any, Result, str], list[Section]]] = {
+    "cloze": cloze_sections,
+    "next": next_sections,
+}
+
+
+def run_report(predictor: Predictor, result: Result, title: str, run_id: str) -> str:
+    # Whoever reads about mistakes on the test data starts to tune on it.
+    split = "valid" if "valid" in result.outputs else "test"
+    scores, *details = SECTIONS[predictor.task](predictor, result, split)
+    facts = {
+        "Task": predictor.task,
+        "Regime": predictor.regime,
+        "Model": None if result.model_uri and result.model_uri in title else result.model_uri,
+        "Checkpoint": result.tags.get("checkpoint"),
+        "Run": run_id,
+    }
+    notes = [Text(note, "warning") for note in result.data.notes]
+    sections = [scores, *curve_sections(run_id, result), *details, _data(result)]
+    return render_page(title, facts, sections, notes)
+
+
+def _data(result: Result) -> Section:
+    rows = [
+        [name_of(split), PurePath(data.source).name, data.digest[:12], f"{data.items:,}"]
+        for split, data in result.data.datasets.items()
+    ]
+    blocks: list[Block] = [Table(["Split", "Source", "Digest", "Items"], rows, text_columns=3)]
+    for split, samples in result.samples.items():
+        total = result.data.datasets[split].items
+        held = f"all {total:,}"
+        if len(samples) < total:
+            held = f"{len(samples):,}, evenly spaced, of the {total:,}"
+        blocks.append(Text(f"The table {split}-samples.json holds {held} predictions.", "small"))
+    return Section("Data", blocks)
