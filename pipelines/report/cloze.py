@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from torch import Tensor
 
-from modeling.cloze.calibration import Reliability
+from modeling.cloze.calibration import BOUNDS, Reliability
 from modeling.metrics import bootstrap
 from pipelines.cloze.diagnostics import Probe
 from pipelines.cloze.predictor import ClozePredictor
@@ -129,9 +129,12 @@ def _context(result: Result, split: str, swapped: Tensor | None) -> Section:
 def _verdict(outputs: Outputs, swapped: Tensor) -> Text:
     own, other = (one.argmax(1) == answers(outputs.items) for one in (outputs.logits, swapped))
     gain = bootstrap.mean((own.int() - other.int()).tolist(), range(len(own)))
-    verdict = "Yes." if gain.low > 0 else "No." if gain.high < 0 else "These items do not show it."
     if len(own) < MIN_ITEMS_FOR_VERDICT:
         verdict = "Too few items to tell."
+    elif accuracy(*outputs).low <= _chance(outputs):
+        verdict = "It does no better than chance."
+    else:
+        verdict = "Yes." if gain.low > 0 else "These items do not show it."
     changes = (outputs.logits.argmax(1) != swapped.argmax(1)).double().mean()
     return Text(
         f"{verdict} Its own story is worth {100 * gain.value:+.1f} points over another "
@@ -159,16 +162,24 @@ def _calibration(outputs: Outputs, temperature: float) -> Section:
     series.append(Series("Ideal", [Point(start, start), Point(1, 1)], "guide"))
     x, y = Axis("probability of the chosen ending", True), Axis("share that is right", True)
     rows = [[name, f"{one.error:.1%}", f"{one.log_loss:.3f}"] for name, one in versions.items()]
-    fitted = (
-        f"Logits are divided by a temperature of {temperature:.3g}. It was fitted on the "
-        "validation data, so the error there leans low."
-        if raw
-        else "This model has no fitted temperature."
-    )
     explanation = (
         "The error is the mean gap between probability and share right, over bins of equal size. "
         f"True probabilities would show about {served.noise:.1%} on this many items."
     )
-    beside = [Table(["", "Error", "Log loss"], rows), Text(explanation), Text(fitted)]
+    beside = [Table(["", "Error", "Log loss"], rows), Text(explanation), _fitting(temperature)]
     chart = LineChart("Reliability", series, x, y, size=(380, 290))
     return Section("Calibration", [Grid([chart, Stack(beside)])])
+
+
+def _fitting(temperature: float) -> Text:
+    if temperature == 1:
+        return Text("This model has no fitted temperature.")
+    if temperature > 0.99 * BOUNDS[1]:
+        return Text(
+            "On the validation data the model's confidence was worth nothing, so calibration "
+            "makes all its probabilities even."
+        )
+    return Text(
+        f"Logits are divided by a temperature of {temperature:.3g}. It was fitted on the "
+        "validation data, so the error there leans low."
+    )

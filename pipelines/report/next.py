@@ -10,7 +10,7 @@ from pipelines.report.splits import is_sample, name_of, scope_of
 from pipelines.results import Result
 
 MEANINGS = {
-    "bleu": "any word outside the vocabulary matches <unk>, as in the paper",
+    "bleu": "<unk> matches any word outside the vocabulary",
     "strict_bleu": "<unk> matches nothing, here and in the other strict scores",
     "strict_bleu_without_boilerplate": "without targets whose wording recurs in training",
     "length_ratio": "tokens written for each gold token",

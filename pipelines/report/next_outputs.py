@@ -218,12 +218,7 @@ def _attention(predictor: NextPredictor, outputs: Outputs) -> list[Section]:
         if 4 < len(view.encode(items[row].context, model.vocabularies)) <= MAP_TOKENS
     ]
     rows = fitting or list(range(len(items)))
-    blocks: list[Block] = [
-        Text(
-            f"Each row is a token that the {model.system.stages[0].name} network wrote, and shows "
-            "its attention over the input, which runs along the top as the network reads it."
-        )
-    ]
+    maps = []
     for row in (rows[place] for place in evenly_spaced(len(rows), MAPS)):
         if found := attention_map(model, items[row], best[row], predictor.config.decoding):
             title = f"Item {row + 1:,}"
@@ -233,5 +228,10 @@ def _attention(predictor: NextPredictor, outputs: Outputs) -> list[Section]:
                 title += f", the first {MAP_TOKENS} of {len(found.output):,} tokens written"
             weights = [shares[-MAP_TOKENS:] for shares in found.weights[:MAP_TOKENS]]
             sides = found.output[:MAP_TOKENS], found.source[-MAP_TOKENS:]
-            blocks.append(HeatMap(title, *sides, weights))
-    return [Section("Attention", blocks)]
+            maps.append(HeatMap(title, *sides, weights))
+    about = Text(
+        f"Each row is a token that the {model.system.stages[0].name} network wrote, and shows "
+        "its attention over the input, which runs along the top as the network reads it."
+    )
+    are_narrow = all(len(one.columns) <= MAP_TOKENS // 2 for one in maps)
+    return [Section("Attention", [about, Grid(maps)] if are_narrow else [about, *maps])]
