@@ -8,6 +8,7 @@ from pipelines import tracking
 from pipelines.configuration import settings_of
 from pipelines.model_folder import load_model
 from pipelines.registry import fetch_folder
+from pipelines.report import log_report
 from pipelines.results import Result
 
 
@@ -21,5 +22,6 @@ def evaluate(model: str, data: str, overrides: Mapping[str, Any], device: str = 
         result.run_id, result.model_uri = run_id, model
         tracking.log_settings(predictor.task, settings_of(predictor.config))
         tracking.log_datasets(result.data)
+        log_report(predictor, result, f"Evaluation of {model}")
         tracking.log_result(result)
     return result

@@ -166,7 +166,11 @@ def _calibration(outputs: Outputs, temperature: float) -> Section:
         "The error is the mean gap between probability and share right, over bins of equal size. "
         f"True probabilities would show about {served.noise:.1%} on this many items."
     )
-    beside = [Table(["", "Error", "Log loss"], rows), Text(explanation), _fitting(temperature)]
+    beside: list[Block] = [
+        Table(["", "Error", "Log loss"], rows),
+        Text(explanation),
+        _fitting(temperature),
+    ]
     chart = LineChart("Reliability", series, x, y, size=(380, 290))
     return Section("Calibration", [Grid([chart, Stack(beside)])])
 

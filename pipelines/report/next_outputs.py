@@ -45,7 +45,8 @@ def output_sections(predictor: NextPredictor, outputs: Outputs) -> list[Section]
 
 
 def _text_sections(predictor: NextPredictor, outputs: Outputs) -> list[Section]:
-    join, rows = predictor.tokenizer.join, []
+    join = predictor.tokenizer.join
+    rows: list[list[Cell]] = []
     for row in evenly_spaced(len(outputs.items), EXAMPLES):
         item = outputs.items[row]
         gold, written = join(item.target.tokens), join(outputs.best[row].tokens)
@@ -68,7 +69,7 @@ def _text_sections(predictor: NextPredictor, outputs: Outputs) -> list[Section]:
         limit = predictor.config.decoding.max_tokens
         cut = fmean(length >= limit for length in ours)
         tiles.append(Tile("At the length limit", f"{cut:.1%}", f"of {limit} tokens"))
-    lengths = _histogram("Sentences by length", "tokens", ours, theirs, (760, 220))
+    lengths = _histogram("Sentences by length", "tokens", ours, theirs, size=(760, 220))
     commonest = _commonest("Predicted sentences", [join(one) or NOTHING for one in predicted])
     return [
         _examples(rows, "Words of the prediction that stand in the gold sentence are marked."),
@@ -177,6 +178,7 @@ def _histogram(
     unit: str,
     predicted: Sequence[int],
     gold: Sequence[int],
+    *,
     size: tuple[int, int] = (380, 220),
 ) -> Histogram:
     """A rare long one does not stretch the axis: the last bin takes all that lie beyond."""
