@@ -43,12 +43,15 @@ class Embedder:
     def identity(self) -> str:
         return " ".join(encoder.identity for encoder in self.encoders)
 
-    def save(self, folder: Path, self_contained: bool) -> list[dict[str, str]]:
-        """Name each encoder by its revision, and pack in those that the hub could not supply."""
+    def save(self, folder: Path, self_contained: bool, bundle: bool) -> list[dict[str, str]]:
+        """Name each encoder by its revision, and pack in those that the hub could not supply.
+
+        One that came packed stays so: the hub may be out of reach wherever a bundle is in use.
+        """
         entries = []
         for number, encoder in enumerate(self.encoders, 1):
             entry = {"name": encoder.name, "revision": encoder.revision}
-            if self_contained and not encoder.is_from_hub:
+            if bundle or (self_contained and (encoder.copy or not encoder.is_from_hub)):
                 entry["folder"] = f"encoder-{number}"
                 encoder.save(folder / entry["folder"])
             entries.append(entry)

@@ -1,5 +1,6 @@
 """A model on disk: `config.json`, which names the format and the task, and the task's files."""
 
+import hashlib
 import json
 from collections.abc import Mapping
 from pathlib import Path
@@ -14,19 +15,33 @@ from pipelines.configuration import flatten, settings_of
 from pipelines.protocols import Predictor
 from pipelines.tasks import find_task
 
-FORMAT_VERSION = 1
+# Version 2 adds `temperature`, `parser` and `sha256`, so a version 1 folder needs no migration.
+FORMAT_VERSION = 2
 HEADER = "config.json"
+DAMAGE = (
+    OSError,
+    ValueError,
+    LookupError,
+    TypeError,
+    AttributeError,
+    RuntimeError,
+    SafetensorError,
+)
 
 
-def save_model(predictor: Predictor, folder: Path, self_contained: bool = True) -> None:
+def save_model(
+    predictor: Predictor, folder: Path, self_contained: bool = True, bundle: bool = False
+) -> None:
     folder.mkdir(parents=True, exist_ok=True)
     header = {
         "format_version": FORMAT_VERSION,
         "task": predictor.task,
         "regime": predictor.regime,
         "config": settings_of(predictor.config),
-        **predictor.save(folder, self_contained),
+        **predictor.save(folder, self_contained, bundle),
     }
+    files = sorted(path for path in folder.rglob("*") if path.is_file() and path != folder / HEADER)
+    header["sha256"] = {path.relative_to(folder).as_posix(): _digest(path) for path in files}
     # Last, so that a folder with a header is whole.
     save_json(folder / HEADER, header)
 
@@ -46,6 +61,7 @@ def load_model(
             f"{folder} has format version {header['format_version']}, and this thenwhat reads "
             f"up to {FORMAT_VERSION}; upgrade thenwhat",
         )
+        _check_files(folder, header.get("sha256", {}))
         task = find_task(header["task"])
         for key in overrides or {}:
             require(
@@ -57,7 +73,32 @@ def load_model(
         return task.predictor.load(folder, header, device, use_cache)
     except UserError:
         raise
-    except (OSError, ValueError, KeyError, TypeError, RuntimeError, SafetensorError) as error:
+    except DAMAGE as error:
         if is_out_of_memory(error):
             raise
         raise UserError(f"the model in {folder} is damaged ({error!r}); copy it again") from error
+
+
+def open_model(folder: Path, device: torch.device) -> Predictor:
+    """For many small requests: with its encoders and parser loaded, so a fault shows at once.
+
+    It has no cache, because its answers should not depend on its machine's disk.
+    """
+    predictor = load_model(folder, device, use_cache=False)
+    next(predictor.predict([predictor.example]))
+    return predictor
+
+
+def _check_files(folder: Path, digests: Mapping[str, str]) -> None:
+    """A changed weight loads well, and so does an encoder that has lost its pooling settings."""
+    for name, digest in digests.items():
+        fault = "has changed" if (folder / name).is_file() else "is missing"
+        require(
+            (folder / name).is_file() and _digest(folder / name) == digest,
+            f"the model in {folder} is damaged ({name} {fault}); copy it again",
+        )
+
+
+def _digest(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()

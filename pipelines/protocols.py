@@ -38,15 +38,24 @@ class Predictor(Protocol):
     def is_ready(self) -> bool:
         """Whether it can predict with no model beyond those that training used."""
 
+    @property
+    def gives(self) -> str:
+        """The field that holds its answer: choice, text or events."""
+
+    @property
+    def most_tokens(self) -> int:
+        """How many tokens answering one request can take to decode."""
+
     @classmethod
     def load(
         cls, folder: Path, header: Mapping[str, Any], device: torch.device, use_cache: bool
     ) -> Self: ...
 
-    def save(self, folder: Path, self_contained: bool) -> dict[str, Any]:
+    def save(self, folder: Path, self_contained: bool, bundle: bool = False) -> dict[str, Any]:
         """Write the model's files, and return what its `config.json` must hold besides.
 
-        If `self_contained`, encoders that came from a folder are copied in.
+        If `self_contained`, an encoder or parser that cannot be downloaded is copied in, and with
+        `bundle` any is.
         """
 
     def evaluate(self, source: str) -> Result: ...
@@ -54,5 +63,8 @@ class Predictor(Protocol):
     def predict_file(self, source: str) -> Iterator[Row]: ...
 
     def predict(self, requests: Iterable[Mapping[str, Any]]) -> Iterator[Row]: ...
+
+    def for_request(self, params: Mapping[str, Any]) -> "Predictor":
+        """The same model, loaded once, as it answers a served request with these `params`."""
 
     def signature(self) -> "ModelSignature": ...

@@ -1,9 +1,11 @@
 """Model folders into MLflow's registry, and back out of it by URI."""
 
 import re
+import sys
 import tempfile
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from dataclasses import asdict
 from importlib.metadata import version
 from pathlib import Path
 
@@ -12,6 +14,7 @@ import pipelines
 from modeling.errors import UserError, require
 from pipelines.model_folder import save_model
 from pipelines.protocols import Predictor
+from pipelines.serving_config import ServingConfig
 
 FOLDER_NAME = "model"
 SERVING_REQUIREMENTS = (
@@ -51,9 +54,9 @@ def register(
     packages = [Path(package.__path__[0]) for package in (pipelines, modeling)]
     # Without a version's local part, such as +cpu, which the public index cannot supply.
     requirements = [f"{need}=={version(need).split('+')[0]}" for need in needs]
-    with tempfile.TemporaryDirectory() as scratch:
+    with tempfile.TemporaryDirectory() as scratch, _same_import_path():
         folder = Path(scratch, FOLDER_NAME)
-        save_model(predictor, folder)
+        save_model(predictor, folder, bundle=bundle)
         logged = mlflow.pyfunc.log_model(
             name="model",
             python_model=str(packages[0] / "serving.py"),
@@ -61,13 +64,24 @@ def register(
             artifacts={"model": str(folder)},
             signature=predictor.signature(),
             # MLflow tries the example out.
-            input_example=[predictor.example] if predictor.is_ready else None,
+            input_example=[predictor.example] if bundle or predictor.is_ready else None,
+            model_config=asdict(ServingConfig()),
             pip_requirements=requirements,
         )
     registered = mlflow.register_model(logged.model_uri, name, tags=dict(tags))
     if description:
         mlflow.MlflowClient().update_model_version(name, registered.version, description)
     return f"models:/{name}/{registered.version}"
+
+
+@contextmanager
+def _same_import_path() -> Iterator[None]:
+    """MLflow puts the logged copy of the code first, and child processes would import that."""
+    before = list(sys.path)
+    try:
+        yield
+    finally:
+        sys.path[:] = before
 
 
 @contextmanager

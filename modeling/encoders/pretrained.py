@@ -2,6 +2,7 @@
 
 import hashlib
 import logging
+import shutil
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -85,7 +86,10 @@ class PretrainedEncoder:
         return torch.cat(encoded).float().cpu()[order.argsort()]
 
     def save(self, folder: Path) -> None:
-        self._model.save(str(folder), create_model_card=False)
+        if self.copy:
+            shutil.copytree(self.copy, folder, dirs_exist_ok=True)
+        else:
+            self._model.save(str(folder), create_model_card=False)
 
     def _token_counts(self, sentences: Sequence[str]) -> list[int]:
         tokenizer, limit = self._model.tokenizer, self._model.max_seq_length

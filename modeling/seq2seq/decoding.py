@@ -1,13 +1,17 @@
 """Greedy decoding, beam search and sampling, a batch at a time."""
 
 import math
-from dataclasses import dataclass
+import secrets
+from collections.abc import Mapping
+from dataclasses import dataclass, fields, replace
+from numbers import Integral, Real
+from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from modeling.errors import require
+from modeling.errors import require, suggestion
 from modeling.seq2seq.batches import Packed, Spans
 from modeling.seq2seq.grammars import BARRED, FINAL, FIRST, WORD
 from modeling.seq2seq.network import EncoderDecoder
@@ -17,6 +21,12 @@ from modeling.vocabulary import END, FIRST_WORD, START, UNKNOWN
 ROWS = 256  # Hypotheses that advance together.
 MAX_WIDTH = 100
 MAX_TOKENS = 1000
+FRESH_SEED = -1  # In a request, asks for a new one each time.
+ACCEPTED: dict[Any, tuple[type, str]] = {
+    bool: (bool, "true or false"),
+    int: (Integral, "a whole number"),
+    float: (Real, "a number"),
+}
 
 
 @dataclass(frozen=True)
@@ -57,6 +67,21 @@ class DecodingConfig:
     @property
     def width(self) -> int:
         return self.n_best if self.sample else self.beam_size
+
+    def for_request(self, params: Mapping[str, Any]) -> "DecodingConfig":
+        """With one request's changes. A sampler repeats itself only if the request has a seed."""
+        types: dict[str, Any] = {field.name: field.type for field in fields(self)}
+        for key, value in params.items():
+            require(key in types, f"there is no decoding parameter {key}.{suggestion(key, types)}")
+            accepted, wording = ACCEPTED[types[key]]
+            require(
+                isinstance(value, accepted) and isinstance(value, bool) == (accepted is bool),
+                f"{key} is {'null' if value is None else f'{value!r:.60}'}; it takes {wording}",
+            )
+        changes = {key: types[key](value) for key, value in params.items()}
+        if changes.get("seed", FRESH_SEED) == FRESH_SEED:
+            changes["seed"] = secrets.randbits(63)
+        return replace(self, **changes)
 
 
 @dataclass(frozen=True)
@@ -150,7 +175,10 @@ def _offer(
     runs = history.unfold(1, size, 1)
     begun_again = (runs[..., :-1] == runs[:, -1:, 1:]).all(2)
     scores, tokens = output.best(states, count + int(begun_again.sum(1).max()), barred)
-    repeats = ((tokens[..., None] == runs[:, None, :, -1]) & begun_again[:, None]).any(2)
+    # A search, because comparing a whole vocabulary with a long history takes gigabytes.
+    banned = runs[..., -1].masked_fill(~begun_again, -1).sort().values
+    places = torch.searchsorted(banned, tokens.contiguous()).clamp_max(banned.shape[1] - 1)
+    repeats = banned.gather(1, places) == tokens
     scores, picks = scores.masked_fill(repeats, -torch.inf).topk(count)
     return scores, tokens.gather(1, picks)
 

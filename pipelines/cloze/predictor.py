@@ -1,8 +1,8 @@
 """A trained scorer with its encoders: from the text of items to choices."""
 
+import math
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
@@ -13,7 +13,7 @@ from torch.nn.utils.rnn import pad_sequence
 
 from modeling.cloze.calibration import fit_temperature
 from modeling.cloze.scorer import Scorer
-from modeling.errors import UserError
+from modeling.errors import UserError, require
 from modeling.files import save_tensors
 from pipelines.cloze.config import ClozeConfig
 from pipelines.cloze.items import SAMPLED_NOTE, LabelledItems
@@ -23,8 +23,9 @@ from pipelines.cloze.table import SentenceTable, answers
 from pipelines.configuration import resolve
 from pipelines.embedding import Embedder
 from pipelines.protocols import Row
+from pipelines.questions import chunks, input_schema, read_requests, texts_in
 from pipelines.readers import read_records, split_sentences
-from pipelines.readers.layout import cell_text
+from pipelines.readers.contexts import Context
 from pipelines.records import ClozeItem
 from pipelines.results import DataSummary, Regime, Result
 from pipelines.sources import locate, notes_on
@@ -34,12 +35,13 @@ if TYPE_CHECKING:
 
 WEIGHTS = "weights.safetensors"
 SEEN = "seen.safetensors"
-CHUNK_ITEMS = 1024
 
 
 @dataclass(frozen=True)
 class ClozePredictor:
     task: ClassVar[str] = "cloze"
+    gives: ClassVar[str] = "choice"
+    most_tokens: ClassVar[int] = 0
     is_ready: ClassVar[bool] = True
     requirements: ClassVar[list[str]] = ["sentence-transformers", "transformers"]
     example: ClassVar[Row] = {
@@ -61,6 +63,9 @@ class ClozePredictor:
     ) -> Self:
         config = resolve(ClozeConfig, header["config"])
         seen = load_file(folder / SEEN)
+        temperature = float(header.get("temperature", 1))  # Version 1 had none.
+        if not 0 < temperature < math.inf:
+            raise ValueError(f"the temperature is {temperature}")
         return cls(
             config,
             Regime(header["regime"]),
@@ -68,14 +73,14 @@ class ClozePredictor:
             Scorer.with_weights(config.model, load_file(folder / WEIGHTS)).to(device),
             set(seen["trained_on"].tolist()),
             set(seen["chosen_on"].tolist()),
-            float(header.get("temperature", 1)),
+            temperature,
         )
 
-    def save(self, folder: Path, self_contained: bool) -> dict[str, Any]:
+    def save(self, folder: Path, self_contained: bool, bundle: bool = False) -> dict[str, Any]:
         save_tensors(folder / WEIGHTS, self.scorer.state_dict())
         seen = {"trained_on": self.trained_on, "chosen_on": self.chosen_on}
         save_tensors(folder / SEEN, {use: torch.tensor(sorted(keys)) for use, keys in seen.items()})
-        encoders = self.embedder.save(folder, self_contained)
+        encoders = self.embedder.save(folder, self_contained, bundle)
         return {"encoders": encoders, "temperature": self.temperature}
 
     def calibrated_on(self, items: Sequence[ClozeItem]) -> Self:
@@ -109,19 +114,22 @@ class ClozePredictor:
         return self._choices(_items_in(source))
 
     def predict(self, requests: Iterable[Mapping[str, Any]]) -> Iterator[Row]:
-        return self._choices(_item_of(request, n) for n, request in enumerate(requests, 1))
+        return self._choices(read_requests(requests, _item_of))
+
+    def for_request(self, params: Mapping[str, Any]) -> Self:
+        require(not params, f"a cloze model takes no parameters; leave out {', '.join(params)}")
+        return self
 
     def signature(self) -> "ModelSignature":
         from mlflow.models import ModelSignature
         from mlflow.types import ColSpec, DataType, Schema
         from mlflow.types.schema import Array
 
-        inputs = [ColSpec(Array(DataType.string), name) for name in ("context", "endings")]
         outputs = [
             ColSpec(DataType.long, "choice"),
             ColSpec(Array(DataType.double), "probabilities"),
         ]
-        return ModelSignature(Schema([*inputs]), Schema([*outputs]))
+        return ModelSignature(input_schema("context", "endings"), Schema([*outputs]))
 
     def _choices(self, items: Iterable[ClozeItem]) -> Iterator[Row]:
         for chunk, logits in self._logits(items):
@@ -135,8 +143,7 @@ class ClozePredictor:
                 }
 
     def _logits(self, items: Iterable[ClozeItem]) -> Iterator[tuple[list[ClozeItem], Tensor]]:
-        remaining = iter(items)
-        while chunk := list(islice(remaining, CHUNK_ITEMS)):
+        for chunk in chunks(items):
             table = SentenceTable(chunk)
             vectors = self.embedder.vectors(table.sentences)
             yield chunk, self.scorer.score(vectors, table.examples(chunk)) / self.temperature
@@ -149,17 +156,8 @@ def _items_in(source: str) -> Iterator[ClozeItem]:
         yield record
 
 
-def _item_of(request: Mapping[str, Any], number: int) -> ClozeItem:
-    try:
-        return ClozeItem(_sentences(request, "context"), _sentences(request, "endings"))
-    except UserError as error:
-        raise UserError(f"item {number}: {error}") from error
-
-
-def _sentences(request: Mapping[str, Any], key: str) -> tuple[str, ...]:
-    value = request.get(key)
-    if key == "context" and isinstance(value, str):
-        value = split_sentences(cell_text(value))
-    if not isinstance(value, list | tuple):
-        raise UserError(f"{key} must be a list of sentences")
-    return tuple(map(cell_text, value))
+def _item_of(request: Mapping[str, Any]) -> ClozeItem:
+    if isinstance(context := request.get("context"), str):
+        (text,) = Context.of(context).texts
+        request = {**request, "context": split_sentences(text)}
+    return ClozeItem(texts_in(request, "context"), texts_in(request, "endings"))

@@ -2,9 +2,8 @@
 
 import logging
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass, replace
 from functools import cached_property
-from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
@@ -12,17 +11,19 @@ import numpy as np
 import torch
 from safetensors.torch import load_file
 
-from modeling.errors import UserError, require
+from modeling.errors import require
 from modeling.files import save_tensors
 from modeling.seeds import generator
+from modeling.seq2seq.decoding import FRESH_SEED
 from pipelines.configuration import resolve
 from pipelines.next.config import NextConfig
 from pipelines.next.model import Guess, NextModel
 from pipelines.next.scoring import Scoring
 from pipelines.next.splits import Part, make_splits
 from pipelines.next.systems import Item, Sentence
-from pipelines.parsing import Parser, extract_events, load_parser
+from pipelines.parsing import Parser, ParserConfig, extract_events, load_parser
 from pipelines.protocols import Row
+from pipelines.questions import chunks, input_schema, read_requests, texts_in
 from pipelines.readers.contexts import Context, read_contexts
 from pipelines.results import DataSummary, Result
 from pipelines.sources import Sources, locate, notes_on
@@ -32,7 +33,7 @@ if TYPE_CHECKING:
     from mlflow.models import ModelSignature
 
 SEEN = "seen.safetensors"
-CHUNK_CONTEXTS = 1024
+PARSER_FOLDER = "parser"
 
 log = logging.getLogger(__name__)
 
@@ -50,6 +51,7 @@ class NextPredictor:
     trained_on: np.ndarray  # Document keys, as are those below.
     chosen_on: np.ndarray
     boilerplate: np.ndarray
+    parser_copy: Path | None = None  # Stands in for the model that `config.parser` names.
 
     @classmethod
     def load(
@@ -58,13 +60,31 @@ class NextPredictor:
         config = resolve(NextConfig, header["config"])
         model = NextModel.load(folder, config.system.design, config.model, device)
         seen = {name: keys.numpy().copy() for name, keys in load_file(folder / SEEN).items()}
-        return cls(config, device, model, header["parsed_by"], **seen)
+        packed, copy = header.get("parser"), None
+        # Whoever names another parser gets that one.
+        if packed and ParserConfig(packed["name"], packed["model"]) == config.parser:
+            copy = (folder / packed["folder"]).absolute()
+        return cls(config, device, model, header["parsed_by"], **seen, parser_copy=copy)
 
-    def save(self, folder: Path, self_contained: bool) -> dict[str, Any]:
+    def save(self, folder: Path, self_contained: bool, bundle: bool = False) -> dict[str, Any]:
         self.model.save(folder)
         names = "trained_on", "chosen_on", "boilerplate"
         save_tensors(folder / SEEN, {name: torch.tensor(getattr(self, name)) for name in names})
-        return {"parsed_by": self.parsed_by}
+        header: dict[str, Any] = {"parsed_by": self.parsed_by}
+        uses_parser = self.parsed_by or self.model.system.reads_events
+        if uses_parser and (bundle or (self_contained and self._unloaded_parser.is_only_here)):
+            self.parser.save(folder / PARSER_FOLDER)
+            header["parser"] = {**asdict(self.config.parser), "folder": PARSER_FOLDER}
+        return header
+
+    @property
+    def gives(self) -> str:
+        return self.model.system.writes
+
+    @property
+    def most_tokens(self) -> int:
+        decoding = self.config.decoding
+        return len(self.model.system.stages) * decoding.width * decoding.max_tokens
 
     @property
     def requirements(self) -> list[str]:
@@ -73,11 +93,19 @@ class NextPredictor:
 
     @property
     def is_ready(self) -> bool:
-        return bool(self.parsed_by) or not self.model.system.reads_events
+        needs_none = not self.model.system.reads_events
+        return needs_none or bool(self.parsed_by) or self._unloaded_parser.is_only_here
+
+    @property
+    def _unloaded_parser(self) -> Parser:
+        config = self.config.parser
+        if self.parser_copy:
+            config = replace(config, model=str(self.parser_copy))
+        return load_parser(config, self.config.corpus.language, self.device)
 
     @cached_property
     def parser(self) -> Parser:
-        parser = load_parser(self.config.parser, self.config.corpus.language, self.device)
+        parser = self._unloaded_parser
         if self.parsed_by and self.model.system.reads_events and parser.identity != self.parsed_by:
             log.warning(
                 "The model learnt from the events of %s, and now reads those of %s.",
@@ -122,12 +150,21 @@ class NextPredictor:
         return self._answers(read_contexts(locate(source, "test")))
 
     def predict(self, requests: Iterable[Mapping[str, Any]]) -> Iterator[Row]:
-        return self._answers(_context_of(request, n) for n, request in enumerate(requests, 1))
+        return self._answers(read_requests(requests, _context_of))
+
+    def for_request(self, params: Mapping[str, Any]) -> Self:
+        decoding = self.config.decoding.for_request(params)
+        twin = replace(self, config=replace(self.config, decoding=decoding))
+        # Cached properties, which are slow to load.
+        vars(twin)["tokenizer"] = self.tokenizer
+        if self.model.system.reads_events:
+            vars(twin)["parser"] = self.parser
+        return twin
 
     def signature(self) -> "ModelSignature":
         from mlflow.models import ModelSignature
-        from mlflow.types import ColSpec, DataType, Schema
-        from mlflow.types.schema import AnyType, Array
+        from mlflow.types import ColSpec, DataType, ParamSchema, ParamSpec, Schema
+        from mlflow.types.schema import AnyType
 
         writes = self.model.system.writes
         outputs = [
@@ -136,14 +173,15 @@ class NextPredictor:
         ]
         if self.config.decoding.n_best > 1:
             outputs.append(ColSpec(AnyType(), "candidates"))
-        return ModelSignature(
-            Schema([ColSpec(Array(DataType.string), "context")]), Schema([*outputs])
-        )
+        types = {bool: DataType.boolean, int: DataType.long, float: DataType.double}
+        defaults = asdict(self.config.decoding) | {"seed": FRESH_SEED}
+        params = [ParamSpec(key, types[type(value)], value) for key, value in defaults.items()]
+        return ModelSignature(input_schema("context"), Schema([*outputs]), ParamSchema(params))
 
     def _answers(self, contexts: Iterator[Context]) -> Iterator[Row]:
         decoding = self.config.decoding
         rng = generator(decoding.seed, "sampling")
-        while chunk := list(islice(contexts, CHUNK_CONTEXTS)):
+        for chunk in chunks(contexts):
             guessed = self.model.guess(self._analyse(chunk), decoding, rng)
             for context, guesses in zip(chunk, guessed, strict=True):
                 shown = [self._show(guess) for guess in guesses]
@@ -179,11 +217,7 @@ class NextPredictor:
         }
 
 
-def _context_of(request: Mapping[str, Any], number: int) -> Context:
-    try:
-        require(
-            not request.get("endings"), "this model writes what comes next; leave out the endings"
-        )
-        return Context.of(request.get("context"))
-    except UserError as error:
-        raise UserError(f"item {number}: {error}") from error
+def _context_of(request: Mapping[str, Any]) -> Context:
+    require(not request.get("endings"), "this model writes what comes next; leave out the endings")
+    context = request.get("context")
+    return Context.of(context if isinstance(context, str) else texts_in(request, "context"))

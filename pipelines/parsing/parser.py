@@ -5,6 +5,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
+from modeling.errors import UserError
 from pipelines.documents import Tree, Word
 
 # Stanza's memory grows with the square of the length. A change here changes cached trees.
@@ -19,6 +20,15 @@ class Parser(ABC):
     @abstractmethod
     def identity(self) -> str:
         """Differs whenever the trees would, and not when a model is merely moved."""
+
+    @property
+    def is_only_here(self) -> bool:
+        """Whether its model is on this machine, and another would not download it unasked."""
+        return False
+
+    def save(self, folder: Path) -> None:
+        """Copy its model, so that a parser of `folder` has the same identity and is offline."""
+        raise UserError(f"{self.identity} cannot be packed into a model; leave out --bundle")
 
     @abstractmethod
     def parse_pieces(self, pieces: list[list[str]]) -> Iterator[Tree]:

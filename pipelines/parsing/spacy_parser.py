@@ -1,5 +1,7 @@
 """spaCy, on the CPU."""
 
+import gc
+import shutil
 from collections.abc import Iterator
 from functools import cached_property
 from importlib.metadata import version
@@ -17,6 +19,7 @@ if TYPE_CHECKING:
 
 UNUSED = ("ner", "lemmatizer", "trainable_lemmatizer", "senter")
 BATCH_SIZE = 64
+MAX_REMEMBERED_STRINGS = 500_000
 
 
 class SpacyParser(Parser):
@@ -25,9 +28,23 @@ class SpacyParser(Parser):
         weights = weights_digest(sorted(self._folder.glob("*/model")))
         return f"spacy {version('spacy')} {self.language} {weights} labels {spacy_labels.VERSION}"
 
+    @property
+    def is_only_here(self) -> bool:
+        """An installed one too: no package index has spaCy's models."""
+        try:
+            return self._folder.is_dir()
+        except UserError:
+            return False
+
+    def save(self, folder: Path) -> None:
+        shutil.copytree(self._folder, folder, dirs_exist_ok=True)
+
     def parse_pieces(self, pieces: list[list[str]]) -> Iterator[Tree]:
         from spacy.tokens import Doc
 
+        if len(self._pipeline.vocab.strings) > MAX_REMEMBERED_STRINGS:
+            del self._pipeline  # spaCy never forgets a word, and a stream has no end of them.
+            gc.collect()
         nlp = self._pipeline
         is_ud = "pobj" not in nlp.pipe_labels["parser"]
         skipped = [] if is_ud else ["attribute_ruler"]

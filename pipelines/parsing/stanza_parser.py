@@ -1,6 +1,7 @@
 """Stanza, whose trees are UD already."""
 
 import json
+import shutil
 from collections.abc import Iterator
 from functools import cached_property
 from importlib.metadata import version
@@ -13,6 +14,7 @@ from pipelines.documents import Tree, Word
 from pipelines.parsing.parser import Parser, weights_digest
 
 PROCESSORS = ("pos", "lemma", "depparse")  # The dependency parser reads tags and lemmas.
+RESOURCES = "resources.json"
 SENTENCES_AT_ONCE = 2000  # Stanza sorts these by length and batches them itself.
 
 
@@ -25,6 +27,23 @@ class StanzaParser(Parser):
             _ = self._pipeline  # Downloads the models, or says why it cannot.
             weights = self._digest()
         return f"stanza {version('stanza')} {self.language} {weights}"
+
+    @property
+    def is_only_here(self) -> bool:
+        return self.model is not None and (Path(self.model).expanduser() / RESOURCES).is_file()
+
+    def save(self, folder: Path) -> None:
+        """Three models with their word vectors and character models, of a folder of gigabytes."""
+        prefixes = tuple(f"{processor}_" for processor in PROCESSORS)
+        for key, path in self._pipeline.config.items():
+            if key.startswith(prefixes) and key.endswith("_path"):
+                copy = folder / Path(path).relative_to(self._folder)
+                if not copy.exists():  # The tagger and the parser share some.
+                    copy.parent.mkdir(parents=True, exist_ok=True)
+                    shutil.copyfile(path, copy)
+        resources = json.loads((self._folder / RESOURCES).read_bytes())
+        names = self.language, resources[self.language].get("alias", self.language)
+        (folder / RESOURCES).write_text(json.dumps({name: resources[name] for name in names}))
 
     def parse_pieces(self, pieces: list[list[str]]) -> Iterator[Tree]:
         waiting = iter(pieces)
@@ -47,7 +66,7 @@ class StanzaParser(Parser):
         return folder
 
     def _digest(self) -> str:
-        resources = json.loads((self._folder / "resources.json").read_bytes())
+        resources = json.loads((self._folder / RESOURCES).read_bytes())
         language = resources[self.language].get("alias", self.language)
         packages = resources[language]["packages"]["default"]
         return weights_digest(

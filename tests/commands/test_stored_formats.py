@@ -11,7 +11,7 @@ import pytest
 from pipelines.workspace import Workspace
 from tests.support import FIXTURES
 
-V1 = FIXTURES / "v1"
+V1, V2 = FIXTURES / "v1", FIXTURES / "v2"
 EXPECTED = json.loads((V1 / "expected.json").read_text())
 
 
@@ -40,6 +40,43 @@ def test_a_version_1_next_model_folder(thenwhat, name):
     assert result["counts"].items() >= stored["counts"].items()
 
 
+def test_a_version_2_model_folder_has_a_temperature(thenwhat, empty_cache):
+    rows = thenwhat(
+        "predict", "--model", V2 / "models/recurrent", "--input", V1 / "items.jsonl"
+    ).rows
+    stored = json.loads((V2 / "expected.json").read_text())["recurrent"]
+    for row, expected, plain in zip(rows, stored, EXPECTED["recurrent"], strict=True):
+        assert row["probabilities"] == pytest.approx(expected, abs=1e-4)
+        # The same weights as in version 1, at a temperature of 1/4.
+        assert expected == pytest.approx([p**4 / sum(q**4 for q in plain) for p in plain], abs=1e-4)
+
+
+def test_a_version_2_model_folder_holds_its_parser(thenwhat):
+    rows = thenwhat(
+        "predict", "--model", V2 / "models/e1-e2-t2", "--input", V1 / "items.jsonl"
+    ).rows
+    stored = json.loads((V2 / "expected.json").read_text())["e1-e2-t2"]
+    assert rows == [pytest.approx(row, abs=1e-4) for row in stored]
+
+
+@pytest.mark.parametrize(
+    ("name", "change", "message"),
+    [
+        ("weights.safetensors", lambda b: b[:-1] + b"\x01", "weights.safetensors has changed"),
+        ("encoder-1/modules.json", None, "encoder-1/modules.json is missing"),
+        ("config.json", lambda b: b.replace(b": 0.25", b": 0"), "the temperature is 0"),
+    ],
+)
+def test_version_2_notices_damage_that_would_load(thenwhat, name, change, message, tmp_path):
+    path = shutil.copytree(V2 / "models/recurrent", tmp_path / "model") / name
+    if change:
+        path.write_bytes(change(path.read_bytes()))
+    else:
+        path.unlink()
+    command = ["predict", "--model", tmp_path / "model", "--input", V1 / "items.jsonl"]
+    assert message in thenwhat(*command).refusal
+
+
 @pytest.mark.parametrize(
     ("folder", "losses"), [("stopped-run", "resumed_losses"), ("stopped-next-run", "next_losses")]
 )
@@ -55,8 +92,9 @@ def test_a_version_1_stopped_run(thenwhat, store, monkeypatch, folder, losses):
 @pytest.mark.parametrize(
     ("name", "change", "message"),
     [
-        ("config.json", lambda b: b.replace(b'version": 1', b'version": 2'), "upgrade thenwhat"),
+        ("config.json", lambda b: b.replace(b'version": 1', b'version": 3'), "upgrade thenwhat"),
         ("config.json", lambda b: b[:-20], "is damaged"),
+        ("config.json", lambda b: b'["format_version"]', "is damaged"),
         ("config.json", lambda b: b.replace(b'size": 2', b'size": 3'), "is damaged"),
         ("weights.safetensors", lambda b: b[:-4], "is damaged"),
         ("encoder-1/model.safetensors", lambda b: b[:-4], "cannot load the encoder"),

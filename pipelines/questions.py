@@ -1,0 +1,62 @@
+"""What is put to a predictor: requests read one by one, and handed on in chunks."""
+
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from itertools import islice
+from typing import TYPE_CHECKING, Any, TypeVar
+
+from modeling.errors import UserError, require
+from pipelines.readers.layout import cell_text
+from pipelines.readers.rows import is_blank
+
+if TYPE_CHECKING:
+    from mlflow.types import Schema
+
+CHUNK_ITEMS = 1024
+
+Item = TypeVar("Item")
+
+
+def chunks(items: Iterable[Item]) -> Iterator[list[Item]]:
+    """Large enough to batch well, and all that is ever in memory."""
+    remaining = iter(items)
+    while chunk := list(islice(remaining, CHUNK_ITEMS)):
+        yield chunk
+
+
+def read_requests(
+    requests: Iterable[Mapping[str, Any]], read: Callable[[Mapping[str, Any]], Item]
+) -> Iterator[Item]:
+    """A refusal says which request it is about."""
+    for number, request in enumerate(requests, 1):
+        try:
+            require(isinstance(request, Mapping), "give an object with named fields")
+            item = read(request)
+        except UserError as error:
+            raise UserError(f"item {number}: {error}") from error
+        yield item
+
+
+def input_schema(*fields: str) -> "Schema":
+    """Untyped, because MLflow casts to a typed column: a null would arrive as the word "None"."""
+    from mlflow.types import ColSpec, Schema
+    from mlflow.types.schema import AnyType
+
+    return Schema([ColSpec(AnyType(), field) for field in fields])
+
+
+def texts_in(request: Mapping[str, Any], field: str) -> tuple[str, ...]:
+    """A list of strings. Unlike a spreadsheet, a caller has no reason to send a number for one."""
+    value = request.get(field)
+    if not isinstance(value, list | tuple):
+        raise UserError(f"{field} is {_described(value)}; give a list of sentences")
+    for number, text in enumerate(value, 1):
+        if not isinstance(text, str):
+            raise UserError(f"entry {number} of {field} is {_described(text)}; give a string")
+    return tuple(map(cell_text, value))
+
+
+def _described(value: object) -> str:
+    if isinstance(value, str):
+        return "one string"
+    is_absent = isinstance(value, float | None) and is_blank(value)
+    return "null or missing" if is_absent else f"{value!r:.60}"

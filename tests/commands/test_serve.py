@@ -1,0 +1,237 @@
+"""Real servers of bundled models, with only their own requirements and no model to download."""
+
+import json
+import os
+import shutil
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+import mlflow
+import pytest
+import torch
+from mlflow.exceptions import MlflowException
+
+from benchmarks.serving import post, served
+from modeling.cloze.calibration import fit_temperature
+from pipelines.model_folder import load_model
+from pipelines.readers import read_records
+from pipelines.registry import fetch_folder, register
+from pipelines.sources import SAMPLE
+from tests.environments import environment_of, with_dependencies
+from tests.support import CPU, FIXTURES, write_rows
+
+ITEMS = [json.loads(line) for line in (FIXTURES / "v1/items.jsonl").read_text().splitlines()]
+CLOZE = [{"context": item["context"], "endings": item["endings"]} for item in ITEMS]
+NEXT = [{"context": item["context"]} for item in ITEMS]
+ITEM = CLOZE[0]
+
+
+@dataclass
+class Server:
+    uri: str
+    folder: Path
+    packages: set[str]
+    port: int
+
+    def answers(self, rows, **params):
+        status, body = post(self.port, {"inputs": rows, "params": params})
+        assert status == 200, body
+        return body["predictions"]
+
+    def refusal(self, body):
+        status, answer = post(self.port, body)
+        assert status == 400
+        assert "stack_trace" not in answer
+        return answer["message"].rpartition("Error: ")[2]  # MLflow first repeats the request.
+
+
+@contextmanager
+def serve(uri, scratch):
+    folder = Path(mlflow.artifacts.download_artifacts(uri, dst_path=str(scratch / "model")))
+    for path in sorted(folder.rglob("*"), reverse=True):
+        if path.is_dir() and not any(path.iterdir()):
+            path.rmdir()  # An object store keeps no empty folder.
+    packages = with_dependencies((folder / "requirements.txt").read_text().splitlines())
+    environment = {
+        "PATH": f"{environment_of(packages, scratch / 'venv')}{os.pathsep}{os.defpath}",
+        "HOME": str(scratch / "empty"),
+        "HF_HUB_OFFLINE": "1",
+        "MLFLOW_DISABLE_TELEMETRY": "true",
+        "OMP_NUM_THREADS": "1",
+    }
+    with served(str(folder), scratch / "server.log", environment) as port:
+        yield Server(uri, folder, packages, port)
+
+
+def registered(model, name, **options):
+    with fetch_folder(str(model)) as folder, mlflow.start_run():
+        return register(load_model(folder, CPU), name, {}, **options)
+
+
+@pytest.fixture(scope="module")
+def cloze(trained, tmp_path_factory):
+    uri = registered(trained["model_uri"], "bundled", bundle=True)
+    with serve(uri, tmp_path_factory.mktemp("cloze")) as server:
+        yield server
+
+
+@pytest.fixture(scope="module")
+def writer(store, tmp_path_factory):
+    """It parses, predicts events, and writes them as text."""
+    uri = registered(FIXTURES / "v2/models/e1-e2-t2", "writer")
+    with serve(uri, tmp_path_factory.mktemp("next")) as server:
+        yield server
+
+
+def predicted(thenwhat, server, rows, folder, **params):
+    flags = [f"--decoding.{key}={json.dumps(value)}" for key, value in params.items()]
+    source = write_rows(folder / "in.jsonl", rows)
+    return thenwhat("predict", "--model", server.uri, "--input", source, *flags).rows
+
+
+def test_requirements_hold_no_ray_and_only_the_parser_in_use(cloze, writer):
+    assert not cloze.packages & {"ray", "optuna", "spacy", "stanza"}
+    assert not writer.packages & {"ray", "optuna", "sentence-transformers"}
+    assert "stanza" in writer.packages
+
+
+@pytest.mark.parametrize("name", ["cloze", "writer"])
+def test_the_logged_example_is_a_request(name, request):
+    server = request.getfixturevalue(name)
+    example = json.loads((server.folder / "serving_input_example.json").read_text())
+    status, body = post(server.port, example)
+    signature = mlflow.models.Model.load(server.folder).signature
+    assert status == 200
+    assert [list(row) for row in body["predictions"]] == [signature.outputs.input_names()]
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        {"inputs": CLOZE},
+        {"dataframe_records": CLOZE},
+        {"dataframe_split": {"columns": list(ITEM), "data": [list(r.values()) for r in CLOZE]}},
+    ],
+)
+def test_served_choices_equal_predicts(thenwhat, cloze, body, tmp_path):
+    answers = post(cloze.port, body)[1]["predictions"]
+    for answer, row in zip(answers, predicted(thenwhat, cloze, CLOZE, tmp_path), strict=True):
+        probabilities = pytest.approx(row["probabilities"], abs=1e-5)
+        assert answer == {"choice": row["choice"], "probabilities": probabilities}
+
+
+def test_one_item_needs_no_list(cloze):
+    assert cloze.answers(ITEM) == cloze.answers([ITEM])
+
+
+def test_served_probabilities_are_calibrated_on_validation(cloze):
+    items = list(read_records(str(SAMPLE / "valid.csv")))
+    answers = cloze.answers([{"context": i.context, "endings": i.endings} for i in items])
+    logits = torch.tensor([answer["probabilities"] for answer in answers]).log()
+    header = json.loads((cloze.folder / "artifacts/model/config.json").read_text())
+    assert header["temperature"] != pytest.approx(1, abs=0.02)
+    labels = torch.tensor([item.label - 1 for item in items])
+    assert fit_temperature(logits, labels) == pytest.approx(1, abs=0.01)
+
+
+@pytest.mark.parametrize(
+    "params",
+    [{}, {"beam_size": 3, "n_best": 2}, {"sample": True, "temperature": 3, "seed": 7}],
+)
+def test_served_texts_equal_predicts(thenwhat, writer, params, tmp_path):
+    rows = predicted(thenwhat, writer, NEXT, tmp_path, **params)
+    for answer, row in zip(writer.answers(NEXT, **params), rows, strict=True):
+        assert answer.keys() == row.keys()
+        pairs = zip(answer.get("candidates", [answer]), row.get("candidates", [row]), strict=True)
+        assert all(served == pytest.approx(local, abs=1e-5) for served, local in pairs)
+
+
+def test_a_sampler_repeats_itself_only_with_a_seed(writer):
+    def sampled(**seed):
+        return writer.answers(NEXT * 10, sample=True, temperature=5.0, **seed)
+
+    assert sampled() != sampled()
+    assert sampled(seed=0) == sampled(seed=0) != sampled(seed=1)
+
+
+def test_requests_at_once_keep_their_own_parameters(writer):
+    def ask(seed):
+        return writer.answers(NEXT, sample=True, temperature=5.0, seed=seed)
+
+    with ThreadPoolExecutor(4) as pool:
+        assert list(pool.map(ask, range(8))) == list(map(ask, range(8)))
+
+
+@pytest.mark.parametrize("form", ["inputs", "dataframe_records"])
+@pytest.mark.parametrize(
+    ("row", "cause"),
+    [
+        (ITEM | {"context": []}, "item 2: the context needs 1 to 100 sentences, not 0"),
+        (ITEM | {"context": [" "]}, "item 2: sentence 1 is missing"),
+        (ITEM | {"endings": ["Alone."]}, "give 2 to 100 endings, not 1"),
+        (ITEM | {"context": None}, "context is null or missing"),
+        ({"context": ["It began."]}, "endings is null or missing"),
+        (ITEM | {"context": ["It began.", None]}, "entry 2 of context is null"),
+        (ITEM | {"endings": [None, "It ended."]}, "entry 1 of endings is null"),
+        (ITEM | {"endings": ["It ended.", 7]}, "entry 2 of endings is 7; give a string"),
+        (ITEM | {"endings": [["A."], ["B."]]}, "entry 1 of endings is ['A.']"),
+        (ITEM | {"endings": {"a": "b"}}, "give a list of sentences"),
+        (ITEM | {"context": "It began."}, "context is one string"),
+        (ITEM | {"context": ["caf\udce9"]}, "half a character"),
+        (ITEM | {"context": ["a" * 1001]}, "1,001 characters, over the limit"),
+        (ITEM | {"context": ["It went on."] * 101}, "not 101"),
+        (ITEM | {"context": ["a" * 200_001]}, "(max_characters)"),
+        (ITEM | {"context": ["a"] * 5000}, "(max_texts)"),
+    ],
+)
+def test_a_bad_item_is_refused_by_its_cause(cloze, form, row, cause):
+    assert cause in cloze.refusal({form: [ITEM, row]})
+    assert len(cloze.answers([ITEM])) == 1
+
+
+@pytest.mark.parametrize(
+    ("body", "cause"),
+    [
+        ({"inputs": [{"context": []}]}, "the context, or a part of it, is missing"),
+        ({"inputs": [{"context": [None]}]}, "entry 1 of context is null"),
+        ({"inputs": [{"context": ["It began."]}, None]}, "NoneType"),
+        ({"inputs": None}, "Found: NoneType"),
+        ({"inputs": [{"text": ["It began."]}]}, "missing inputs ['context']"),
+        ({"inputs": NEXT * 86}, "258 rows, over the limit of 256"),
+        ({"inputs": NEXT, "params": {"beam_size": 100, "max_tokens": 999}}, "(max_output_tokens)"),
+        ({"inputs": NEXT, "params": {"beam_size": 101}}, "beam_size must be 1 to 100"),
+        ({"inputs": NEXT, "params": {"beam_size": None}}, "beam_size is null"),
+        ({"inputs": NEXT, "params": {"beam_size": "wide"}}, "for value `wide`"),
+        ({"inputs": NEXT, "params": {"temperature": 0}}, "temperature must be above 0"),
+    ],
+)
+def test_a_bad_request_is_refused_by_its_cause(writer, body, cause):
+    assert cause in writer.refusal(body)
+    assert len(writer.answers(NEXT[:1])) == 1
+
+
+def test_a_model_of_events_with_its_description_and_other_limits(thenwhat, store):
+    uri = registered(FIXTURES / "v1/models/most-common", "baseline", description="A baseline.")
+    assert store.get_model_version(*uri.split("/")[1:]).description == "A baseline."
+    model = mlflow.pyfunc.load_model(uri, model_config={"max_rows": 300})
+    expected = thenwhat("predict", "--model", uri, "--context=Tom was thirsty.").json
+    assert model.predict(NEXT * 100).to_dict("records") == [expected] * 300
+    with pytest.raises(MlflowException, match="303 rows"):
+        model.predict(NEXT * 101)
+
+
+@pytest.mark.parametrize(
+    ("name", "change", "message"),
+    [
+        ("config.json", lambda b: b.replace(b'version": 2', b'version": 3'), "upgrade thenwhat"),
+        ("parser/en/pos/tiny.pt", lambda b: b[:-4], "tiny.pt has changed"),
+    ],
+)
+def test_a_newer_or_damaged_model_does_not_load(writer, name, change, message, tmp_path):
+    copy = shutil.copytree(writer.folder, tmp_path / "model")
+    path = copy / "artifacts/model" / name
+    path.write_bytes(change(path.read_bytes()))
+    with pytest.raises(ValueError, match=message):
+        mlflow.pyfunc.load_model(str(copy))
