@@ -1,3 +1,21 @@
-"""Models of what happens next in a text."""
+"""Models of what happens next in a text. Importing this loads no slow library."""
+
+from modeling.errors import UserError
+from thenwhat.answers import Choice, Event, Events, Text
+from thenwhat.model import Decoding, Model, load
+from thenwhat.training import Trained, train
 
 __version__ = "0.1.0"
+
+__all__ = [
+    "Choice",
+    "Decoding",
+    "Event",
+    "Events",
+    "Model",
+    "Text",
+    "Trained",
+    "UserError",
+    "load",
+    "train",
+]

@@ -9,15 +9,10 @@ from collections.abc import Sequence
 from modeling.errors import UserError, is_out_of_memory
 from thenwhat import verbs
 from thenwhat.arguments import parse
+from thenwhat.environment import NO_TELEMETRY, QUIET
 
-# Libraries read these as they are imported. The user's own values win.
-ENVIRONMENT = {
-    "MLFLOW_DISABLE_TELEMETRY": "true",
-    "HF_HUB_DISABLE_TELEMETRY": "1",
-    "MLFLOW_LOGGING_LEVEL": "WARNING",
-    "MLFLOW_ENABLE_ARTIFACTS_PROGRESS_BAR": "false",
-    "MLFLOW_SUPPRESS_PRINTING_URL_TO_STDOUT": "true",
-}
+# Libraries read these as they are imported.
+ENVIRONMENT = NO_TELEMETRY | QUIET
 
 
 class _ProgressHandler(logging.Handler):

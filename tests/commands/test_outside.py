@@ -68,6 +68,7 @@ def test_the_wheel_trains_outside_the_checkout(store, trained, tmp_path):
     python("-m", "hatchling", "build", "-t", "wheel", "-d", tmp_path, cwd=ROOT)
     (wheel,) = tmp_path.glob("*.whl")
     zipfile.ZipFile(wheel).extractall(site := tmp_path / "site")
+    assert (site / "thenwhat" / "py.typed").is_file()
     train = ["-m", "thenwhat", "train", *QUICK, "--seed=3", "--json"]
     result = json.loads(python(*train, cwd=tmp_path, PYTHONPATH=str(site)).stdout)
     assert result["metrics"] == trained["metrics"]

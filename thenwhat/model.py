@@ -1,0 +1,113 @@
+"""`thenwhat.load`, and the model that it returns."""
+
+import os
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from threading import RLock
+from typing import TYPE_CHECKING, Any, TypedDict, Unpack
+
+from modeling.errors import require
+from thenwhat.answers import Choice, Event, Events, Text
+from thenwhat.environment import turn_telemetry_off
+
+if TYPE_CHECKING:
+    from pipelines.protocols import Predictor
+
+METHODS = {"choice": "choose", "text": "generate", "events": "events"}
+
+
+class Decoding(TypedDict, total=False):
+    """What is left out is as the model was trained, but a sampler without a `seed` varies."""
+
+    beam_size: int
+    length_penalty: float
+    n_best: int
+    sample: bool
+    temperature: float
+    top_k: int
+    seed: int
+    min_tokens: int
+    max_tokens: int
+    unknown: bool
+    no_repeat: int
+
+
+class Model:
+    """A trained model, wholly in memory. `thenwhat.load` makes one, and threads may share it.
+
+    A `context` is a text, or a list of sentences.
+    """
+
+    def __init__(self, predictor: "Predictor") -> None:
+        self._predictor = predictor
+        self._turn = RLock()  # Tokenisers and parsers cannot be shared.
+
+    @property
+    def task(self) -> str:
+        """Either "cloze" or "next"."""
+        return self._predictor.task
+
+    def choose(self, context: str | Sequence[str], endings: Sequence[str]) -> Choice:
+        """The ending that a cloze model finds likeliest."""
+        row = self._ask("choice", {"context": context, "endings": endings}, {})
+        shares = tuple(row["probabilities"])
+        return Choice(choice=row["choice"], ending=row["ending"], probabilities=shares)
+
+    def generate(self, context: str | Sequence[str], **decoding: Unpack[Decoding]) -> Text:
+        """The next sentence, from a model that writes text."""
+        return _text(self._ask("text", {"context": context}, decoding))
+
+    def events(self, context: str | Sequence[str], **decoding: Unpack[Decoding]) -> Events:
+        """The next sentence's events, from a model that predicts events."""
+        return _events(self._ask("events", {"context": context}, decoding))
+
+    def predict(
+        self, rows: Iterable[Mapping[str, Any]], **decoding: Unpack[Decoding]
+    ) -> Iterator[dict[str, Any]]:
+        """What `thenwhat predict` writes for each row's `context` and `endings`, in order.
+
+        Rows are read and answered a batch at a time, so memory does not grow with their number.
+        """
+        require(
+            isinstance(rows, Iterable) and not isinstance(rows, str | Mapping),
+            'predict takes several rows, as in [{"context": ["It began."]}]',
+        )
+        return self._in_turn(self._predictor.for_request(decoding).predict(rows))
+
+    def _ask(self, field: str, row: dict[str, Any], decoding: Decoding) -> dict[str, Any]:
+        gives = self._predictor.gives
+        require(field == gives, f"this model has no {METHODS[field]}(); call {METHODS[gives]}()")
+        return next(self.predict([row], **decoding))
+
+    def _in_turn(self, answers: Iterator[dict[str, Any]]) -> Iterator[dict[str, Any]]:
+        while True:
+            with self._turn:
+                answer = next(answers, None)
+            if answer is None:
+                return
+            yield answer
+
+
+def load(uri: str | os.PathLike[str], *, device: str = "auto") -> Model:
+    """Load an MLflow model URI, such as `models:/story-cloze@champion`, or a model folder."""
+    turn_telemetry_off()
+    from modeling.devices import choose_device
+    from pipelines.model_folder import open_model
+    from pipelines.registry import fetch_folder
+
+    where = choose_device(device)
+    with fetch_folder(os.fspath(uri)) as folder:
+        return Model(open_model(folder, where))
+
+
+def _text(row: Mapping[str, Any]) -> Text:
+    candidates = tuple(map(_text, row.get("candidates", ())))
+    return Text(text=row["text"], score=row["score"], candidates=candidates)
+
+
+def _events(row: Mapping[str, Any]) -> Events:
+    events = tuple(
+        Event(**event | {"prepositions": tuple(map(tuple, event["prepositions"]))})
+        for event in row["events"]
+    )
+    candidates = tuple(map(_events, row.get("candidates", ())))
+    return Events(events=events, score=row["score"], candidates=candidates)
