@@ -17,7 +17,7 @@ from modeling.schedules import SCHEDULES, watch_for_plateau
 from modeling.seeds import seed_torch
 
 REPORT_EVERY = 20  # It divides the plateau schedule's groups of steps.
-BOUNDS = ("epochs", "steps", "minutes")
+BOUNDS = ("epochs", "steps", "examples", "minutes")
 
 OPTIMIZERS: dict[str, Callable[..., optim.Optimizer]] = {
     "rmsprop": partial(optim.RMSprop, alpha=0.9),  # The decay of TensorFlow, which the report used.
@@ -39,8 +39,10 @@ class TrainingConfig:
     batch_size: int = 100
     epochs: int | None = 10
     steps: int | None = None
+    examples: int | None = None
     minutes: float | None = None
     validate_every: int = 280  # The report's 2,000 steps of 100 pairs, in steps of 100 stories.
+    validate_every_examples: int | None = None  # In place of the above, whatever the batch size.
     keep_checkpoints: int = 3
     patience: int | None = None
 
@@ -57,7 +59,7 @@ class TrainingConfig:
         )
         require(
             any(getattr(self, bound) for bound in BOUNDS),
-            "training needs an end: training.epochs, training.steps or training.minutes",
+            f"training needs an end: one of training.{{{','.join(BOUNDS)}}}",
         )
 
 
@@ -75,6 +77,7 @@ class Progress:
     metrics: dict[str, float]
     validation: Validation | None = None
     network: str | None = None  # Its name, if the model has several.
+    earlier_networks: int = 0
 
 
 class Objective(Protocol[Batch]):
@@ -120,7 +123,7 @@ def train(
         position.batch = (position.batch + 1) % len(batches)
         position.epoch += position.batch == 0
         done = _done(position, config, len(batches))
-        validating = position.step % config.validate_every == 0 or position.batch == 0 or done >= 1
+        validating = _is_due(position, config, len(batch)) or position.batch == 0 or done >= 1
         if not validating and position.step % REPORT_EVERY:
             continue
 
@@ -173,8 +176,15 @@ def _done(
         (position.epoch + (position.batch + steps_ahead) / epoch_steps)
         / (config.epochs or math.inf),
         (position.step + steps_ahead) / (config.steps or math.inf),
+        (position.examples + steps_ahead * config.batch_size) / (config.examples or math.inf),
         position.seconds / 60 / (config.minutes or math.inf),
     )
+
+
+def _is_due(position: Position, config: TrainingConfig, last_examples: int) -> bool:
+    if config.validate_every_examples:
+        return position.examples % config.validate_every_examples < last_examples
+    return position.step % config.validate_every == 0
 
 
 def _finished(position: Position, config: TrainingConfig, epoch_steps: int) -> bool:

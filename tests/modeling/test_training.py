@@ -109,3 +109,9 @@ def test_a_step_reads_nothing_back_from_the_device(name):
     optimizer = OPTIMIZERS["rmsprop"](scorer.parameters())
     loss, norm = take_step(scorer, objective, objective.batches(0)[0], optimizer, 10)
     assert loss.is_meta and norm.is_meta
+
+
+def test_examples_bound_the_training_and_space_its_validations(tmp_path):
+    reports = Scripted([0] * 9).run(tmp_path, epochs=None, examples=15, validate_every_examples=3)
+    # Batches hold two examples, and an epoch ten.
+    assert [report.examples for report in reports if report.validation] == [4, 6, 10, 12, 16]
