@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from modeling.metrics.intervals import Estimate
+from modeling.metrics.intervals import Estimate, Evidence, ratio
 from modeling.seeds import generator
 
 RESAMPLES = 1000
@@ -14,26 +14,32 @@ BLOCKS = 20
 
 def bootstrap(
     statistics: np.ndarray,
-    documents: Sequence[int],
+    documents: Sequence[int] | np.ndarray,
     score: Callable[[np.ndarray], float],
     is_share: bool = True,
 ) -> Estimate:
     """`score` of the sum of the items' `statistics`, with whole documents drawn again and again."""
+    sums = by_document(statistics, documents)
+    rng = generator(0, "bootstrap")
+    draws = (rng.integers(len(sums), size=len(sums)) for _ in range(RESAMPLES))
+    scores = [score(np.bincount(draw, minlength=len(sums)) @ sums) for draw in draws]
+    low, high = np.percentile(scores, [2.5, 97.5]).tolist()
+    evidence = Evidence(statistics, np.asarray(documents), score)
+    return Estimate(float(score(sums.sum(0))), low, high, is_share, evidence)
+
+
+def by_document(statistics: np.ndarray, documents: Sequence[int] | np.ndarray) -> np.ndarray:
     distinct, owners = np.unique(documents, return_inverse=True)
     if len(distinct) < MIN_DOCUMENTS:
         owners = np.arange(len(owners)) * min(len(owners), BLOCKS) // len(owners)
     sums = np.zeros((owners.max() + 1, statistics.shape[1]))
     np.add.at(sums, owners, statistics)
-    rng = generator(0, "bootstrap")
-    draws = (rng.integers(len(sums), size=len(sums)) for _ in range(RESAMPLES))
-    scores = [score(np.bincount(draw, minlength=len(sums)) @ sums) for draw in draws]
-    low, high = np.percentile(scores, [2.5, 97.5]).tolist()
-    return Estimate(float(score(sums.sum(0))), low, high, is_share)
+    return sums
 
 
 def mean(values: Sequence[float], documents: Sequence[int]) -> Estimate:
     statistics = np.stack([np.array(values, dtype=float), np.ones(len(values))], 1)
-    return bootstrap(statistics, documents, lambda sums: sums[0] / sums[1])
+    return bootstrap(statistics, documents, ratio)
 
 
 def perplexity(

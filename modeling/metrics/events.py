@@ -6,7 +6,7 @@ from statistics import fmean
 
 from modeling.events import Event
 from modeling.metrics.bootstrap import mean
-from modeling.metrics.intervals import Estimate
+from modeling.metrics.intervals import Estimate, measured_against
 from modeling.vocabulary import UNKNOWN_WORD, Vocabulary
 
 
@@ -50,5 +50,6 @@ def event_scores(
                 any(guess.map(read_guess) == truth for guess in beam)
                 for beam, truth in zip(beams, wanted, strict=True)
             ]
-        scores |= {prefix + name: mean(items, documents) for name, items in values.items()}
+        for name, items in values.items():
+            scores[prefix + name] = measured_against(wanted, mean(items, documents))
     return scores

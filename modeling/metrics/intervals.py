@@ -1,6 +1,7 @@
 """A measured value with its 95% interval."""
 
 import math
+import zlib
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from statistics import NormalDist
@@ -19,6 +20,7 @@ class Evidence:
     statistics: "np.ndarray"  # A row for each item.
     documents: "np.ndarray"  # Items of one document are not independent.
     score: Callable[["np.ndarray"], float]  # Of summed statistics.
+    yardstick: int = 0  # Differs if the true answers were read differently, as by two vocabularies.
 
 
 @dataclass(frozen=True)
@@ -28,6 +30,13 @@ class Estimate:
     high: float
     is_share: bool = True  # From 0 to 1, and so shown as a percentage.
     evidence: Evidence | None = field(default=None, compare=False, repr=False)
+
+    def shown(self, number: float) -> str:
+        return format(number, ".1%" if self.is_share else ".2f")
+
+    def __str__(self) -> str:
+        value, low, high = map(self.shown, (self.value, self.low, self.high))
+        return f"{value} (95% interval {low} to {high})"
 
 
 def proportion(hits: int, total: int) -> Estimate:
@@ -44,6 +53,12 @@ def share_of(hits: "np.ndarray") -> Estimate:
     statistics = np.stack([hits, np.ones(len(hits))], 1)
     evidence = Evidence(statistics, np.arange(len(hits)), ratio)
     return replace(proportion(int(hits.sum()), len(hits)), evidence=evidence)
+
+
+def measured_against(truths: object, estimate: Estimate) -> Estimate:
+    assert estimate.evidence
+    yardstick = zlib.crc32(repr(truths).encode())
+    return replace(estimate, evidence=replace(estimate.evidence, yardstick=yardstick))
 
 
 def direction(metric: str) -> int:

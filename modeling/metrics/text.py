@@ -2,13 +2,14 @@
 
 from collections import Counter
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from statistics import geometric_mean
 
 import numpy as np
 from sacrebleu.metrics.bleu import BLEU, BLEUScore
 
 from modeling.metrics.bootstrap import bootstrap, mean
-from modeling.metrics.intervals import Estimate
+from modeling.metrics.intervals import Estimate, measured_against
 from modeling.vocabulary import UNKNOWN_WORD, Vocabulary
 
 Tokens = Sequence[str]
@@ -83,13 +84,20 @@ def text_scores(
 ) -> dict[str, Estimate]:
     lenient = lenient_statistics(outputs, targets, vocabulary)
     strict = strict_statistics(outputs, targets)
-    scores = {name: bootstrap(lenient, documents, score, False) for name, score in SCORES.items()}
+    known = [list(map(vocabulary.known, tokens)) for tokens in targets]
+    scores = {
+        name: measured_against(known, bootstrap(lenient, documents, score, False))
+        for name, score in SCORES.items()
+    }
     for name in ("bleu", "unigram_precision"):
         scores[f"strict_{name}"] = bootstrap(strict, documents, SCORES[name], False)
     if not boilerplate.all():
         fresh = strict[~boilerplate], np.array(documents)[~boilerplate].tolist()
-        scores["strict_bleu_without_boilerplate"] = bootstrap(*fresh, SCORES["bleu"], False)
+        scores["strict_bleu_without_boilerplate"] = measured_against(
+            boilerplate.tolist(), bootstrap(*fresh, SCORES["bleu"], False)
+        )
     # An output that comes n times counts 1/n each time, so that it can be summed by document.
     times = Counter(map(tuple, outputs))
-    scores["distinct_outputs"] = mean([1 / times[tuple(one)] for one in outputs], documents)
+    distinct = mean([1 / times[tuple(one)] for one in outputs], documents)
+    scores["distinct_outputs"] = replace(distinct, evidence=None)  # It is no score of an item.
     return scores

@@ -10,7 +10,7 @@ import numpy as np
 from modeling.events import Event
 from modeling.metrics import bootstrap, text
 from modeling.metrics.events import event_scores
-from modeling.metrics.intervals import Estimate
+from modeling.metrics.intervals import Estimate, measured_against
 from modeling.seeds import generator
 from modeling.seq2seq.decoding import DecodingConfig
 from modeling.seq2seq.objective import log_likelihoods
@@ -107,11 +107,14 @@ class Scoring:
             usable, pairs = item_pairs(stage, items, self.model.vocabularies)
             if usable:
                 name = "perplexity" if len(stages) == 1 else f"{stage.name}_network_perplexity"
-                scores[name] = bootstrap.perplexity(
+                perplexity = bootstrap.perplexity(
                     log_likelihoods(self.model.networks[stage.name], pairs),
                     pairs.target.lengths,
                     [item.document for item in usable],
                 )
+                # Over another vocabulary, it would be the perplexity of another task.
+                words = self.model.vocabularies[stage.target.kind].words
+                scores[name] = measured_against((words, pairs.target.tokens.tolist()), perplexity)
         return scores
 
     def _sample(self, item: Item, guess: Sentence) -> dict[str, Any]:
