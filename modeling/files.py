@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import BinaryIO
 
 import safetensors.torch
-from torch import Tensor
+from torch import Tensor, nn
 
 
 @contextmanager
@@ -34,6 +34,10 @@ def save_tensors(
     on_host = {name: tensor.detach().cpu().contiguous() for name, tensor in tensors.items()}
     with atomic_file(path) as file:
         file.write(safetensors.torch.save(on_host, metadata))
+
+
+def weights_on_host(network: nn.Module) -> dict[str, Tensor]:
+    return {name: tensor.cpu() for name, tensor in network.state_dict().items()}
 
 
 def save_json(path: Path, content: object) -> None:

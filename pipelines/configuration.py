@@ -38,10 +38,7 @@ def load_preset(name: str) -> Preset:
         f"'{name}' is neither a preset nor a file; `thenwhat presets` lists them."
         + suggestion(name, [known for known in names if known.endswith(f"/{name}")] or names, 0.4),
     )
-    try:
-        settings = yaml.safe_load(path.read_bytes())
-    except yaml.YAMLError as error:
-        raise UserError(f"{path} is not valid YAML: {error}") from error
+    settings = read_yaml(path)
     require(
         isinstance(settings, dict) and "task" in settings,
         f"{path} must name its task, as in `task: cloze`, and then give settings by section",
@@ -53,6 +50,13 @@ def load_preset(name: str) -> Preset:
         f"in {path}, `recipes` must give settings under each recipe's name",
     )
     return Preset(name, task, settings, description, recipes)
+
+
+def read_yaml(path: Path) -> Any:
+    try:
+        return yaml.safe_load(path.read_bytes())
+    except yaml.YAMLError as error:
+        raise UserError(f"{path} is not valid YAML: {error}") from error
 
 
 def resolve(config_type: type[Config], *layers: Mapping[str, Any]) -> Config:

@@ -1,6 +1,6 @@
 """All that decides a training's result: enough to start it, or to go on with it after a stop."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -21,6 +21,8 @@ from pipelines.sources import Sources
 from pipelines.tasks import Task, find_task
 from pipelines.trainer import Trainer
 
+MAX_SEEDS = 100
+
 
 @dataclass(frozen=True)
 class Job:
@@ -31,10 +33,18 @@ class Job:
     name: str
     init_from: str | None = None
     bundle: bool = False
+    seeds: int = 1
+
+    def __post_init__(self) -> None:
+        require(1 <= self.seeds <= MAX_SEEDS, f"--seeds must be 1 to {MAX_SEEDS}")
+
+    @property
+    def config(self) -> Any:
+        return resolve(find_task(self.task).config, self.settings)
 
     def trainer(self, device: torch.device, start: Predictor | None = None) -> Trainer:
         task = find_task(self.task)
-        return task.trainer(resolve(task.config, self.settings), self.sources, device, start)
+        return task.trainer(self.config, self.sources, device, start)
 
 
 def plan_job(
@@ -52,23 +62,29 @@ def plan_job(
         base = load_preset(preset or DEFAULT_PRESET)
     if start:
         require(start.task == base.task, f"{init_from} is no model for the {base.task} task")
-    task = find_task(base.task)
-    config = resolve(task.config, *_layers(task, base, overrides))
+    config = configure(base, overrides)
     name = name or config.registered_name
     return Job(base.task, base.name, settings_of(config), sources, name, init_from)
 
 
-def _layers(task: Task, preset: Preset, overrides: Mapping[str, Any]) -> Iterator[dict[str, Any]]:
+def configure(preset: Preset, *overrides: Mapping[str, Any]) -> Any:
+    task = find_task(preset.task)
+    return resolve(task.config, *_layers(task, preset, overrides))
+
+
+def _layers(
+    task: Task, preset: Preset, overrides: Sequence[Mapping[str, Any]]
+) -> Iterator[dict[str, Any]]:
     """A preset lies on its own recipe. Another recipe, and then the overrides, lie on top."""
-    layers = [preset.settings, overrides]
+    layers = [preset.settings, *overrides]
     require(bool(task.recipes) or not preset.recipes, f"the {preset.task} task has no recipes")
     if task.recipes:
         own = preset.settings.get("recipe", next(iter(task.recipes)))
-        chosen = overrides.get("recipe", own)
+        chosen = next((layer["recipe"] for layer in overrides[::-1] if "recipe" in layer), own)
         for name in (own, chosen, *preset.recipes):
             require_choice("recipe", name, task.recipes)
         under, over = ([task.recipes[r], preset.recipes.get(r, {})] for r in (own, chosen))
-        layers = [*under, preset.settings, *(over if chosen != own else []), overrides]
+        layers = [*under, preset.settings, *(over if chosen != own else []), *overrides]
     unbounded = dict.fromkeys(f"training.{bound}" for bound in BOUNDS)
     for layer in map(flatten, layers):
         # Whoever asks for so many steps does not expect a default number of epochs to stop them.

@@ -3,9 +3,11 @@
 import hashlib
 import json
 import os
+import re
 import resource
 import sys
-from collections.abc import Iterator, Mapping
+import textwrap
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -16,6 +18,7 @@ from filelock import FileLock
 from mlflow import MlflowClient
 from mlflow.data.dataset_source_registry import get_dataset_source_from_json
 from mlflow.data.meta_dataset import MetaDataset
+from mlflow.entities import Run
 from mlflow.exceptions import MlflowException
 
 from modeling.errors import UserError, require
@@ -23,7 +26,11 @@ from modeling.training import Progress
 from pipelines.cache import cache_root
 from pipelines.configuration import flatten
 from pipelines.results import DataSummary, Result
+from pipelines.selection import Selected
 
+PARENT = "mlflow.parentRunId"
+MARKUP = re.compile(r"[\\<\[*]")
+MAX_TAG_CHARACTERS = 8000
 SQLITE = "sqlite:///"
 RETRIES = "MLFLOW_HTTP_REQUEST_MAX_RETRIES"
 SYSTEM_METRICS_SECONDS = 5
@@ -65,12 +72,20 @@ def _few_retries() -> Iterator[None]:
 
 
 @contextmanager
-def open_run(tags: Mapping[str, str | None]) -> Iterator[str]:
-    """Start a run, or join the one that `mlflow run` started, and end it with its true status."""
+def open_run(tags: Mapping[str, str | None], again: str | None = None) -> Iterator[str]:
+    """Start a run, or join the one that `mlflow run` started, and end it with its true status.
+
+    Inside another run, it is that run's child. `again` is the id of a run to reopen instead.
+    """
     connect()
     mlflow.set_system_metrics_sampling_interval(SYSTEM_METRICS_SECONDS)
     try:
-        run = mlflow.start_run(tags={k: v for k, v in tags.items() if v}, log_system_metrics=True)
+        run = mlflow.start_run(
+            again,
+            nested=mlflow.active_run() is not None,
+            tags={key: value for key, value in tags.items() if value},
+            log_system_metrics=True,
+        )
     except MlflowException as error:
         raise UserError(
             f"cannot start a run ({error.message}); check MLFLOW_EXPERIMENT_NAME, "
@@ -87,6 +102,26 @@ def open_run(tags: Mapping[str, str | None]) -> Iterator[str]:
         raise OSError(f"the MLflow store failed ({error.message})") from error
     finally:
         mlflow.end_run(status)
+
+
+def find_run(client: MlflowClient, run_id: str) -> Run:
+    """The one that `--resume` names."""
+    try:
+        return client.get_run(run_id)
+    except MlflowException as error:
+        raise UserError(
+            f"cannot resume {run_id} ({error.message}); check the id and MLFLOW_TRACKING_URI"
+        ) from error
+
+
+def children(client: MlflowClient, parent: Run) -> list[Run]:
+    found: list[Run] = []
+    query, token = f"tags.`{PARENT}` = '{parent.info.run_id}'", None
+    while True:
+        page = client.search_runs([parent.info.experiment_id], query, page_token=token)
+        found += page
+        if not (token := page.token):
+            return found
 
 
 def log_settings(task: str, settings: Mapping[str, Any]) -> None:
@@ -106,6 +141,10 @@ def log_datasets(summary: DataSummary) -> None:
 
 
 def log_progress(progress: Progress) -> None:
+    mlflow.log_metrics(curve_points(progress), step=progress.step)
+
+
+def curve_points(progress: Progress) -> dict[str, float]:
     network = f"{progress.network}/" if progress.network else ""
     measured = progress.metrics | {"examples": progress.examples}
     metrics = {f"train/{network}{name}": value for name, value in measured.items()}
@@ -113,7 +152,7 @@ def log_progress(progress: Progress) -> None:
         # Apart from the final scores, which are the chosen checkpoint's and not the last one's.
         curves = progress.validation.metrics.items()
         metrics |= {f"valid/curve/{network}{name}": value for name, value in curves}
-    mlflow.log_metrics(metrics, step=progress.step)
+    return metrics
 
 
 def log_result(result: Result) -> None:
@@ -126,8 +165,18 @@ def log_result(result: Result) -> None:
     )
     mlflow.set_tags(result.tags)
     for split, rows in result.samples.items():
-        mlflow.log_table(
-            {key: [row[key] for row in rows] for key in rows[0]}, f"{split}-samples.json"
-        )
-    if result.data.notes:
-        mlflow.set_tag("mlflow.note.content", "\n\n".join(result.data.notes))
+        log_rows(rows, f"{split}-samples.json")
+    describe_run(result.data.notes, result.table() if isinstance(result, Selected) else "")
+
+
+def log_rows(rows: Sequence[Mapping[str, Any]], file: str) -> None:
+    """As a table that the UI opens."""
+    if rows:
+        mlflow.log_table({key: [row[key] for row in rows] for key in rows[0]}, file)
+
+
+def describe_run(notes: Iterable[str], table: str = "") -> None:
+    """The UI reads a description as Markdown, so the table is code and the notes are escaped."""
+    parts = [textwrap.indent(table, "    "), *(MARKUP.sub(r"\\\g<0>", note) for note in notes)]
+    if description := "\n\n".join(filter(None, parts)):
+        mlflow.set_tag("mlflow.note.content", description[:MAX_TAG_CHARACTERS])

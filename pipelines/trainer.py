@@ -1,15 +1,30 @@
 """What a task provides for training, so that the steps need not know which task they run."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any, Protocol
 
 import torch
 
+from modeling.errors import require
 from modeling.training import Progress
+from pipelines.chores import Delegate
 from pipelines.protocols import Predictor
 from pipelines.results import DataSummary, Result
 from pipelines.sources import Sources
+
+
+class Prepared(Protocol):
+    """Training and validation data with no file behind it, so that it can go to another machine.
+
+    It serves every configuration that has the same `data_settings`.
+    """
+
+    def fit(self, config: Any, device: torch.device, folder: Path) -> Iterator[Progress]:
+        """Train, with checkpoints in `folder`, going on from those that it holds."""
+
+    def assess(self, config: Any, device: torch.device, folder: Path) -> dict[str, float]:
+        """The best checkpoint's scores on validation, `selection_metrics` among them."""
 
 
 class Trainer(Protocol):
@@ -33,13 +48,28 @@ class Trainer(Protocol):
     def revisions(self) -> dict[str, str]:
         """The exact revision of each pretrained model that the result depends on."""
 
-    def preprocess(self) -> None:
+    def preprocess(self, delegate: Delegate | None = None) -> None:
         """Fill the cache."""
 
-    def fit(self, folder: Path) -> Iterator[Progress]:
-        """Train, with checkpoints in `folder`, going on from those that it holds."""
+    def prepare(self) -> Prepared:
+        """From the filled cache. The test data is no part of it."""
 
     def kept(self, folder: Path) -> Iterator[tuple[str, Predictor]]:
         """The kept checkpoints with their names, the best first."""
 
     def score(self, predictor: Any) -> Result: ...
+
+
+def inputs_of(trainer: Trainer) -> dict[str, str]:
+    """The digests and revisions that a resumed run must find unchanged."""
+    digests = {f"{split} data": data.digest for split, data in trainer.summary.datasets.items()}
+    return digests | trainer.revisions
+
+
+def require_unchanged(trainer: Trainer, inputs: Mapping[str, str], run_id: str) -> None:
+    changed = [key for key, value in inputs_of(trainer).items() if inputs.get(key) != value]
+    require(
+        not changed,
+        f"the {' and the '.join(changed)} changed since run {run_id} began; "
+        "undo the change, or start a new run",
+    )

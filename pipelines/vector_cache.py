@@ -47,11 +47,9 @@ class VectorCache:
     def fill(self, sentences: Sequence[str]) -> int:
         """Embed those of the distinct `sentences` that are not here yet, and return how many."""
         search = _Search(self.folder, sentences)
-        missing = search.missing()
+        queue = missing = _by_length(search.missing(), sentences)
         if not len(missing):
             return 0
-        # Sentences of a like length share a shard, so its batches need next to no padding.
-        queue = np.array(sorted(missing, key=lambda row: len(sentences[row])))
         embedded = 0
         self.folder.mkdir(parents=True, exist_ok=True)
         label = f"Embedding with {Path(self.encoder.name).name}"
@@ -61,10 +59,22 @@ class VectorCache:
                     queue = queue[np.isin(queue, search.missing())]
                     rows, queue = queue[:SHARD_SENTENCES], queue[SHARD_SENTENCES:]
                     if len(rows):
-                        self._write([sentences[row] for row in rows])
+                        shard = [sentences[row] for row in rows]
+                        self._write(shard, self.encoder.encode(shard))
                 embedded += len(rows)
                 bar.update(len(missing) - len(queue) - bar.n)
         return embedded
+
+    def missing_shards(self, sentences: Sequence[str]) -> Iterator[list[str]]:
+        """The shards that `fill` would write, for another machine to embed."""
+        queue = _by_length(_Search(self.folder, sentences).missing(), sentences)
+        for start in range(0, len(queue), SHARD_SENTENCES):
+            yield [sentences[row] for row in queue[start : start + SHARD_SENTENCES]]
+
+    def add(self, sentences: Sequence[str], vectors: Tensor) -> None:
+        self.folder.mkdir(parents=True, exist_ok=True)
+        with self._turn():
+            self._write(sentences, vectors)
 
     def read(self, sentences: Sequence[str]) -> Tensor:
         """A row for each of the distinct `sentences`. Absent ones are embedded but not stored."""
@@ -81,13 +91,10 @@ class VectorCache:
             place(missing, self.encoder.encode([sentences[row] for row in missing]))
         return vectors
 
-    def _write(self, sentences: Sequence[str]) -> None:
+    def _write(self, sentences: Sequence[str], vectors: Tensor) -> None:
         keys = _keys(sentences)
         name = hashlib.sha256(keys.tobytes()).hexdigest()[:24]
-        tensors = {
-            "keys": torch.from_numpy(keys.view(np.uint8)),
-            "vectors": self.encoder.encode(sentences),
-        }
+        tensors = {"keys": torch.from_numpy(keys.view(np.uint8)), "vectors": vectors}
         save_tensors(self.folder / f"{name}.safetensors", tensors)
 
     @contextmanager
@@ -132,6 +139,11 @@ class _Search:
                 if on_found and len(rows):
                     on_found(rows, shard.get_tensor("vectors")[torch.from_numpy(hits)])
         return np.flatnonzero(~self.found)
+
+
+def _by_length(rows: np.ndarray, sentences: Sequence[str]) -> np.ndarray:
+    """Sentences of a like length share a shard, so its batches need next to no padding."""
+    return np.array(sorted(rows, key=lambda row: len(sentences[row])))
 
 
 def _keys(sentences: Sequence[str]) -> np.ndarray:

@@ -52,6 +52,7 @@ class Workspace:
     @contextmanager
     def in_use(self) -> Iterator[None]:
         """The system drops the lock when its process dies, which tells a killed run from a live."""
+        self.folder.mkdir(parents=True, exist_ok=True)
         lock = FileLock(self.folder / "in-use.lock")
         try:
             lock.acquire(blocking=False)

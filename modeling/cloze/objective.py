@@ -43,8 +43,11 @@ class ClozeObjective:
         return functional.binary_cross_entropy_with_logits(logits, self.labels.expand_as(logits))
 
     def validate(self) -> Validation:
-        logits = self.scorer.score(self.data.vectors, self.data.valid)
-        answers = self.data.valid_answers
-        accuracy = int((logits.argmax(1) == answers).sum()) / len(answers)
-        loss = functional.cross_entropy(logits, answers).item()
-        return Validation(accuracy, {"accuracy": accuracy, "loss": loss})
+        return validate(self.scorer, self.data)
+
+
+def validate(scorer: Scorer, data: TrainingData) -> Validation:
+    logits, answers = scorer.score(data.vectors, data.valid), data.valid_answers
+    accuracy = int((logits.argmax(1) == answers).sum()) / len(answers)
+    loss = functional.cross_entropy(logits, answers).item()
+    return Validation(accuracy, {"accuracy": accuracy, "loss": loss})

@@ -1,5 +1,6 @@
 """Every setting of a Story Cloze run."""
 
+from collections.abc import Hashable
 from dataclasses import dataclass, field
 
 from modeling.cloze.negatives import NegativesConfig
@@ -25,3 +26,22 @@ class ClozeConfig:
     @property
     def registered_name(self) -> str:
         return "story-cloze"
+
+    @property
+    def shift_items(self) -> int:
+        return self.negatives.shift_items if self.negatives.shifted else 0
+
+    @property
+    def data_settings(self) -> Hashable:
+        """All that the prepared data depends on."""
+        return self.stories, self.encoder.names, self.shift_items
+
+    @property
+    def selection_metrics(self) -> tuple[str, ...]:
+        """The default first."""
+        return "accuracy", "loss"
+
+    @property
+    def score_scale(self) -> Hashable:
+        """Scores on the same items always compare."""
+        return None

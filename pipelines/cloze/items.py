@@ -13,7 +13,7 @@ from pipelines.fingerprints import fingerprint
 from pipelines.readers import read_records
 from pipelines.records import ClozeItem, Story
 from pipelines.results import Dataset
-from pipelines.sources import locate
+from pipelines.sources import locate, require_stories
 
 SAMPLED = "sampled endings"
 SAMPLED_NOTE = (
@@ -30,6 +30,7 @@ class LabelledItems:
 
     @classmethod
     def read(cls, source: str, split: str) -> "LabelledItems":
+        require_stories(source)
         records = list(read_records(locate(source, split)))
         if stories := [record for record in records if isinstance(record, Story)]:
             return cls.from_stories(source, stories)

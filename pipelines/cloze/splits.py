@@ -11,7 +11,7 @@ from pipelines.cloze.keys import digest, story_keys
 from pipelines.readers import read_records
 from pipelines.records import ClozeItem, Story
 from pipelines.results import Dataset, DataSummary
-from pipelines.sources import Sources, locate, notes_on
+from pipelines.sources import Sources, locate, notes_on, require_stories
 
 MIN_HELD_OUT = 2  # Each needs another's ending.
 MAX_HELD_OUT = 2000
@@ -38,6 +38,7 @@ class Splits:
 
 
 def make_splits(sources: Sources, config: StoriesConfig, shift_items: int) -> Splits:
+    require_stories(sources.train, sources.valid, sources.test)
     summary = DataSummary(notes=notes_on(sources.train, sources.valid, sources.test))
     given = {"valid": sources.valid, "test": sources.test}
     scored = {split: LabelledItems.read(source, split) for split, source in given.items() if source}

@@ -9,11 +9,10 @@ import torch
 from modeling.checkpoints import Checkpoints
 from modeling.cloze.examples import TrainingData
 from modeling.cloze.negatives import mean_shift
-from modeling.cloze.objective import ClozeObjective
 from modeling.cloze.scorer import Scorer
-from modeling.seeds import seed_torch
-from modeling.training import Progress, train
+from pipelines.chores import Delegate, embedding
 from pipelines.cloze.config import ClozeConfig
+from pipelines.cloze.fitting import PreparedCloze
 from pipelines.cloze.keys import story_keys
 from pipelines.cloze.predictor import ClozePredictor
 from pipelines.cloze.splits import make_splits
@@ -40,8 +39,7 @@ class ClozeTrainer:
         )
         self.config = replace(config, encoder=self.embedder.exact_config)
         self.revisions = {"encoder": self.embedder.identity}
-        shift_items = config.negatives.shift_items if config.negatives.shifted else 0
-        self.splits = splits = make_splits(sources, config.stories, shift_items)
+        self.splits = splits = make_splits(sources, config.stories, config.shift_items)
         self.summary = splits.summary
 
         self.regime = Regime.STORIES_ONLY
@@ -55,25 +53,33 @@ class ClozeTrainer:
             for split, labelled in splits.scored.items():
                 start.note_overlap(labelled.items, split, self.summary)
 
-    def preprocess(self) -> None:
+    def preprocess(self, delegate: Delegate | None = None) -> None:
         scored = [item for labelled in self.splits.scored.values() for item in labelled.items]
-        table = SentenceTable([*self.splits.stories, *self.splits.shift_items, *scored])
-        self.summary.counts["distinct_sentences"] = len(table.sentences)
-        self.summary.counts["newly_embedded"] = self.embedder.store(table.sentences)
+        sentences = SentenceTable(
+            [*self.splits.stories, *self.splits.shift_items, *scored]
+        ).sentences
+        elsewhere = 0
+        if delegate:
+            elsewhere = sum(delegate(embedding(one, sentences)) for one in self.embedder.encoders)
+        self.summary.counts["distinct_sentences"] = len(sentences)
+        self.summary.counts["newly_embedded"] = elsewhere + self.embedder.store(sentences)
 
-    def fit(self, folder: Path) -> Iterator[Progress]:
-        config, data = self.config, self._training_data()
-        seed_torch(config.seed, "weights")
-        scorer = Scorer(config.model, data.vectors.shape[1])
-        if self.start:
-            scorer.load_state_dict(self.start.scorer.state_dict())
-        else:
-            scorer.standardise_for(data.vectors, data.stories)
-        scorer.to(self.device)
-        objective = ClozeObjective(
-            scorer, data, config.negatives, config.training.batch_size, config.seed
+    def prepare(self) -> PreparedCloze:
+        stories, for_shift = self.splits.stories, self.splits.shift_items
+        valid = self.splits.scored["valid"].items
+        table = SentenceTable([*stories, *for_shift, *valid])
+        vectors = self.embedder.vectors(table.sentences)
+        data = TrainingData(
+            vectors,
+            torch.tensor([fingerprint(sentence) for sentence in table.sentences]),
+            table.examples(stories),
+            table.examples(valid),
+            answers(valid),
+            mean_shift(vectors, table.examples(for_shift), answers(for_shift))
+            if for_shift
+            else None,
         )
-        yield from train(scorer, objective, config.training, config.seed, Checkpoints(folder))
+        return PreparedCloze.of(data, self.start.scorer if self.start else None)
 
     def kept(self, folder: Path) -> Iterator[tuple[str, ClozePredictor]]:
         checkpoints, seen = Checkpoints(folder), (self.trained_on, self.chosen_on)
@@ -88,23 +94,6 @@ class ClozeTrainer:
         for split, labelled in self.splits.scored.items():
             predictor.add_scores(result, split, labelled.items)
         return result
-
-    def _training_data(self) -> TrainingData:
-        """The test items are no part of it."""
-        stories, for_shift = self.splits.stories, self.splits.shift_items
-        valid = self.splits.scored["valid"].items
-        table = SentenceTable([*stories, *for_shift, *valid])
-        vectors = self.embedder.vectors(table.sentences)
-        return TrainingData(
-            vectors,
-            torch.tensor([fingerprint(sentence) for sentence in table.sentences]),
-            table.examples(stories),
-            table.examples(valid),
-            answers(valid),
-            mean_shift(vectors, table.examples(for_shift), answers(for_shift))
-            if for_shift
-            else None,
-        )
 
 
 def _inherit(start: ClozePredictor, config: ClozeConfig, device: torch.device) -> Embedder:

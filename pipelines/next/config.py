@@ -1,5 +1,6 @@
 """Every setting of a next-sentence run, and the two recipes."""
 
+from collections.abc import Hashable
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
@@ -74,3 +75,30 @@ class NextConfig:
     def registered_name(self) -> str:
         """Callers of one name's versions can rely on one kind of answer."""
         return "next-sentence" if self.system.design.writes == "text" else "next-event"
+
+    @property
+    def data_settings(self) -> Hashable:
+        """All that the prepared data depends on."""
+        parser = self.parser if self.parses_items else None
+        return self.system, self.corpus, self.split, parser, self.scoring.limit
+
+    @property
+    def selection_metrics(self) -> tuple[str, ...]:
+        """The default first."""
+        system = self.system.design
+        perplexity = ("perplexity",) if len(system.stages) == 1 else ()
+        if system.writes == "text":
+            return (
+                "strict_bleu",
+                "bleu",
+                "strict_unigram_precision",
+                "unigram_precision",
+                *perplexity,
+            )
+        lenient = "event_accuracy", "partial_credit"
+        return *lenient, *(f"strict_{name}" for name in lenient), *perplexity
+
+    @property
+    def score_scale(self) -> Hashable:
+        """Where this differs, so do the vocabularies, and only strict scores compare."""
+        return self.system.name, self.corpus, self.parser if self.parses_items else None

@@ -7,7 +7,7 @@ time. For the whole corpus only two numbers a document are held.
 import hashlib
 import json
 import zlib
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 from importlib.metadata import version
@@ -31,6 +31,7 @@ VERSION = 1  # Raise it when reading, tokenising or extracting events changes.
 SHARD_CHARACTERS = 1_000_000  # On average.
 
 Row = dict[str, Any]
+Unparsed = tuple[list[list[str]], Callable[[list[Tree]], None]]  # Sentences, and where trees go.
 
 
 @dataclass(frozen=True)
@@ -80,26 +81,36 @@ class Corpus:
                     _ensure_parsed(rows, parser)
                 bar.update(int(sizes.sum()))
 
+    def unparsed(self, parser: Parser, wanted: np.ndarray | None = None) -> Iterator[Unparsed]:
+        """What `documents` would have to parse, for another machine to do."""
+        for _, shard, chosen in self._rows(
+            np.ones(len(self.keys), bool) if wanted is None else wanted
+        ):
+            rows = _to_parse(shard, chosen, parser)
+            if rows and not (table := _parses(rows, parser)).exists():
+                yield _tokens(rows), partial(_store, table)
+
     def documents(
         self, wanted: np.ndarray, parser: Parser | None = None
     ) -> Iterator[tuple[int, list[Sentence]]]:
         """The position and sentences of each document that is `wanted`, with events if asked."""
-        for shard, positions in zip(
-            self.shards, np.split(np.arange(len(wanted)), self._ends), strict=False
-        ):
-            picks = np.flatnonzero(wanted[positions])
-            if not len(picks):
-                continue
-            rows = shard.read().to_pylist()
-            chosen = [rows[pick] for pick in picks]
+        for positions, shard, chosen in self._rows(wanted):
             if parser:
-                _add_trees(rows, chosen, parser)
-            for position, row in zip(positions[picks].tolist(), chosen, strict=True):
+                _add_trees(_to_parse(shard, chosen, parser), parser)
+            for position, row in zip(positions, chosen, strict=True):
                 sentences = [Sentence(text.split()) for text in row["sentences"]]
                 if parser:
                     trees = zip(sentences, map(_tree, row["trees"] or ()), strict=True)
                     sentences = [Sentence(one.tokens, extract_events(tree)) for one, tree in trees]
                 yield position, sentences
+
+    def _rows(self, wanted: np.ndarray) -> Iterator[tuple[list[int], list[Row], list[Row]]]:
+        """By shard: the positions of its wanted documents, all its rows, and the wanted rows."""
+        places = np.split(np.arange(len(wanted)), self._ends)
+        for shard, positions in zip(self.shards, places, strict=False):
+            if len(picks := np.flatnonzero(wanted[positions])):
+                rows = shard.read().to_pylist()
+                yield positions[picks].tolist(), rows, [rows[pick] for pick in picks]
 
     def _tokenise(self, documents: Iterable[Document]) -> list[str]:
         tokenizer, names = Tokenizer(self.config.language), []
@@ -157,19 +168,33 @@ def _parses(rows: Sequence[Row], parser: Parser) -> CachedTable:
     return CachedTable("trees", digest_of(parser.identity, [row["sentences"] for row in rows]))
 
 
+def _tokens(rows: Sequence[Row]) -> list[list[str]]:
+    return [text.split() for row in rows for text in row["sentences"]]
+
+
+def _tree_column(trees: Iterable[Tree]) -> dict[str, list[str]]:
+    return {"tree": [json.dumps(tree) for tree in trees]}
+
+
+def _store(table: CachedTable, trees: Iterable[Tree]) -> None:
+    table.ensure(partial(_tree_column, trees))
+
+
 def _ensure_parsed(rows: Sequence[Row], parser: Parser) -> CachedTable:
-    sentences = [text.split() for row in rows for text in row["sentences"]]
     table = _parses(rows, parser)
-    table.ensure(lambda: {"tree": [json.dumps(tree) for tree in parser.parse(sentences)]})
+    table.ensure(lambda: _tree_column(parser.parse(_tokens(rows))))
     return table
 
 
-def _add_trees(shard: Sequence[Row], chosen: Sequence[Row], parser: Parser) -> None:
-    """From the whole shard's parse if there is one. Otherwise only what is wanted gets parsed."""
-    if not (rows := _without_trees(chosen)):
+def _to_parse(shard: Sequence[Row], chosen: Sequence[Row], parser: Parser) -> list[Row]:
+    """The whole shard if its parse is there. Otherwise only what is wanted gets parsed."""
+    rows, whole = _without_trees(chosen), _without_trees(shard)
+    return whole if rows and _parses(whole, parser).exists() else rows
+
+
+def _add_trees(rows: Sequence[Row], parser: Parser) -> None:
+    if not rows:
         return
-    if _parses(whole := _without_trees(shard), parser).exists():
-        rows = whole
     trees = iter(_ensure_parsed(rows, parser).read()["tree"].to_pylist())
     for row in rows:
         row["trees"] = list(islice(trees, len(row["sentences"])))

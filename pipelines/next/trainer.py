@@ -2,35 +2,30 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
-from functools import cached_property, partial
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
 import torch
 
-from modeling.checkpoints import Checkpoints
 from modeling.errors import require
-from modeling.metrics import text
-from modeling.seeds import generator, seed_torch
-from modeling.seq2seq.decoding import DecodingConfig
-from modeling.seq2seq.network import EncoderDecoder
-from modeling.seq2seq.objective import NextObjective, target_counts
-from modeling.training import Progress, train
+from modeling.files import weights_on_host
 from modeling.vocabulary import Vocabulary
+from pipelines.chores import Delegate, parsing
 from pipelines.configuration import require_same
 from pipelines.next.config import NextConfig
+from pipelines.next.corpus import Unparsed
 from pipelines.next.encoding import Encoded, item_pairs, training_pairs
-from pipelines.next.model import NextModel, new_network
+from pipelines.next.fitting import PreparedNext, kept_models
+from pipelines.next.model import NextModel
 from pipelines.next.predictor import NextPredictor
 from pipelines.next.splits import make_splits
-from pipelines.next.systems import Item, Stage
+from pipelines.next.systems import Item
 from pipelines.parsing import load_parser
 from pipelines.results import Result
 from pipelines.sources import Sources
 
 CHECKPOINT_ITEMS = 2000  # Validation items whose perplexity chooses the checkpoint.
-WATCHED_ITEMS = 512  # The most of them that are decoded for the learning curves.
-WATCHED_SCORES = ("bleu", "unigram_precision", "length_ratio")
 
 
 class NextTrainer:
@@ -63,7 +58,9 @@ class NextTrainer:
             for split, part in self.splits.scored.items():
                 start.note_overlap(part, split, self.summary)
 
-    def preprocess(self) -> None:
+    def preprocess(self, delegate: Delegate | None = None) -> None:
+        if delegate and "parser" in self.revisions:
+            delegate(parsing(self.parser, self._unparsed()))
         if "events" in self.system.kinds:
             self.splits.train.corpus.parse(self.parser)
         for kind, vocabulary in self._vocabularies.items():
@@ -80,51 +77,39 @@ class NextTrainer:
         for split, items in self._items.items():
             self.summary.counts[f"{split}_documents"] = len({item.document for item in items})
 
-    def fit(self, folder: Path) -> Iterator[Progress]:
-        config, stages = self.config, self.system.stages
-        for stage in stages:
-            pairs = training_pairs(stage, config.system.context, self.splits.train, self._encoded)
-            items, valid = item_pairs(
-                stage, self._items["valid"][:CHECKPOINT_ITEMS], self._vocabularies
-            )
-            for split, count in (("training", len(pairs)), ("validation", len(valid))):
+    def prepare(self) -> PreparedNext:
+        context, checked = self.config.system.context, self._items["valid"][:CHECKPOINT_ITEMS]
+        pairs = {
+            stage.name: training_pairs(stage, context, self.splits.train, self._encoded)
+            for stage in self.system.stages
+        }
+        for stage in self.system.stages:
+            usable, _ = item_pairs(stage, checked, self._vocabularies)
+            for split, count in (("training", len(pairs[stage.name])), ("validation", len(usable))):
                 require(count > 0, f"no {split} target has an event; give more text")
-            network = self._network(stage)
-            if self.start:
-                network.load_state_dict(self.start.model.networks[stage.name].state_dict())
-            else:
-                words = len(self._vocabularies[stage.target.kind])
-                network.output.start_from(target_counts(pairs, words))
-            objective = NextObjective(
-                network,
-                pairs,
-                valid,
-                config.training.batch_size,
-                config.batches.by_length,
-                config.seed,
-                partial(self._watch, stage, network, items[:: 1 + len(items) // WATCHED_ITEMS]),
-            )
-            checkpoints = Checkpoints(folder / stage.name)
-            for progress in train(network, objective, config.training, config.seed, checkpoints):
-                yield replace(progress, network=stage.name if len(stages) > 1 else None)
+        start = self.start.model.networks if self.start else {}
+        weights = {name: weights_on_host(network) for name, network in start.items()}
+        return PreparedNext(self._untrained, pairs, checked, weights)
 
     def kept(self, folder: Path) -> Iterator[tuple[str, NextPredictor]]:
-        stages = self.system.stages
-        if not stages:
-            yield "baseline", self._predictor({})
-        stores = [Checkpoints(folder / stage.name) for stage in stages]
-        for steps in zip(*(store.best_steps() for store in stores), strict=False):
-            networks = {}
-            for stage, store, step in zip(stages, stores, steps, strict=True):
-                networks[stage.name] = self._network(stage)
-                networks[stage.name].load_state_dict(store.weights(step))
-            yield "-".join(f"step-{step}" for step in steps), self._predictor(networks)
+        for name, model in kept_models(self._untrained, self.config.model, self.device, folder):
+            yield name, self._predictor(model)
 
     def score(self, predictor: NextPredictor) -> Result:
         result = Result(self.summary)
         for split, items in self._items.items():
             predictor.add_scores(result, split, items)
         return result
+
+    def _unparsed(self) -> Iterator[Unparsed]:
+        """What `preprocess` would parse."""
+        whole = self.splits.train.corpus if "events" in self.system.kinds else None
+        if whole:
+            yield from whole.unparsed(self.parser)
+        for part in self.splits.scored.values():
+            if part.corpus is not whole:
+                wanted = part.first(self.config.scoring.limit).members
+                yield from part.corpus.unparsed(self.parser, wanted)
 
     @cached_property
     def _encoded(self) -> dict[str, Encoded]:
@@ -147,25 +132,14 @@ class NextTrainer:
             for split, part in self.splits.scored.items()
         }
 
-    def _network(self, stage: Stage) -> EncoderDecoder:
-        seed_torch(self.config.seed, "weights")
-        return new_network(stage, self.config.model, self._vocabularies).to(self.device)
+    @cached_property
+    def _untrained(self) -> NextModel:
+        """All that is learnt by counting."""
+        commonest = () if self.system.stages else self._encoded[self.system.writes].commonest_events
+        return NextModel(self.system, self._vocabularies, {}, commonest)
 
-    def _watch(self, stage: Stage, network: EncoderDecoder, items: list[Item]) -> dict[str, float]:
-        """Greedy text, because a falling loss does not show outputs that shrink."""
-        if stage.target.kind != "text":
-            return {}
-        model = NextModel(self.system, self._vocabularies, {stage.name: network})
-        contexts = [stage.reads(item) for item in items]
-        greedy = DecodingConfig(no_repeat=self.config.decoding.no_repeat)
-        guesses = model.run_stage(stage, contexts, greedy, generator(0, "unused"))
-        outputs, targets = [g[0].sentence.tokens for g in guesses], [i.target.tokens for i in items]
-        sums = text.lenient_statistics(outputs, targets, self._vocabularies["text"]).sum(0)
-        return {name: text.SCORES[name](sums) for name in WATCHED_SCORES}
-
-    def _predictor(self, networks: dict[str, EncoderDecoder]) -> NextPredictor:
+    def _predictor(self, model: NextModel) -> NextPredictor:
         written = self._encoded[self.system.writes]
-        commonest = () if self.system.stages else written.commonest_events
         seen = {
             "trained_on": self.splits.train.keys,
             "chosen_on": self.splits.scored["valid"].keys,
@@ -175,5 +149,4 @@ class NextTrainer:
             seen = {
                 name: np.union1d(keys, getattr(self.start, name)) for name, keys in seen.items()
             }
-        model = NextModel(self.system, self._vocabularies, networks, commonest)
         return NextPredictor(self.config, self.device, model, self.revisions.get("parser"), **seen)

@@ -19,9 +19,9 @@ MAX_POINTS = 200
 
 
 def curve_sections(run_id: str, result: Result) -> list[Section]:
-    """One, or none for a run that trained nothing."""
+    """One, or none for a run that trained nothing. A parent run shows those of its best child."""
     networks: dict[str | None, list[tuple[re.Match[str], list[Point]]]] = defaultdict(list)
-    for key, values in _histories(run_id).items():
+    for key, values in _histories(result.tags.get("best_run", run_id)).items():
         if curve := CURVE.fullmatch(key):
             networks[curve["network"]].append((curve, _points(values)))
     if not networks:

@@ -87,7 +87,8 @@ def test_the_sample_says_so_and_its_next_commands_work(thenwhat):
     assert "95% interval" in printed and "This is the bundled sample" in printed
     predict, evaluate = (shlex.split(line) for line in printed.split("Next:\n")[1].splitlines()[:2])
     assert thenwhat(*predict[1:]).json["choice"] in (1, 2)
-    assert printed.splitlines()[2].split(maxsplit=1)[1] in thenwhat(*evaluate[1:]).out
+    tested = printed.partition("\ntest ")[2].splitlines()[1].strip()
+    assert tested.startswith("accuracy") and tested in thenwhat(*evaluate[1:]).out
 
 
 def test_init_from_starts_at_the_models_weights_and_keeps_its_regime(thenwhat, tmp_path):

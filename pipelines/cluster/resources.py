@@ -1,0 +1,89 @@
+"""How much of a cluster one worker takes."""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+import ray
+import torch
+
+from modeling.devices import choose_device
+from modeling.errors import require
+
+MOST_CPUS_BESIDE_A_GPU = 4  # They only feed it.
+
+Node = Mapping[str, float]  # Its resources.
+
+
+@dataclass(frozen=True)
+class Share:
+    cpus: float
+    gpus: float
+
+    def slots(self, node: Node) -> int:
+        """How many such workers fit on a node. None of them spans two cards."""
+        by_gpu = int(node.get("GPU", 0)) * int(1 / self.gpus + 1e-9) if self.gpus else math.inf
+        return int(min(node.get("CPU", 0) / self.cpus + 1e-9, by_gpu))
+
+    def take(self) -> torch.device:
+        """On the worker: keep to this share, and get its device."""
+        torch.set_num_threads(max(1, int(self.cpus)))
+        # A logical GPU may have no card behind it.
+        return choose_device("auto" if self.gpus else "cpu")
+
+
+def live_nodes() -> dict[str, Node]:
+    return {node["NodeID"]: node["Resources"] for node in ray.nodes() if node["Alive"]}
+
+
+def slots(share: Share) -> int:
+    return sum(map(share.slots, live_nodes().values()))
+
+
+def choose_share(
+    nodes: Sequence[Node],
+    workers: int,
+    device: str = "auto",
+    gpus: float | None = None,
+    cpus: float | None = None,
+) -> Share:
+    """For so many workers, or a refusal if no node could ever hold one."""
+    require(
+        device in ("auto", "cpu", "cuda"),
+        f"the device is '{device}'; Ray picks the card, so use auto, cpu or cuda",
+    )
+    with_gpus = [node for node in nodes if node.get("GPU") and node.get("CPU")]
+    if gpus is None:
+        gpus = float(device == "cuda" or (device == "auto" and bool(with_gpus)))
+    require(
+        gpus == 0 or 0.01 <= gpus <= 1,
+        "--gpus-per-trial must be 0, or from 0.01 to 1, since one model uses one GPU",
+    )
+    require(
+        device != ("cpu" if gpus else "cuda"),
+        f"--device {device} contradicts --gpus-per-trial {gpus:g}; leave one out",
+    )
+    require(
+        bool(with_gpus) or not gpus,
+        "a GPU is asked for, and no node of the Ray cluster has one; add a GPU worker, or leave "
+        "out --gpus-per-trial and --device",
+    )
+    usable = with_gpus if gpus else [node for node in nodes if node.get("CPU")]
+    require(bool(usable), "no node of the Ray cluster has a CPU to offer; add a worker")
+    share = Share(_fair_cpus(usable, workers, gpus) if cpus is None else cpus, gpus)
+    require(
+        share.cpus >= 0.01 and any(map(share.slots, usable)),
+        f"--cpus-per-trial must be from 0.01 to {max(node['CPU'] for node in usable):g}, "
+        "which is the most that a node of the Ray cluster has",
+    )
+    require(share.cpus < 1 or share.cpus % 1 == 0, "--cpus-per-trial above 1 must be whole")
+    return share
+
+
+def _fair_cpus(nodes: Sequence[Node], workers: int, gpus: float) -> float:
+    if gpus:  # So few that they never keep a card's slot empty.
+        cpus = min(node["CPU"] / node["GPU"] / int(1 / gpus + 1e-9) for node in nodes)
+        return min(int(cpus), MOST_CPUS_BESIDE_A_GPU) or max(int(100 * cpus), 1) / 100
+    # One thread each does the most work, unless that leaves cores idle.
+    sizes = range(int(max(node["CPU"] for node in nodes)), 1, -1)
+    return next((n for n in sizes if sum(map(Share(n, 0).slots, nodes)) >= workers), 1)

@@ -1,0 +1,50 @@
+"""What the registry's page says of a version, so that it is enough to choose from."""
+
+from pathlib import Path
+
+from pipelines.job import Job
+from pipelines.results import Result
+
+
+def version_tags(job: Job, result: Result) -> dict[str, str]:
+    """Without test scores, because these are for choosing."""
+    train, valid = result.data.datasets["train"], result.data.datasets["valid"]
+    tags = {
+        "task": job.task,
+        "preset": job.preset,
+        "regime": result.regime,
+        "data": Path(train.source).name,
+        "data_items": str(train.items),
+        "valid_data": Path(valid.source).name,
+        "valid_digest": valid.digest[:8],
+        "valid_label": valid.label,
+        "bundled": "true" if job.bundle else None,
+    }
+    scores = result.scores["valid"]
+    tags |= {f"valid/{name}": f"{scores[name].value:.4f}" for name in _headline(job, result)}
+    return {key: str(value) for key, value in tags.items() if value}
+
+
+def describe(job: Job, result: Result) -> str:
+    """Markdown. Names that the user gave stand in code spans, and so stay text."""
+    train, valid = result.data.datasets["train"], result.data.datasets["valid"]
+    regime = f", {result.regime}" if result.regime else ""
+    label = f", {valid.label}" if valid.label else ""
+    scores = result.scores["valid"]
+    lines = [
+        f"{_code(job.preset)}{regime}, trained on {train.items:,} items of "
+        f"{_code(Path(train.source).name)}.",
+        "",
+        f"Validation, on {valid.items:,} items of {_code(Path(valid.source).name)}{label}:",
+        "",
+        *(f"- {name.replace('_', ' ')} {scores[name]}" for name in _headline(job, result)),
+    ]
+    return "\n".join(lines)
+
+
+def _headline(job: Job, result: Result) -> list[str]:
+    return [name for name in job.config.selection_metrics if name in result.scores["valid"]]
+
+
+def _code(text: str) -> str:
+    return "`{}`".format(" ".join(text.replace("`", "'").split()))

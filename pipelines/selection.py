@@ -1,0 +1,49 @@
+"""The result of a model that was picked from among several trainings."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from statistics import fmean, stdev
+from typing import Any
+
+from pipelines.results import Result
+
+SHOWN_ROWS = 20
+
+
+@dataclass
+class Selected(Result):
+    """The scores are the registered model's own. `rows` are what it was picked from."""
+
+    rows: list[dict[str, Any]] = field(default_factory=list)
+    rows_name: str = "rows"
+    more_metrics: dict[str, float] = field(default_factory=dict)
+    preset: str | None = None  # A file that repeats its training.
+
+    @property
+    def metrics(self) -> dict[str, float]:
+        return super().metrics | self.more_metrics
+
+    def as_json(self) -> dict[str, Any]:
+        preset = {"preset": self.preset} if self.preset else {}
+        return super().as_json() | {self.rows_name: self.rows} | preset
+
+    def table(self) -> str:
+        more = len(self.rows[SHOWN_ROWS:])
+        return as_table(self.rows[:SHOWN_ROWS]) + (f"\nand {more} more" if more else "")
+
+
+def spread(values: Sequence[float]) -> tuple[float, float | None]:
+    """The mean, and the sample's standard deviation if it has one."""
+    return fmean(values), stdev(values) if len(values) > 1 else None
+
+
+def as_table(rows: Sequence[Mapping[str, Any]]) -> str:
+    lines = [list(rows[0]), *([shown(cell) for cell in row.values()] for row in rows)]
+    widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
+    return "\n".join("  ".join(map(str.ljust, line, widths)).rstrip() for line in lines)
+
+
+def shown(cell: object) -> str:
+    if isinstance(cell, float):
+        return f"{cell:.4g}"
+    return "-" if cell is None else " ".join(str(cell).split())

@@ -1,0 +1,85 @@
+"""Where preprocessing and training run: in this process, or on a Ray cluster."""
+
+import os
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import torch
+
+from modeling.devices import choose_device, device_name
+from modeling.training import Progress
+from pipelines.trainer import Prepared, Trainer
+
+
+class Fit(NamedTuple):
+    progress: Iterable[Progress]
+    tags: dict[str, str]  # Where it ran. Whole once the progress has ended.
+
+
+@dataclass(frozen=True)
+class ThisProcess:
+    device: torch.device
+
+    @contextmanager
+    def joined(self) -> Iterator[None]:
+        yield
+
+    def preprocess(self, trainer: Trainer) -> None:
+        trainer.preprocess()
+
+    def fit(self, prepared: Prepared, trainings: Sequence[tuple[Any, Path]]) -> list[Fit]:
+        """One for each configuration with its folder of checkpoints."""
+        tags = {"device": device_name(self.device), "threads": str(torch.get_num_threads())}
+        return [Fit(prepared.fit(config, self.device, at), tags) for config, at in trainings]
+
+
+@dataclass(frozen=True)
+class OnCluster:
+    address: str
+    asked: str  # The workers' device.
+
+    @property
+    def device(self) -> torch.device:
+        """This machine's, which scores the trained model."""
+        return choose_device("cpu" if self.asked == "cpu" else "auto")
+
+    @contextmanager
+    def joined(self) -> Iterator[None]:
+        from pipelines.cluster.connection import connect
+        from pipelines.cluster.resources import choose_share, live_nodes
+
+        with connect(self.address):
+            choose_share(list(live_nodes().values()), 1, self.asked)  # Refuse before any work.
+            yield
+
+    def preprocess(self, trainer: Trainer) -> None:
+        from pipelines.cluster.preprocessing import do_chore
+
+        trainer.preprocess(partial(do_chore, device=self.asked))
+
+    def fit(self, prepared: Prepared, trainings: Sequence[tuple[Any, Path]]) -> list[Fit]:
+        import ray
+
+        from pipelines.cluster.fitting import RemoteFit
+        from pipelines.cluster.resources import choose_share, live_nodes
+
+        share = choose_share(list(live_nodes().values()), len(trainings), self.asked)
+        shared = ray.put(prepared)
+        fits = [RemoteFit(shared, config, share, folder) for config, folder in trainings]
+        return [Fit(fit, fit.tags) for fit in fits]
+
+
+Workers = ThisProcess | OnCluster
+
+
+def cluster_address(given: str | None) -> str | None:
+    return given or os.environ.get("RAY_ADDRESS") or None
+
+
+def choose_workers(device: str, ray_address: str | None) -> Workers:
+    address = cluster_address(ray_address)
+    return OnCluster(address, device) if address else ThisProcess(choose_device(device))
