@@ -1,0 +1,33 @@
+"""Compare models on the same items, as a run of its own."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import mlflow
+
+from modeling.errors import require
+from pipelines import tracking
+from pipelines.comparison import Comparison, score_alike
+
+
+def compare(
+    models: Sequence[str], data: str, overrides: Mapping[str, Any], device: str = "auto"
+) -> Comparison:
+    require(len(set(models)) == len(models) > 1, "--models takes two or more different models")
+    tracking.connect()  # Before the slow part, which a bad store would waste.
+    comparison = score_alike(models, data, overrides, device)
+    name = f"compare {', '.join(model.removeprefix('models:/') for model in models)}"
+    with tracking.open_run({"verb": "compare", "mlflow.runName": name[:200]}):
+        log_comparison(comparison)
+    return comparison
+
+
+def log_comparison(comparison: Comparison) -> None:
+    """To the active run."""
+    run = mlflow.active_run()
+    assert run
+    comparison.run_id = run.info.run_id
+    tracking.log_datasets(comparison.entrants[0].result.data)
+    tracking.log_rows([pair.as_json() for pair in comparison.pairs], "differences.json")
+    mlflow.log_dict(comparison.as_json(), "comparison.json")
+    tracking.describe_run(comparison.notes, comparison.as_text())

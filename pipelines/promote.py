@@ -1,0 +1,213 @@
+"""Move a registered model's @champion on evidence, and back again."""
+
+import json
+import math
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+from typing import Any
+
+from mlflow import MlflowClient
+from mlflow.exceptions import MlflowException
+
+from modeling.errors import UserError, require, require_choice
+from modeling.metrics.intervals import direction
+from pipelines import tracking
+from pipelines.compare import log_comparison
+from pipelines.comparison import Comparison, score_alike
+from pipelines.sources import NAMED, locate, notes_on
+
+CHAMPION, PREVIOUS = "champion", "previous"
+URI = re.compile(r"models:/(?P<name>[^/@]+)(?:/(?P<version>\d+|latest)|@(?P<alias>[\w-]+))?")
+
+
+@dataclass(frozen=True)
+class Rule:
+    metric: str | None = None
+    margin: float = 0.0
+    force: bool = False
+
+    def __post_init__(self) -> None:
+        require(math.isfinite(self.margin), "--margin must be a number")
+
+
+@dataclass(frozen=True)
+class Decision:
+    moved: bool
+    champion: str  # Afterwards.
+    reason: str
+    comparison: Comparison | None = None
+    evidence: dict[str, Any] = field(default_factory=dict)
+
+    @property
+    def notes(self) -> list[str]:
+        return self.comparison.notes if self.comparison else []
+
+    def as_json(self) -> dict[str, Any]:
+        scored = self.comparison.as_json() if self.comparison else {}
+        verdict = {"promoted": self.moved, "champion": self.champion, "reason": self.reason}
+        return scored | verdict | {"evidence": self.evidence}
+
+    def as_text(self) -> str:
+        scored = f"{self.comparison.as_text()}\n\n" if self.comparison else ""
+        state = "is now" if self.moved else "stays"
+        return f"{scored}@champion {state} {self.champion}: {self.reason}."
+
+
+def promote(
+    model: str, data: str, rule: Rule, overrides: Mapping[str, Any], device: str = "auto"
+) -> Decision:
+    client = tracking.connect(must_exist=True)
+    name, version = _challenger(client, model)
+    champion = _aliases(client, name).get(CHAMPION)
+    require(version != champion, f"version {version} of {name} is @champion already")
+    uris = [_uri(name, one) for one in (champion, version) if one]
+    # Promoting is choosing, and test data chooses nothing.
+    source = locate(data, "valid") if data in NAMED else data
+    comparison = score_alike(uris, source, overrides, device)
+    if data in NAMED:
+        comparison.notes += [f"These are the validation items of {data}.", *notes_on(data)]
+    _refuse_unfair(comparison)
+    metric = _metric(comparison, rule)
+    moves, reason = _judge(comparison, metric, rule)
+    require(
+        _aliases(client, name).get(CHAMPION) == champion,
+        "@champion moved while the models were scored; run this again",
+    )
+
+    tags = {"verb": "promote", "model": uris[-1], "mlflow.runName": f"promote {name}/{version}"}
+    with tracking.open_run(tags | {"promoted": json.dumps(moves)}):
+        log_comparison(comparison)
+        evidence = _evidence(comparison, metric, rule)
+        _record(client, name, version, "promoted" if moves else "refused", reason, evidence)
+        if moves:
+            if champion:
+                client.set_registered_model_alias(name, PREVIOUS, champion)
+            client.set_registered_model_alias(name, CHAMPION, version)
+    return Decision(moves, uris[-1 if moves else 0], reason, comparison, evidence)
+
+
+def roll_back(model: str) -> Decision:
+    """@previous goes, so that a second call cannot bring the rejected version back."""
+    client = tracking.connect(must_exist=True)
+    name = parts["name"] if (parts := URI.fullmatch(model)) else model
+    aliases = _aliases(client, name)
+    require(PREVIOUS in aliases, f"{name} has no @previous to return to")
+    client.set_registered_model_alias(name, CHAMPION, aliases[PREVIOUS])
+    client.delete_registered_model_alias(name, PREVIOUS)
+    if rejected := aliases.get(CHAMPION):
+        client.set_model_version_tag(name, rejected, "promotion.rolled_back", _now())
+    return Decision(True, _uri(name, aliases[PREVIOUS]), "it was @previous")
+
+
+def _challenger(client: MlflowClient, model: str) -> tuple[str, str]:
+    parts = URI.fullmatch(model)
+    if not parts or not (parts["version"] or parts["alias"]):
+        raise UserError(
+            f"'{model}' is no registered version; give one such as models:/story-cloze/2"
+        )
+    name, version = parts["name"], parts["version"]
+    aliases = _aliases(client, name)
+    if parts["alias"]:
+        require(parts["alias"] in aliases, f"{name} has no @{parts['alias']}")
+        return name, aliases[parts["alias"]]
+    if version == "latest":
+        latest = client.get_registered_model(name).latest_versions
+        version = max((int(one.version) for one in latest), default=0)
+    return name, str(int(version))
+
+
+def _aliases(client: MlflowClient, name: str) -> dict[str, str]:
+    try:
+        aliases = client.get_registered_model(name).aliases
+    except MlflowException as error:
+        raise UserError(
+            f"cannot find the model {name} ({error.message}); the Models page of `mlflow ui` "
+            "lists the names"
+        ) from error
+    return {alias: str(version) for alias, version in aliases.items()}
+
+
+def _refuse_unfair(comparison: Comparison) -> None:
+    """Not even --force passes these."""
+    first, last = comparison.entrants[0], comparison.entrants[-1]
+    require(
+        first.config.registered_name == last.config.registered_name,
+        f"{last.model} is a model of another task than {first.model}: their answers differ in kind",
+    )
+    for entrant in comparison.entrants:
+        require(
+            not entrant.trained_on,
+            f"{entrant.model} was trained on {entrant.trained_on:,} of the stories or documents in "
+            f"{entrant.dataset.source}; give data that neither model was trained on",
+        )
+
+
+def _metric(comparison: Comparison, rule: Rule) -> str:
+    """The default gives way to its strict form where the vocabularies differ."""
+    metric = rule.metric.rpartition("/")[2] if rule.metric else comparison.metrics[0]
+    require_choice("--metric", metric, comparison.metrics)
+    require(
+        abs(rule.margin) < 1 or not comparison.entrants[0].scores[metric].is_share,
+        f"--margin is a share for {metric}, so one point is 0.01",
+    )
+    return metric
+
+
+def _judge(comparison: Comparison, metric: str, rule: Rule) -> tuple[bool, str]:
+    if not comparison.pairs:
+        return True, "there was no champion"
+    (gain,) = (pair.difference.gain for pair in comparison.pairs if pair.metric == metric)
+    least = gain.low if direction(metric) > 0 else -gain.high
+    holds = least > rule.margin
+    finding = (
+        f"the lower bound of the challenger's gain in {metric}, {least:+.4f}, is "
+        f"{'above' if holds else 'not above'} the margin of {rule.margin:g}"
+    )
+    return (
+        holds or rule.force,
+        f"by --force, though {finding}" if rule.force and not holds else finding,
+    )
+
+
+def _evidence(comparison: Comparison, metric: str, rule: Rule) -> dict[str, Any]:
+    challenger = comparison.entrants[-1]
+    evidence = {
+        "run": comparison.run_id,
+        "data": challenger.dataset.source,
+        "digest": challenger.dataset.digest,
+        "items": challenger.dataset.items,
+        "metric": metric,
+        "score": challenger.scores[metric].value,
+        "margin": rule.margin,
+    }
+    for pair in comparison.pairs:
+        if pair.metric == metric:
+            evidence |= {key: value for key, value in pair.as_json().items() if key != "model"}
+    return evidence
+
+
+def _record(
+    client: MlflowClient,
+    name: str,
+    version: str,
+    decision: str,
+    reason: str,
+    evidence: Mapping[str, Any],
+) -> None:
+    """The version shows its last attempt alone. Each attempt's run keeps its own."""
+    for key in client.get_model_version(name, version).tags:
+        if key.startswith("promotion."):
+            client.delete_model_version_tag(name, version, key)
+    for key, value in {"decision": decision, "reason": reason, "time": _now(), **evidence}.items():
+        text = f"{value:.4g}" if isinstance(value, float) else str(value)
+        client.set_model_version_tag(name, version, f"promotion.{key}", text)
+
+
+def _uri(name: str, version: str) -> str:
+    return f"models:/{name}/{version}"
+
+
+def _now() -> str:
+    return datetime.now(UTC).isoformat(timespec="seconds")

@@ -1,0 +1,161 @@
+"""`compare` and `promote`."""
+
+import json
+
+import pytest
+
+from tests.support import FIXTURES, TINY, write_rows
+
+V1 = FIXTURES / "v1"
+SAMPLE = ["--model.hidden_size=4", f"--encoder.name={V1}/encoder", "--training.epochs=1"]
+COPY = ["--preset=next/t1-t1", "--scoring.limit=40"]
+LSTM = ["--preset=next/t1-t2", "--model.hidden_size=4", "--training.steps=2", "--scoring.limit=40"]
+
+
+def champion(store, name):
+    return {alias: int(one) for alias, one in store.get_registered_model(name).aliases.items()}
+
+
+@pytest.fixture(scope="module")
+def rivals(thenwhat, tmp_path_factory):
+    """Two models, and items labelled so that the second is always right and the first is not."""
+    uris = [
+        thenwhat("train", *SAMPLE, f"--seed={n}", "--name=rivals", "--json").json["model_uri"]
+        for n in (1, 2)
+    ]
+    words = ["kite", "rain", "dog", "cake", "ran", "the", "a", "she", "he", "was", "won", "home"]
+    items = [
+        {"context": [f"Item {first} {second}."], "endings": [f"{first} {first}.", f"{second}."]}
+        for first in words
+        for second in words
+    ]
+    folder = tmp_path_factory.mktemp("rivals")
+    path = write_rows(folder / "items.jsonl", items)
+    first, second = (
+        [row["choice"] for row in thenwhat("predict", "--model", uri, "--input", path).rows]
+        for uri in uris
+    )
+    wins = sum(mine != theirs for mine, theirs in zip(first, second, strict=True))
+    assert wins > 10
+    write_rows(
+        folder / "items.jsonl", [item | {"label": n} for item, n in zip(items, second, strict=True)]
+    )
+    return uris, f"--data={path}", wins / len(items)
+
+
+@pytest.fixture
+def fresh(store, rivals, request):
+    """The rivals as versions 1 and 2 of a name that has no alias yet."""
+    name = request.node.name.replace("[", "-").replace("]", "")
+    store.create_registered_model(name)
+    for version in ("1", "2"):
+        store.create_model_version(name, store.get_model_version("rivals", version).source)
+    return name
+
+
+def test_compare_gives_each_difference(thenwhat, store, rivals):
+    uris, data, gain = rivals
+    models = [*uris, V1 / "models" / "recurrent"]
+    result = thenwhat("compare", "--models", *models, data, "--json").json
+    assert len(result["differences"]) == 3
+    found = result["differences"][0]
+    assert (found["model"], found["against"], found["metric"]) == (uris[1], uris[0], "accuracy")
+    assert 0 < found["low"] < found["difference"] == pytest.approx(gain) and found["p_value"] < 0.01
+    assert result["models"][1]["metrics"]["test/accuracy"] == 1
+    assert "differences.json" in [file.path for file in store.list_artifacts(result["run_id"])]
+
+
+@pytest.mark.parametrize("form", [",".join, " ".join, json.dumps])
+def test_one_text_can_name_several_models(thenwhat, rivals, form):
+    uris, data, gain = rivals
+    printed = thenwhat("compare", "--models", form(uris), data).out
+    assert f"{uris[1]} minus {uris[0]}" in printed and f"{100 * gain:+.2f} points" in printed
+
+
+def test_compare_refuses_what_cannot_be_paired(thenwhat, rivals):
+    uris, data, _ = rivals
+    assert "two or more" in thenwhat("compare", "--models", uris[0], uris[0], data).refusal
+    other = V1 / "models" / "most-common"
+    assert "another task" in thenwhat("compare", "--models", uris[0], other, data).refusal
+
+
+def test_promotion_keeps_the_evidence_and_can_be_undone(thenwhat, store, rivals, fresh):
+    _, data, gain = rivals
+    assert "no champion" in thenwhat("promote", f"--model=models:/{fresh}/1", data).out
+    assert champion(store, fresh) == {"champion": 1}
+    result = thenwhat("promote", f"--model=models:/{fresh}/latest", data, "--json").json
+    assert result["promoted"] and champion(store, fresh) == {"champion": 2, "previous": 1}
+    tags = store.get_model_version(fresh, "2").tags
+    assert float(tags["promotion.difference"]) == pytest.approx(gain, abs=1e-4)
+    assert (tags["promotion.against"], tags["promotion.run"]) == (
+        f"models:/{fresh}/1",
+        result["run_id"],
+    )
+    assert "already" in thenwhat("promote", f"--model=models:/{fresh}@champion", data).refusal
+
+    assert thenwhat("promote", "--model", fresh, "--rollback").code == 0
+    assert champion(store, fresh) == {"champion": 1}
+    assert "no @previous" in thenwhat("promote", f"--model=models:/{fresh}", "--rollback").refusal
+
+
+@pytest.mark.parametrize(("holder", "challenger"), [(2, 1), (1, 2)])
+def test_a_gain_must_clear_the_margin_unless_forced(
+    thenwhat, store, rivals, fresh, holder, challenger
+):
+    _, data, gain = rivals
+    store.set_registered_model_alias(fresh, "champion", str(holder))
+    command = ["promote", f"--model=models:/{fresh}/{challenger}", data]
+    command += [f"--margin={gain - 0.01}"] if challenger == 2 else []  # Within its interval.
+    outcome = thenwhat(*command)
+    assert outcome.code == 3 and "@champion stays" in outcome.out
+    assert champion(store, fresh) == {"champion": holder}
+    assert store.get_model_version(fresh, str(challenger)).tags["promotion.decision"] == "refused"
+    assert "by --force" in thenwhat(*command, "--force").out
+    assert champion(store, fresh) == {"champion": challenger, "previous": holder}
+
+
+def test_not_even_force_passes_seen_data_or_another_task(thenwhat, store, fresh):
+    seen = thenwhat("train", *TINY, "--name", fresh, "--json").json["model_uri"]
+    other = thenwhat("train", *COPY, "--name", fresh, "--json").json["model_uri"]
+    store.set_registered_model_alias(fresh, "champion", "3")
+    refusal = thenwhat("promote", f"--model=models:/{fresh}/1", TINY[0], "--force").refusal
+    assert f"{seen} was trained on 6 of the stories" in refusal
+    assert "another task" in thenwhat("promote", "--model", other, "--force").refusal
+    assert champion(store, fresh) == {"champion": 3}
+
+
+@pytest.mark.parametrize(
+    ("words", "message"),
+    [
+        (["--model=./folder"], "no registered version"),
+        (["--model=models:/absent/1"], "cannot find the model absent"),
+        (["--model=models:/rivals/9"], "cannot load"),
+        (["--model=models:/rivals@best"], "has no @best"),
+        (["--model=models:/rivals/1", "--metric=bleu"], "use one of accuracy"),
+        (["--model=models:/rivals/1", "--margin=2"], "one point is 0.01"),
+        (["--model=rivals", "--rollback", "--force"], "give only --model"),
+    ],
+)
+def test_a_mistake_is_refused(thenwhat, rivals, words, message):
+    assert message in thenwhat("promote", *words).refusal
+
+
+def test_text_models_are_judged_by_strict_bleu_on_validation(thenwhat, store):
+    copy = thenwhat("train", *COPY, "--name=writers", "--json").json
+    small = [*LSTM, "--corpus.vocabulary_size=30", "--name=writers", "--json"]
+    lstm = thenwhat("train", *small).json
+    store.set_registered_model_alias("writers", "champion", "1")
+    result = json.loads(thenwhat("promote", "--model", lstm["model_uri"], "--json").out)
+    assert not result["promoted"] and result["evidence"]["metric"] == "strict_bleu"
+    precision = {row["metric"]: row for row in result["differences"]}["strict_unigram_precision"]
+    scores = [one["metrics"]["valid/strict_unigram_precision"] for one in (lstm, copy)]
+    assert precision["difference"] == pytest.approx(scores[0] - scores[1])
+    assert any(note.startswith("Not compared: bleu") for note in result["notes"])
+
+
+def test_a_version_says_enough_to_choose_it_by(store, trained):
+    version = store.get_model_version("trained", "1")
+    accuracy = trained["metrics"]["valid/accuracy"]
+    facts = {"task": "cloze", "preset": "cloze/gru", "regime": "stories-only", "data": "sample"}
+    assert version.tags.items() >= (facts | {"valid/accuracy": f"{accuracy:.4f}"}).items()
+    assert f"accuracy {accuracy:.1%} (95% interval" in version.description
