@@ -3,7 +3,7 @@ BIN := $(CURDIR)/.venv/bin
 
 export MLFLOW_DISABLE_TELEMETRY ?= true
 
-.PHONY: install train test lint ui lock
+.PHONY: install train test test-cluster lint ui lock
 
 install: .venv/installed
 
@@ -17,8 +17,13 @@ install: .venv/installed
 train: install
 	PATH="$(BIN):$$PATH" "$(BIN)/mlflow" run . -e train --env-manager=local $(ARGS)
 
+# With ARGS, only the tests that start no Ray.
 test: install
-	"$(BIN)/pytest" $(ARGS)
+	"$(BIN)/pytest" --ignore tests/cluster $(ARGS)
+	$(if $(ARGS),,$(MAKE) test-cluster)
+
+test-cluster: install
+	tests/cluster/sealed "$(BIN)/pytest" tests/cluster $(ARGS)
 
 lint: install
 	"$(BIN)/ruff" check .

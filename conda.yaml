@@ -26,6 +26,8 @@ dependencies:
       - rich==15.0.0
       - sacrebleu==2.6.0
       - safetensors==0.8.0
+      - scikit-learn==1.9.1
+      - scipy==1.17.1
       - sentence-transformers==6.3.0
       - spacy==3.8.21
       - stanza==1.15.1

@@ -2,8 +2,8 @@
 
 import argparse
 import json
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import Any, NoReturn
 
 from modeling.errors import UserError, require, suggestion
@@ -33,15 +33,27 @@ def _optional(text: str) -> str | None:
     return text or None
 
 
+def _number(kind: type[int | float]) -> Callable[[str], float | None]:
+    def read(text: str) -> float | None:
+        return kind(text) if text else None
+
+    read.__name__ = kind.__name__  # argparse shows it in its message.
+    return read
+
+
 SWITCH = {"type": _switch, "nargs": "?", "const": True}
 
 FLAGS: dict[str, dict[str, Any]] = {
     "preset": {"help": "a name from `thenwhat presets`, or a YAML file (default: cloze/gru)"},
-    "data": {"help": "a file, a folder, a glob, or the name `sample` (the default)"},
+    "data": {
+        "help": "a file, a folder, a glob, or a name: sample (the default), rocstories, "
+        "wikitext-103, wikipedia, or wikipedia:N for its first N shards"
+    },
     "valid": {"help": "data that chooses the checkpoint (default: held out from --data)"},
     "test": {"help": "data that the chosen checkpoint is scored on, once"},
     "name": {"help": "the registered model that gets a new version (default: the task's)"},
     "seed": {"metavar": "N", "help": "decides the weights, the order and the wrong endings"},
+    "seeds": {"type": _number(int), "metavar": "N", "help": "repeat with so many seeds"},
     "recipe": {"help": "for next/ presets: fast (the default) or paper"},
     "language": {"help": "of a corpus, as spaCy names it (default: en)"},
     "parser": {"help": "stanza (the default) or spacy; --parser.model names its model"},
@@ -50,12 +62,37 @@ FLAGS: dict[str, dict[str, Any]] = {
     "init-from": {"metavar": "MODEL", "help": "start from a trained model's weights"},
     "bundle": {**SWITCH, "help": "pack the encoder and parser into the registered model"},
     "model": {"required": True, "help": "a URI such as models:/story-cloze/1, or a model folder"},
+    "models": {
+        "type": _texts,
+        "nargs": "+",
+        "required": True,
+        "metavar": "MODEL",
+        "help": "two or more URIs or model folders, with spaces or commas between",
+    },
+    "metric": {"help": "default: accuracy, strict_bleu or event_accuracy"},
+    "margin": {
+        "type": _number(float),
+        "help": "the least gain, in the metric's units (default: 0)",
+    },
+    "force": {**SWITCH, "help": "move the alias whatever the scores are"},
+    "rollback": {**SWITCH, "help": "return @champion to @previous; --model may be just the name"},
     "input": {"help": "a file, a folder or a glob"},
     "output": {"help": "the file to write (default: standard output)"},
     "format": {"help": "jsonl (the default), or labels: one ending's number a line"},
     "context": {"type": _texts, "action": "extend", "help": "the story so far, or one sentence"},
     "ending": {"type": _texts, "action": "extend", "help": "a candidate; give two or more"},
     "device": {"help": "auto (the default), cpu, cuda or cuda:N"},
+    "space": {"help": "a search space from `thenwhat presets`, or a YAML file"},
+    "trials": {"type": _number(int), "metavar": "N", "help": "the most trainings to run"},
+    "minutes": {"type": _number(float), "help": "stop the sweep after so long"},
+    "ray-address": {"metavar": "HOST:PORT", "help": "a cluster to join (default: RAY_ADDRESS)"},
+    "gpus-per-trial": {
+        "type": _number(float),
+        "metavar": "SHARE",
+        "help": "0.25 puts four on a card (default: 1 if the cluster has GPUs)",
+    },
+    "cpus-per-trial": {"type": _number(float), "metavar": "N", "help": "default: a fair share"},
+    "storage": {"help": "for checkpoints: a folder that all nodes share, or a URI such as s3://"},
     "json": {**SWITCH, "help": "print the result as JSON"},
 }
 
@@ -65,17 +102,19 @@ class Verb:
     summary: str
     flags: str
     takes_settings: bool = False
+    own_help: Mapping[str, str] = field(default_factory=dict)
 
 
 VERBS = {
     "train": Verb(
         "train a model, score it and register it",
-        "preset data valid test name seed recipe language parser resume init-from bundle device json",
+        "preset data valid test name seed seeds recipe language parser resume init-from bundle "
+        "device ray-address json",
         takes_settings=True,
     ),
     "preprocess": Verb(
         "check the data and fill the cache, without training",
-        "preset data valid test language parser device json",
+        "preset data valid test language parser device ray-address json",
         takes_settings=True,
     ),
     "evaluate": Verb("score a model on data", "model data parser device json", takes_settings=True),
@@ -89,7 +128,30 @@ VERBS = {
         "input text output language parser device",
         takes_settings=True,
     ),
-    "presets": Verb("list the presets, or show every setting of one", "preset json"),
+    "tune": Verb(
+        "search a space of settings with Ray Tune, and register the best model",
+        "space preset data valid test name seed seeds trials minutes recipe language parser "
+        "resume bundle output device ray-address gpus-per-trial cpus-per-trial storage json",
+        takes_settings=True,
+        own_help={
+            "preset": "the preset to vary (default: the space's)",
+            "output": "where to write the best preset (default: best-SPACE-RUN.yaml)",
+        },
+    ),
+    "compare": Verb(
+        "score models on the same items, and test each difference",
+        "models data parser device json",
+        takes_settings=True,
+    ),
+    "promote": Verb(
+        "make a registered version the @champion, if it beats the present one",
+        "model data metric margin force rollback parser device json",
+        takes_settings=True,
+        own_help={"model": "the challenger, such as models:/story-cloze/2"},
+    ),
+    "presets": Verb(
+        "list the presets and spaces, or show every setting of a preset", "preset json"
+    ),
 }
 
 # Flags that are short for a setting.
@@ -126,6 +188,7 @@ def parse(argv: Sequence[str] | None = None) -> argparse.Namespace:
         )
         for flag in verb.flags.split():
             options: dict[str, Any] = {"type": _optional, **FLAGS[flag]}
+            options["help"] = verb.own_help.get(flag, options["help"])
             subparser.add_argument(f"--{flag}", **options)
     arguments, rest = parser.parse_known_args(argv)
     arguments.settings = _settings(rest, arguments.verb)

@@ -7,11 +7,16 @@ import sys
 import textwrap
 from collections.abc import Iterable
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from modeling.errors import require
-from modeling.metrics.intervals import Estimate
 from pipelines.results import Result
+from pipelines.selection import Selected
 from pipelines.sources import NAMED
+
+if TYPE_CHECKING:
+    from pipelines.comparison import Comparison
+    from pipelines.promote import Decision
 
 
 def columns(rows: Iterable[tuple[str, str]]) -> str:
@@ -43,9 +48,14 @@ def show_result(result: Result, as_json: bool) -> None:
     if as_json:
         print(json.dumps(result.as_json()))
         return
+    if isinstance(result, Selected):
+        print(result.table() + "\n")
     rows = []
     for split, dataset in result.data.datasets.items():
-        scores = [_score(*score) for score in result.scores.get(split, {}).items()]
+        scores = [
+            f"{name.replace('_', ' ')} {score}"
+            for name, score in result.scores.get(split, {}).items()
+        ]
         label = f", {dataset.label}" if dataset.label else ""
         size = f"{dataset.items:,} items{label}"
         if len(scores) > 1:
@@ -55,8 +65,21 @@ def show_result(result: Result, as_json: bool) -> None:
     if not result.scores:
         rows += [(key.replace("_", " "), f"{n:,}") for key, n in result.data.counts.items()]
     facts = {"regime": result.regime, "model": result.model_uri, "run": result.run_id}
+    facts["preset"] = result.preset if isinstance(result, Selected) else None
     print(columns([*rows, *((name, fact) for name, fact in facts.items() if fact)]))
-    for note in result.data.notes:
+    _show_notes(result.data.notes)
+
+
+def show_findings(findings: "Comparison | Decision", as_json: bool) -> None:
+    if as_json:
+        print(json.dumps(findings.as_json()))
+        return
+    print(findings.as_text())
+    _show_notes(findings.notes)
+
+
+def _show_notes(notes: Iterable[str]) -> None:
+    for note in notes:
         print("\n" + textwrap.fill(note, 100))
 
 
@@ -72,14 +95,6 @@ def show_next_commands(result: Result) -> None:
     mlflow = _program("mlflow") or "mlflow"
     from_make = mlflow.startswith(".venv") and Path("MLproject").exists()
     print("  make ui" if from_make else f"  {mlflow} ui")
-
-
-def _score(name: str, score: Estimate) -> str:
-    value, low, high = (
-        format(number, ".1%" if score.is_share else ".2f")
-        for number in (score.value, score.low, score.high)
-    )
-    return f"{name.replace('_', ' ')} {value} (95% interval {low} to {high})"
 
 
 def _command(verb: str, **flags: str | list[str]) -> str:

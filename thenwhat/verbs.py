@@ -1,13 +1,26 @@
 """From each verb's flags to its step. Steps are imported late, because their libraries are slow."""
 
 import json
+import re
 from argparse import Namespace
+from pathlib import Path
 
 from modeling.errors import require, require_choice
 from pipelines.sources import Sources
 from thenwhat import display
 
-DECIDED_BY_THE_RUN = ("preset", "data", "valid", "test", "name", "init_from", "bundle")
+NOT_PROMOTED = 3  # The exit code: no mistake and no failure, but a script must not go on.
+DECIDED_BY_THE_RUN = (
+    *("preset", "data", "valid", "test", "name", "init_from", "bundle", "seeds"),
+    *("space", "trials", "storage"),
+)
+
+
+def _refuse_changes(arguments: Namespace) -> None:
+    given = [flag for flag in DECIDED_BY_THE_RUN if getattr(arguments, flag, None)]
+    flags = ", ".join(f"--{flag.replace('_', '-')}" for flag in given)
+    flags = flags or ", ".join(f"--{key}" for key in arguments.settings)
+    require(not flags, f"--resume takes its settings from the stopped run; leave out {flags}")
 
 
 def train(arguments: Namespace) -> None:
@@ -15,11 +28,8 @@ def train(arguments: Namespace) -> None:
 
     device = arguments.device or "auto"
     if arguments.resume:
-        given = [flag for flag in DECIDED_BY_THE_RUN if getattr(arguments, flag)]
-        flags = ", ".join(f"--{flag.replace('_', '-')}" for flag in given)
-        flags = flags or ", ".join(f"--{key}" for key in arguments.settings)
-        require(not flags, f"--resume takes its settings from the stopped run; leave out {flags}")
-        result = step.resume(arguments.resume, device)
+        _refuse_changes(arguments)
+        result = step.resume(arguments.resume, device, arguments.ray_address)
     else:
         sources = Sources.of(arguments.data, arguments.valid, arguments.test)
         result = step.train(
@@ -30,7 +40,41 @@ def train(arguments: Namespace) -> None:
             arguments.init_from,
             device,
             bundle=bool(arguments.bundle),
+            seeds=1 if arguments.seeds is None else arguments.seeds,
+            ray_address=arguments.ray_address,
         )
+    display.show_result(result, arguments.json)
+    if not arguments.json:
+        display.show_next_commands(result)
+
+
+def tune(arguments: Namespace) -> None:
+    require(
+        bool(arguments.space or arguments.resume),
+        "give --space, a YAML file or one of those that `thenwhat presets` lists",
+    )
+    from tuning import sweep
+    from tuning.plan import plan_sweep
+
+    placement = sweep.Placement(
+        arguments.ray_address, arguments.device, arguments.gpus_per_trial, arguments.cpus_per_trial
+    )
+    if arguments.resume:
+        _refuse_changes(arguments)
+        result = sweep.resume(arguments.resume, placement, arguments.minutes, arguments.output)
+    else:
+        limits = {key: getattr(arguments, key) for key in ("trials", "minutes", "seeds")}
+        plan = plan_sweep(
+            arguments.space,
+            arguments.preset,
+            arguments.settings,
+            {key: limit for key, limit in limits.items() if limit is not None},
+            Sources.of(arguments.data, arguments.valid, arguments.test),
+            name=arguments.name,
+            bundle=bool(arguments.bundle),
+            storage=arguments.storage,
+        )
+        result = sweep.start(plan, placement, arguments.output)
     display.show_result(result, arguments.json)
     if not arguments.json:
         display.show_next_commands(result)
@@ -41,7 +85,9 @@ def preprocess(arguments: Namespace) -> None:
 
     sources = Sources.of(arguments.data, arguments.valid, arguments.test)
     device = arguments.device or "auto"
-    result = step.preprocess(arguments.preset, arguments.settings, sources, device)
+    result = step.preprocess(
+        arguments.preset, arguments.settings, sources, device, arguments.ray_address
+    )
     display.show_result(result, arguments.json)
 
 
@@ -51,6 +97,37 @@ def evaluate(arguments: Namespace) -> None:
     data = Sources.of(arguments.data).train
     result = step.evaluate(arguments.model, data, arguments.settings, arguments.device or "auto")
     display.show_result(result, arguments.json)
+
+
+def compare(arguments: Namespace) -> None:
+    from pipelines import compare as step
+
+    models = [model for listed in arguments.models for text in listed for model in _several(text)]
+    data = Sources.of(arguments.data).train
+    comparison = step.compare(models, data, arguments.settings, arguments.device or "auto")
+    display.show_findings(comparison, arguments.json)
+
+
+def _several(text: str) -> list[str]:
+    """`mlflow run` passes one text. Names may hold spaces, so one counts only before a URI."""
+    if Path(text).expanduser().exists():
+        return [text]
+    return [part.strip() for part in re.split(r",|\s(?=\w+:/)", text) if part.strip()]
+
+
+def promote(arguments: Namespace) -> int:
+    from pipelines import promote as step
+
+    if arguments.rollback:
+        unused = arguments.data or arguments.metric or arguments.margin or arguments.force
+        require(not (unused or arguments.settings), "--rollback scores nothing; give only --model")
+        decision = step.roll_back(arguments.model)
+    else:
+        rule = step.Rule(arguments.metric, arguments.margin or 0, bool(arguments.force))
+        data, device = Sources.of(arguments.data).train, arguments.device or "auto"
+        decision = step.promote(arguments.model, data, rule, arguments.settings, device)
+    display.show_findings(decision, arguments.json)
+    return 0 if decision.moved else NOT_PROMOTED
 
 
 def predict(arguments: Namespace) -> None:
@@ -86,6 +163,7 @@ def events(arguments: Namespace) -> None:
 
 def presets(arguments: Namespace) -> None:
     from pipelines.configuration import bundled_presets
+    from tuning.space import bundled_spaces
 
     if arguments.preset:
         import yaml
@@ -97,4 +175,9 @@ def presets(arguments: Namespace) -> None:
         print(json.dumps(settings) if arguments.json else yaml.safe_dump(settings, sort_keys=False))
         return
     listed = {preset.name: preset.description for preset in bundled_presets()}
-    print(json.dumps({"presets": listed}) if arguments.json else display.columns(listed.items()))
+    spaces = {space.name: space.description for space in bundled_spaces()}
+    if arguments.json:
+        print(json.dumps({"presets": listed, "spaces": spaces}))
+        return
+    print(display.columns(listed.items()))
+    print(f"\nSearch spaces, for `tune --space`:\n{display.columns(spaces.items())}")

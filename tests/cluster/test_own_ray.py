@@ -1,0 +1,133 @@
+"""With no address, the product starts a Ray of its own."""
+
+import ipaddress
+import socket
+from pathlib import Path
+
+import psutil
+import pytest
+import torch
+from mlflow.artifacts import load_dict
+
+from pipelines.cloze.predictor import ClozePredictor
+from pipelines.cloze.trainer import ClozeTrainer
+from tests.cluster.sweeps import CLOZE, DIVERGING, curve, ends, space, trials
+from tests.support import model_weights, same_weights
+from tuning.board import Board
+
+PARAMETERS = {
+    "negatives.random": {"grid": [1, 4]},
+    "training.learning_rate": {"grid": [0.01, DIVERGING]},
+}
+
+
+def unroutable_attempts():
+    """In a sealed network, the kernel counts each attempt to reach another address."""
+    names, counts = Path("/proc/net/snmp").read_text().splitlines()[:2]
+    six = dict(line.split() for line in Path("/proc/net/snmp6").read_text().splitlines())
+    four = dict(zip(names.split(), counts.split(), strict=True))
+    return int(four["OutNoRoutes"]) + int(six["Ip6OutNoRoutes"])
+
+
+def is_loopback(text):
+    address = ipaddress.ip_address(text)
+    return (getattr(address, "ipv4_mapped", None) or address).is_loopback
+
+
+@pytest.fixture(scope="module")
+def swept(thenwhat, tmp_path_factory):
+    """One sweep, and what was seen while it ran."""
+    seen = {"listening": set(), "prepared": 0, "scored": [], "attempts": -unroutable_attempts()}
+
+    def spy(patch, owner, name, note):
+        original = getattr(owner, name)
+        patch.setattr(owner, name, lambda *given: (note(*given), original(*given))[1])
+
+    def note_sockets(*_):
+        sockets = psutil.net_connections()
+        seen["listening"] |= {one.laddr.ip for one in sockets if one.laddr and not one.raddr}
+
+    folder = tmp_path_factory.mktemp("sweep")
+    with pytest.MonkeyPatch.context() as patch:
+        spy(patch, Board, "announce", note_sockets)
+        spy(patch, ClozeTrainer, "prepare", lambda _: seen.update(prepared=seen["prepared"] + 1))
+        spy(patch, ClozePredictor, "add_scores", lambda *given: seen["scored"].append(given[2]))
+        words = [space(folder, PARAMETERS, seeds=2), *CLOZE, "--training.epochs=3"]
+        outcome = thenwhat("tune", *words, "--cpus-per-trial=1", "--name=swept", "--json")
+    seen["attempts"] += unroutable_attempts()
+    return outcome.json, seen
+
+
+def test_it_listens_on_loopback_and_contacts_nothing_else(swept):
+    _, seen = swept
+    assert seen["listening"] and all(map(is_loopback, seen["listening"]))
+    assert seen["attempts"] == 0
+
+
+def test_the_kernel_would_count_an_attempt():
+    before = unroutable_attempts()
+    with socket.socket(type=socket.SOCK_DGRAM) as probe, pytest.raises(OSError):
+        probe.connect(("192.0.2.1", 9))  # Only looks for a route, to an address kept for examples.
+    assert unroutable_attempts() == before + 1
+
+
+def test_each_trial_is_a_child_with_its_true_end(store, swept):
+    result, _ = swept
+    runs = trials(store, result["run_id"])
+    assert store.get_run(result["run_id"]).info.status == "FINISHED"
+    for name, end in zip(runs, ends(store, result["run_id"]), strict=True):
+        assert end == (("finished", "FINISHED") if name[0] in "13" else ("failed", "FAILED"))
+    assert {"1.1", "1.2", "2.1", "3.1", "3.2", "4.1"} <= runs.keys()
+    assert "lower training.learning_rate" in runs["2.1"].data.tags["error"]
+    params = runs["3.2"].data.params
+    assert (params["config.negatives.random"], params["config.seed"]) == ("4", "1")
+    assert [step for step, _ in curve(store, runs["3.2"], "valid/curve/accuracy")] == [4, 8, 12]
+
+
+def test_data_and_workers_are_made_once(store, swept):
+    result, seen = swept
+    runs = trials(store, result["run_id"]).values()
+    assert seen["prepared"] == 1
+    assert len({run.data.tags["process"] for run in runs}) <= psutil.cpu_count()
+    assert {run.data.tags["threads"] for run in runs} == {"1"}
+
+
+def test_the_mean_over_seeds_picks_the_one_model_that_is_tested(store, swept):
+    result, seen = swept
+    runs = trials(store, result["run_id"])
+    scores = {p: [runs[f"{p}.{s}"].data.metrics["valid/accuracy"] for s in (1, 2)] for p in (1, 3)}
+    best = max(scores, key=lambda point: sum(scores[point]))
+    assert result["leaderboard"][0]["point"] == best
+    assert result["leaderboard"][0]["valid/accuracy"] == pytest.approx(sum(scores[best]) / 2)
+    assert result["metrics"]["valid/accuracy"] == max(scores[best])
+    assert seen["scored"].count("test") == 1
+    assert not [key for run in runs.values() for key in run.data.metrics if key.startswith("test")]
+    assert result["model_uri"] == "models:/swept/1"
+
+
+def test_the_written_preset_trains_the_same_model(thenwhat, swept, one_thread):
+    result, _ = swept
+    again = thenwhat("train", "--preset", result["preset"], "--json").json
+    assert same_weights(model_weights(again["model_uri"]), model_weights(result["model_uri"]))
+
+
+def test_the_parent_has_a_leaderboard_plots_and_importances(store, swept):
+    result, _ = swept
+    run = store.get_run(result["run_id"])
+    board = load_dict(f"{run.info.artifact_uri}/leaderboard.json")
+    assert [row[0] for row in board["data"]] == [row["point"] for row in result["leaderboard"]]
+    plots = {Path(file.path).stem for file in store.list_artifacts(result["run_id"], "plots")}
+    assert plots == {*PARAMETERS, "importances"}
+    shares = load_dict(f"{run.info.artifact_uri}/importances.json")["shares"]
+    assert shares == pytest.approx({"negatives.random": 1, "training.learning_rate": 0})
+    assert "negatives.random" in run.data.tags["mlflow.note.content"]
+    assert result["metrics"]["trials/finished"] == 4
+
+
+def test_a_gpu_that_is_not_there_is_refused_before_any_run(thenwhat, store):
+    if torch.cuda.is_available():
+        pytest.skip("this machine has a GPU")
+    runs = len(store.search_runs(["0"]))
+    refusal = thenwhat("tune", "--space=negative-ratio", *CLOZE, "--gpus-per-trial=0.5").refusal
+    assert "no node of the Ray cluster has one" in refusal
+    assert len(store.search_runs(["0"])) == runs

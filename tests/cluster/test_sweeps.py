@@ -1,0 +1,195 @@
+"""Sweeps on two nodes, with logical GPUs."""
+
+import json
+import shutil
+import signal
+import subprocess
+import sys
+
+import pytest
+import ray
+
+from pipelines.cluster.connection import connect
+from pipelines.workspace import Workspace
+from tests.cluster.sweeps import CLOZE, DIVERGING, V1, curve, ends, space, sweep_id, trials
+from tests.support import ROOT, model_weights, same_weights
+from tuning.runner import Runner
+
+FINISHED, STOPPED = ("finished", "FINISHED"), ("stopped", "KILLED")
+RATIOS = {"negatives.random": {"grid": [1, 2, 3, 4]}}
+LONG = [*CLOZE, "--training.epochs=6"]
+STEPS = [4, 8, 12, 16, 20, 24]
+
+KILLED_DRIVER = """
+import os, signal, sys
+from thenwhat.cli import main
+from tuning.runner import Runner
+
+keep = Runner.keep
+def keep_and_die(self, trial, checkpoint):
+    keep(self, trial, checkpoint)
+    if trial.name == "3.1" and 0.4 < trial.done < 1:
+        os.kill(os.getpid(), signal.SIGKILL)
+Runner.keep = keep_and_die
+main(sys.argv[1:])
+"""
+
+
+def after_checkpoints(monkeypatch, act):
+    keep = Runner.keep
+    monkeypatch.setattr(Runner, "keep", lambda self, *given: (keep(self, *given), act(given[0])))
+
+
+def steps_reported(monkeypatch):
+    """By trial, with the repeats that MLflow is spared."""
+    steps, take = {}, Runner.take
+
+    def note(self, trial, report):
+        steps.setdefault(trial.name, []).extend(one.step for one in report.progress)
+        return take(self, trial, report)
+
+    monkeypatch.setattr(Runner, "take", note)
+    return steps
+
+
+@pytest.fixture(scope="module")
+def unbroken(thenwhat, running_cluster, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("unbroken")
+    words = [space(folder, RATIOS), *LONG, running_cluster.flag, f"--storage={folder}/shared"]
+    return thenwhat("tune", *words, "--json").json
+
+
+def same_curves(store, first, second):
+    mine, theirs = (trials(store, one["run_id"]).values() for one in (first, second))
+    return [curve(store, run) for run in mine] == [curve(store, run) for run in theirs]
+
+
+def test_trials_land_on_both_nodes_without_the_drivers_files(store, cluster, unbroken):
+    runs = trials(store, unbroken["run_id"]).values()
+    assert ends(store, unbroken["run_id"]) == [FINISHED] * 4
+    assert {run.data.tags["node"] for run in runs} == {cluster.head.node_id, cluster.worker.node_id}
+    assert cluster.used_files == []
+
+
+def test_workers_run_the_code_that_the_driver_ships(cluster):
+    def origins():
+        from importlib.util import find_spec
+
+        return [find_spec(package).origin for package in ("modeling", "pipelines", "tuning")]
+
+    with connect(cluster.cluster.address):
+        assert all("runtime_resources" in path for path in ray.get(ray.remote(origins).remote()))
+
+
+def test_a_trial_outlives_its_node(thenwhat, store, cluster, unbroken, tmp_path, monkeypatch):
+    steps, victims = steps_reported(monkeypatch), []
+
+    def kill(trial):
+        node = store.get_run(trial.run_id).data.tags["node"]
+        if cluster.worker and node == cluster.worker.node_id and 0.4 < trial.done < 1:
+            victims.append(trial.name)
+            cluster.kill_worker()
+
+    after_checkpoints(monkeypatch, kill)
+    words = [space(tmp_path, RATIOS, checkpoint_seconds=0), *LONG, cluster.flag]
+    result = thenwhat("tune", *words, "--json").json
+    (victim,) = victims
+    assert trials(store, result["run_id"])[victim].data.tags["node"] == cluster.head.node_id
+    assert steps[victim].count(STEPS[0]) == 1  # It did not start over.
+    assert ends(store, result["run_id"]) == [FINISHED] * 4
+    assert same_curves(store, result, unbroken)
+
+
+def test_a_killed_driver_is_resumed(thenwhat, store, cluster, unbroken, tmp_path, monkeypatch):
+    words = ["tune", space(tmp_path, RATIOS, checkpoint_seconds=0), *LONG, cluster.flag]
+    command = [sys.executable, "-c", KILLED_DRIVER, *words]
+    killed = subprocess.run(command, cwd=ROOT, capture_output=True, text=True)
+    assert killed.returncode == -signal.SIGKILL, killed.stderr
+    run_id = sweep_id(killed.stderr)
+    before = trials(store, run_id)
+    finished = {name for name, run in before.items() if run.info.status == "FINISHED"}
+    assert finished and before["3.1"].info.status == "RUNNING"
+
+    steps = steps_reported(monkeypatch)
+    result = thenwhat("tune", "--resume", run_id, cluster.flag, "--json").json
+    assert not finished & steps.keys() and steps["3.1"] == STEPS[3:]
+    assert result["run_id"] == run_id and ends(store, run_id) == [FINISHED] * 4
+    assert same_curves(store, result, unbroken)
+    assert same_weights(model_weights(result["model_uri"]), model_weights(unbroken["model_uri"]))
+    assert not Workspace(run_id).folder.exists()
+    assert "has finished" in thenwhat("tune", "--resume", run_id).refusal
+
+
+def test_ctrl_c_leaves_no_run_running(thenwhat, store, cluster, tmp_path, monkeypatch):
+    after_checkpoints(monkeypatch, lambda _: signal.default_int_handler(signal.SIGINT, None))
+    outcome = thenwhat("tune", space(tmp_path, RATIOS, checkpoint_seconds=0), *LONG, cluster.flag)
+    run_id = sweep_id(outcome.err)
+    assert outcome.code == 130 and set(ends(store, run_id)) == {STOPPED}
+    assert store.get_run(run_id).info.status == "KILLED"
+    assert "use `thenwhat tune --resume`" in thenwhat("train", "--resume", run_id).refusal
+
+
+def test_the_time_limit_stops_endless_trials(thenwhat, store, cluster, tmp_path):
+    words = [space(tmp_path, RATIOS), *CLOZE, "--training.epochs=1000000", cluster.flag]
+    refusal = thenwhat("tune", *words, "--minutes=0.02").refusal
+    assert "no point finished in time" in refusal
+    assert set(ends(store, sweep_id(refusal))) <= {STOPPED}
+
+
+def test_a_sweep_of_failures_gives_their_cause(thenwhat, store, cluster, tmp_path):
+    rates = {"training.learning_rate": {"grid": [DIVERGING, 2 * DIVERGING]}}
+    refusal = thenwhat("tune", space(tmp_path, rates), *CLOZE, cluster.flag).refusal
+    assert "2 of 2 trials failed because: the loss or its gradient stopped" in refusal
+    assert ends(store, sweep_id(refusal)) == [("failed", "FAILED")] * 2
+    assert store.get_run(sweep_id(refusal)).info.status == "FAILED"
+
+
+def test_optuna_prunes_next_sentence_trials_at_equal_examples(thenwhat, store, cluster, tmp_path):
+    parameters = {
+        "training.learning_rate": {"log-uniform": [1e-5, 0.03]},
+        "training.batch_size": {"choice": [10, 25]},
+        "model.hidden_size": {"integer": [4, 8]},
+    }
+    search = {"search": "optuna", "prune": True, "metric": "perplexity", "preset": "next/t1-t2"}
+    words = ["--training.examples=450", "--training.validate_every_examples=50"]
+    words += ["--model.embedding_size=4", "--scoring.limit=20", "--gpus-per-trial=0.5"]
+    command = ["tune", space(tmp_path, parameters, **search), *words, "--trials=7", cluster.flag]
+    result = thenwhat(*command, "--json").json
+    runs = trials(store, result["run_id"]).values()
+    assert len(runs) == 7 and set(ends(store, result["run_id"])) == {FINISHED, ("pruned", "KILLED")}
+    assert {run.data.params["config.training.batch_size"] for run in runs} == {"10", "25"}
+    for run in runs:
+        seen = [examples for _, examples in curve(store, run, "train/examples")]
+        assert seen[-1] in ((50, 150) if run.data.tags["outcome"] == "pruned" else (450,))
+    finished = [
+        run.data.metrics["valid/perplexity"] for run in runs if run.info.status == "FINISHED"
+    ]
+    assert result["metrics"]["valid/perplexity"] == pytest.approx(min(finished), rel=1e-4)
+    assert len({run.data.tags["process"] for run in runs}) > 2  # Two to a GPU.
+
+
+def test_trials_with_different_validation_items_are_refused(thenwhat, cluster, tmp_path):
+    shifted = space(tmp_path, {"negatives.shifted": {"grid": [0, 1]}})
+    refusal = thenwhat("tune", shifted, *CLOZE, cluster.flag).refusal
+    assert "differ in negatives.shifted would be validated on different items" in refusal
+
+
+def test_a_version_1_stopped_sweep(thenwhat, store, cluster, monkeypatch):
+    stored = V1 / "stopped-sweep"
+    parent, *children = json.loads((stored / "runs.json").read_text())
+    run_id = store.create_run("0", tags=parent["tags"]).info.run_id
+    store.log_artifact(run_id, stored / "sweep.json")
+    for child in children:
+        run = store.create_run("0", tags=child["tags"] | {"mlflow.parentRunId": run_id})
+        for name, step, value in child["metrics"]:
+            store.log_metric(run.info.run_id, name, value, step=step)
+        store.update_run(run.info.run_id, child["status"])
+    shutil.copytree(stored / "storage", Workspace(run_id).folder / f"sweep-{run_id}")
+    monkeypatch.chdir(V1)
+    steps = steps_reported(monkeypatch)
+    output = f"--output={Workspace(run_id).folder}/best.yaml"
+    result = thenwhat("tune", "--resume", run_id, cluster.flag, output, "--json").json
+    expected = json.loads((stored / "expected.json").read_text())
+    assert steps == expected["steps"] and ends(store, run_id) == [FINISHED] * 3
+    losses = [row["valid/loss"] for row in result["leaderboard"]]
+    assert losses == pytest.approx(expected["losses"], abs=1e-3)

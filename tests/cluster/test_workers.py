@@ -1,0 +1,104 @@
+"""`train` and `preprocess` with a Ray address."""
+
+import shutil
+
+import psutil
+import pytest
+import torch
+from pyarrow import parquet
+from safetensors.torch import load_file
+
+from pipelines import tracking, vector_cache
+from pipelines.cluster import fitting
+from pipelines.parsing import Parser
+from pipelines.vector_cache import VectorCache
+from tests.cluster.sweeps import CLOZE, curve
+from tests.support import model_weights, same_weights
+
+LONG = [*CLOZE, "--training.epochs=40"]
+
+
+def test_a_training_on_a_worker_outlives_it(thenwhat, store, cluster, monkeypatch, one_thread):
+    here = thenwhat("train", *LONG, "--json").json
+    log_progress, killed = tracking.log_progress, []
+
+    def kill_once(progress):
+        log_progress(progress)
+        if progress.step >= 8 and not killed:
+            killed.append(fitting_process())
+            killed[0].kill()
+
+    def fitting_process():
+        nodes = (cluster.head, cluster.worker)
+        raylets = [psutil.Process(node.all_processes["raylet"][0].process.pid) for node in nodes]
+        (found,) = [
+            one for r in raylets for one in r.children() if "_fit" in " ".join(one.cmdline())
+        ]
+        return found
+
+    monkeypatch.setattr(fitting, "CHECKPOINT_SECONDS", 0)
+    monkeypatch.setattr(tracking, "log_progress", kill_once)
+    outcome = thenwhat("train", *LONG, cluster.flag, "--device=cuda", "--json")
+    there, local = store.get_run(outcome.json["run_id"]), store.get_run(here["run_id"])
+    assert "The worker died" in outcome.err
+    assert there.data.tags["process"] != str(killed[0].pid)
+    assert curve(store, there) == curve(store, local)
+    assert same_weights(model_weights(outcome.json["model_uri"]), model_weights(here["model_uri"]))
+
+
+def test_seeds_spread_over_the_cluster_that_the_environment_names(
+    thenwhat, store, cluster, monkeypatch
+):
+    monkeypatch.setenv("RAY_ADDRESS", cluster.cluster.address)
+    result = thenwhat("train", *CLOZE, "--training.epochs=2", "--seeds=2", "--json").json
+    runs = tracking.children(store, store.get_run(result["run_id"]))
+    assert {run.data.tags["node"] for run in runs} == {cluster.head.node_id, cluster.worker.node_id}
+
+
+def test_a_workers_mistake_is_one_message(thenwhat, cluster):
+    refusal = thenwhat("train", *CLOZE, "--training.learning_rate=1e38", cluster.flag).refusal
+    assert "lower training.learning_rate" in refusal and "Traceback" not in refusal
+
+
+def test_embedding_resumes_and_fills_the_same_cache(thenwhat, cluster, empty_cache, monkeypatch):
+    monkeypatch.setattr(vector_cache, "SHARD_SENTENCES", 500)
+
+    def shards():
+        return {path.name: load_file(path) for path in empty_cache.rglob("*.safetensors")}
+
+    total = thenwhat("preprocess", *CLOZE, "--json").json["counts"]["newly_embedded"]
+    local = shards()
+    shutil.rmtree(empty_cache)
+
+    add = VectorCache.add
+
+    def add_and_stop(*given):
+        add(*given)
+        raise KeyboardInterrupt
+
+    with monkeypatch.context() as patch:
+        patch.setattr(VectorCache, "add", add_and_stop)
+        assert thenwhat("preprocess", *CLOZE, cluster.flag).code == 130
+    (first,) = shards().values()
+    rest = thenwhat("preprocess", *CLOZE, cluster.flag, "--json").json["counts"]["newly_embedded"]
+    assert rest == total - len(first["vectors"])
+    assert shards().keys() == local.keys()
+    for name, shard in shards().items():
+        torch.testing.assert_close(shard, local[name])
+    assert cluster.used_files == []
+
+
+def test_parsing_fills_the_same_cache(thenwhat, cluster, empty_cache, stanza_folder, monkeypatch):
+    words = ["preprocess", "--preset=next/e1-e2", f"--parser.model={stanza_folder}"]
+    words += ["--corpus.limit=40", "--scoring.limit=20", "--json"]
+
+    def trees():
+        return {
+            path.name: parquet.read_table(path) for path in empty_cache.glob("trees*/*.parquet")
+        }
+
+    counts, local = thenwhat(*words).json["counts"], trees()
+    shutil.rmtree(empty_cache)
+    monkeypatch.setattr(Parser, "parse", lambda *_: pytest.fail("the driver parsed"))
+    assert thenwhat(*words, cluster.flag).json["counts"] == counts
+    assert len(local) == 3 and trees() == local

@@ -1,0 +1,120 @@
+"""Trials as child runs in MLflow. Those runs are also the record that `--resume` reads back."""
+
+import json
+import time
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+from mlflow import MlflowClient
+from mlflow.entities import Metric, Param, Run, RunTag
+
+from modeling.training import Progress
+from pipelines import tracking
+from pipelines.configuration import flatten, settings_of
+from tuning.plan import Plan, label, shown_value
+from tuning.trials import ENDED, Outcome, Trial
+
+CURVE = "valid/best_score_by_examples"
+STATUSES = {Outcome.FINISHED: "FINISHED", Outcome.FAILED: "FAILED"}  # Any other end is KILLED.
+INHERITED_TAGS = ("task", "preset", "regime", "space", "mlflow.user")
+
+
+class Mirror:
+    def __init__(self, client: MlflowClient, parent_id: str, plan: Plan) -> None:
+        self.client, self.plan = client, plan
+        self.parent = client.get_run(parent_id)
+        self._logged: dict[tuple[str, str], int] = {}  # The last step, by trial and curve.
+
+    def read(self) -> list[Trial]:
+        runs = [run for run in self._children() if "trial" in run.data.tags]
+        return sorted(map(self._trial_of, runs), key=lambda trial: (trial.point, trial.repeat))
+
+    def start(self, trial: Trial, config: Any) -> None:
+        """A trial that is recovered or resumed goes on in the run that it has."""
+        trial.outcome = Outcome.RUNNING
+        if trial.run_id:
+            self.client.update_run(trial.run_id, "RUNNING")
+        else:
+            tags = self.parent.data.tags
+            trial.run_id = self.client.create_run(
+                self.parent.info.experiment_id,
+                run_name=f"{trial.name}: {label(trial.values)}"[:200],
+                tags={key: tags[key] for key in INHERITED_TAGS if key in tags}
+                | {
+                    tracking.PARENT: self.parent.info.run_id,
+                    "trial": json.dumps([trial.point, trial.repeat, trial.values]),
+                },
+            ).info.run_id
+        settings = settings_of(config) if config else {}
+        params = flatten(settings, "config.")
+        params |= {f"search.{name}": shown_value(value) for name, value in trial.values.items()}
+        self.client.log_batch(
+            trial.run_id,
+            params=[Param(key, str(value)) for key, value in params.items()],
+            tags=[RunTag("outcome", trial.outcome.value)],
+        )
+        if settings:
+            preset = {"task": self.plan.preset.task, **settings}
+            self.client.log_dict(trial.run_id, preset, "config.yaml")
+
+    def log(
+        self,
+        trial: Trial,
+        progress: Iterable[Progress],
+        final: Mapping[str, float],
+        tags: Mapping[str, str],
+    ) -> None:
+        """After a recovery, the steps since the checkpoint come again. They are logged once."""
+        points = [
+            (name, value, one.step)
+            for one in progress
+            for name, value in tracking.curve_points(one).items()
+        ]
+        points += [(CURVE, score, examples) for examples, score in trial.curve.items()]
+        points += [(name, value, 0) for name, value in final.items()]
+        metrics = []
+        for name, value, step in points:
+            if step > self._logged.get((trial.name, name), -1):
+                self._logged[trial.name, name] = step
+                metrics.append(Metric(name, value, int(1000 * time.time()), step))
+        self.client.log_batch(
+            str(trial.run_id), metrics, tags=[RunTag(*tag) for tag in tags.items()]
+        )
+
+    def note_checkpoint(self, trial: Trial) -> None:
+        self.client.set_tag(str(trial.run_id), "stored_at", trial.checkpoint)
+
+    def end(self, trial: Trial) -> None:
+        if trial.error:
+            self.client.set_tag(str(trial.run_id), "error", trial.error)
+        self._close(str(trial.run_id), trial.outcome)
+
+    def settle(self) -> None:
+        """Close the runs that are still open, whichever driver opened them."""
+        for run in self._children():
+            if run.info.status == "RUNNING":
+                outcome = Outcome(run.data.tags.get("outcome", Outcome.STOPPED))
+                self._close(run.info.run_id, outcome if outcome in ENDED else Outcome.STOPPED)
+
+    def _close(self, run_id: str, outcome: Outcome) -> None:
+        self.client.set_tag(run_id, "outcome", outcome.value)
+        self.client.set_terminated(run_id, STATUSES.get(outcome, "KILLED"))
+
+    def _children(self) -> list[Run]:
+        return tracking.children(self.client, self.parent)
+
+    def _trial_of(self, run: Run) -> Trial:
+        tags, run_id = run.data.tags, run.info.run_id
+        point, repeat, values = json.loads(tags["trial"])
+        outcome = Outcome(tags.get("outcome", Outcome.STOPPED))
+        trial = Trial(
+            point, repeat, values, outcome, run_id, tags.get("stored_at"), tags.get("error")
+        )
+        trial.curve = {one.step: one.value for one in self.client.get_metric_history(run_id, CURVE)}
+        for name, value in run.data.metrics.items():
+            if name.startswith("valid/") and name.count("/") == 1 and name != CURVE:
+                trial.metrics[name.removeprefix("valid/")] = value
+            if outcome not in ENDED:
+                history = self.client.get_metric_history(run_id, name)
+                self._logged[trial.name, name] = max(one.step for one in history)
+        return trial

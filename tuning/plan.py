@@ -1,0 +1,160 @@
+"""All that decides a sweep: enough to start it, or to go on with it from any machine."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, replace
+from functools import cached_property
+from typing import Any, Self
+
+from modeling.errors import UserError, require
+from pipelines.configuration import (
+    DEFAULT_PRESET,
+    Preset,
+    flatten,
+    load_preset,
+    resolve,
+    settings_of,
+)
+from pipelines.job import Job, configure
+from pipelines.selection import shown
+from pipelines.sources import Sources
+from tuning.dimensions import Dimension
+from tuning.space import MAX_TRIALS, SearchConfig, Space, Values, load_space
+from tuning.storage import pin_storage
+
+FORMAT_VERSION = 1
+SAMPLED_POINTS = 20  # Of a random or Optuna search that sets no limit.
+
+
+@dataclass(frozen=True)
+class Plan:
+    space: Space
+    preset: Preset
+    overrides: dict[str, Any]
+    sources: Sources
+    name: str | None = None
+    bundle: bool = False
+    storage: str | None = None
+
+    def as_json(self) -> dict[str, Any]:
+        return {"format_version": FORMAT_VERSION, "plan": asdict(self)}
+
+    @classmethod
+    def from_json(cls, content: Mapping[str, Any]) -> Self:
+        require(
+            content["format_version"] <= FORMAT_VERSION,
+            "that sweep comes from a newer thenwhat; upgrade to resume it",
+        )
+        plan, parts = content["plan"], {"space": Space, "preset": Preset, "sources": Sources}
+        return cls(**plan | {key: part(**plan[key]) for key, part in parts.items()})
+
+    @cached_property
+    def search(self) -> SearchConfig:
+        return resolve(SearchConfig, self.space.search)
+
+    @cached_property
+    def dimensions(self) -> list[Dimension]:
+        """A setting that the command line gives is not searched."""
+        return [one for one in self.space.dimensions if not one.keys <= self.overrides.keys()]
+
+    @property
+    def method(self) -> str:
+        all_grid = all(dimension.kind == "grid" for dimension in self.dimensions)
+        return self.search.search or ("grid" if all_grid else "random")
+
+    @property
+    def crossed(self) -> list[Dimension]:
+        """The dimensions whose every combination is tried."""
+        return [one for one in self.dimensions if one.kind == "grid" or self.method == "grid"]
+
+    @property
+    def grid_size(self) -> int:
+        return math.prod(len(dimension.options) for dimension in self.crossed)
+
+    @property
+    def seeds(self) -> int:
+        return min(self.search.seeds, self.search.trials or MAX_TRIALS)
+
+    @property
+    def points(self) -> int:
+        """How many to try. The limit on trials leaves none with only some of its seeds."""
+        limit = self.search.trials and self.search.trials // self.seeds
+        if self.method == "grid":
+            return min(self.grid_size, limit or self.grid_size)
+        return limit or max(SAMPLED_POINTS, self.grid_size)
+
+    @cached_property
+    def base(self) -> Any:
+        """The configuration before any dimension is applied."""
+        return configure(self.preset, self.space.settings, self.overrides)
+
+    @property
+    def metric(self) -> str:
+        name = self.search.metric or self.base.selection_metrics[0]
+        return name.removeprefix("valid/")
+
+    def config(self, values: Values, repeat: int = 0) -> Any:
+        searched = {
+            key: value
+            for dimension in self.dimensions
+            for key, value in dimension.settings(values[dimension.name]).items()
+            if key not in self.overrides
+        }
+        fixed = {"seed": self.base.seed + repeat, "training.keep_checkpoints": 1}
+        layers = self.space.settings, self.overrides, self._equal_budget, searched, fixed
+        try:
+            return configure(self.preset, *layers)
+        except UserError as error:
+            raise UserError(f"with {label(values)}: {error}") from error
+
+    def job(self, config: Any) -> Job:
+        name = self.name or config.registered_name
+        parts = self.preset.task, self.preset.name, settings_of(config), self.sources
+        return Job(*parts, name, bundle=self.bundle)
+
+    @cached_property
+    def _equal_budget(self) -> dict[str, Any]:
+        """Steps count as examples at the preset's batch size, wherever steps would be unfair."""
+        keys, training = {key for one in self.dimensions for key in one.keys}, self.base.training
+        sizes_differ = bool(keys & {"training.batch_size", "recipe"})
+        budget: dict[str, Any] = {}
+        if (sizes_differ or self.search.prune) and "training.validate_every" not in keys:
+            budget["training.validate_every_examples"] = (
+                training.validate_every_examples or training.validate_every * training.batch_size
+            )
+        if sizes_differ:
+            bounds = training.examples, training.steps and training.steps * training.batch_size
+            budget["training.examples"] = min(filter(None, bounds), default=None)
+            budget["training.epochs"] = training.epochs
+        return budget
+
+
+def plan_sweep(
+    space: str,
+    preset: str | None,
+    overrides: Mapping[str, Any],
+    limits: Mapping[str, Any],
+    sources: Sources,
+    name: str | None = None,
+    bundle: bool = False,
+    storage: str | None = None,
+) -> Plan:
+    """`limits` override the space's trials, minutes or seeds."""
+    found = load_space(space)
+    return Plan(
+        replace(found, search=found.search | dict(limits)),
+        load_preset(preset or found.preset or DEFAULT_PRESET),
+        flatten(overrides),
+        sources,
+        name,
+        bundle,
+        storage and pin_storage(storage),
+    )
+
+
+def label(values: Values) -> str:
+    return ", ".join(f"{name} {shown_value(value)}" for name, value in values.items())
+
+
+def shown_value(value: object) -> str:
+    return "null" if value is None else shown(value)

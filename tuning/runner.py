@@ -1,0 +1,190 @@
+"""A sweep's trials on Ray Tune. The schedule decides, Tune runs, and the mirror records."""
+
+import math
+import os
+import posixpath
+from dataclasses import dataclass, field
+from typing import Any
+from unittest.mock import patch
+
+from ray import tune
+from ray.tune.experiment import Trial as TuneTrial
+from ray.tune.schedulers import FIFOScheduler
+from ray.tune.search import Searcher
+
+from modeling.errors import UserError
+from pipelines.cluster.errors import describe
+from pipelines.cluster.fitting import RECOVERIES
+from pipelines.cluster.resources import Share, slots
+from tuning.board import Board
+from tuning.data import SweepData
+from tuning.mirror import Mirror
+from tuning.schedule import Schedule
+from tuning.storage import Storage
+from tuning.trials import ENDED, Outcome, Trial
+from tuning.worker import Assignment, Report, run_trial
+
+TUNE_SETTINGS = {
+    "RAY_AIR_NEW_OUTPUT": "0",  # The new form prints even when told to be silent.
+    "TUNE_DISABLE_SIGINT_HANDLER": "1",  # Ctrl-C must reach the code that settles the runs.
+    "TUNE_DISABLE_AUTO_CALLBACK_LOGGERS": "1",
+    "TUNE_MAX_PENDING_TRIALS_PG": "1000",  # `suggest` holds them back itself.
+    "TUNE_GLOBAL_CHECKPOINT_S": "1000000000",  # Tune's snapshots are never read.
+}
+
+
+@dataclass
+class Runner:
+    schedule: Schedule
+    data: SweepData
+    mirror: Mirror
+    storage: Storage
+    share: Share
+    board: Board
+    active: dict[str, Trial] = field(default_factory=dict)  # By Tune's id.
+
+    def run(self, minutes: float | None) -> None:
+        tuner = tune.Tuner(
+            tune.with_resources(run_trial, {"cpu": self.share.cpus, "gpu": self.share.gpus}),
+            tune_config=tune.TuneConfig(
+                search_alg=_Searcher(self),
+                scheduler=_Scheduler(self),
+                num_samples=-1,
+                time_budget_s=minutes and 60 * minutes,
+                reuse_actors=True,
+                trial_dirname_creator=lambda trial: f"trial-{trial.trial_id}",
+            ),
+            run_config=tune.RunConfig(
+                name=self.storage.sweep,
+                storage_path=self.storage.root,
+                storage_filesystem=self.storage.system,
+                failure_config=tune.FailureConfig(max_failures=RECOVERIES),
+                callbacks=[_Callback(self)],
+                verbose=0,
+            ),
+        )
+        try:
+            with patch.dict(os.environ, TUNE_SETTINGS):
+                tuner.fit()
+        except tune.TuneError as error:
+            # It wraps what our own callbacks raise, such as a failure of the MLflow store.
+            raise (error.__cause__ or error.__context__ or error) from None
+        finally:
+            for trial in self.active.values():
+                trial.outcome = Outcome.STOPPED
+
+    def assign(self, tune_id: str) -> dict[str, Any] | str | None:
+        # One more than can run: Tune keeps an actor only for a trial that already waits.
+        if len(self.active) > slots(self.share):
+            return None
+        plan = self.schedule.plan
+        while trial := self.schedule.next_trial():
+            try:
+                config = plan.config(trial.values, trial.repeat)
+                prepared = self.data.shared(config)
+            except UserError as error:  # A point between the corners that were checked.
+                self.mirror.start(trial, None)
+                self._end(trial, Outcome.FAILED, str(error))
+                continue
+            start = None
+            if trial.checkpoint and self.storage.holds(trial.checkpoint):
+                start = tune.Checkpoint(self.storage.path(trial.checkpoint), self.storage.system)
+            self.active[tune_id] = trial
+            seconds = plan.search.checkpoint_seconds
+            return {"assignment": Assignment(config, prepared, self.share, seconds, start)}
+        return None if self.active else Searcher.FINISHED
+
+    def take(self, trial: Trial, report: Report) -> bool:
+        """Record a report, and say whether to prune its trial."""
+        prune = False
+        for progress in report.progress:
+            trial.done = progress.done
+            if not progress.validation:
+                continue
+            trial.watched = progress.validation.metrics
+            if not progress.earlier_networks and progress.examples not in trial.curve:
+                best = max(trial.curve.values(), default=-math.inf)
+                trial.curve[progress.examples] = max(best, progress.validation.score)
+                prune = self.schedule.should_prune(trial, progress.examples) and progress.done < 1
+        trial.error, trial.metrics = report.error, report.metrics or {}
+        final = {f"valid/{name}": value for name, value in trial.metrics.items()}
+        final |= {"time/fit_seconds": report.seconds} if final else {}
+        self.mirror.log(trial, report.progress, final, report.tags)
+        return prune
+
+    def keep(self, trial: Trial, checkpoint: tune.Checkpoint) -> None:
+        """The new one is on record before the old one goes."""
+        old, trial.checkpoint = (
+            trial.checkpoint,
+            posixpath.relpath(checkpoint.path, self.storage.folder),
+        )
+        self.mirror.note_checkpoint(trial)
+        if old and old != trial.checkpoint:
+            self.storage.delete(old)
+
+    def end(self, tune_id: str, crash: BaseException | None = None) -> None:
+        trial = self.active.pop(tune_id)
+        if error := describe(crash) if crash else trial.error:
+            self._end(trial, Outcome.FAILED, error)
+        else:
+            self._end(trial, Outcome.FINISHED if trial.metrics else Outcome.PRUNED)
+
+    def _end(self, trial: Trial, outcome: Outcome, error: str | None = None) -> None:
+        assert outcome in ENDED
+        trial.outcome, trial.error = outcome, error
+        self.mirror.end(trial)
+        self.board.announce(trial)
+        if outcome != Outcome.FINISHED and trial.checkpoint:
+            self.storage.delete(trial.checkpoint)
+
+
+class _Hook:
+    """Tune pickles its hooks, for a way of restoring that sweeps here do not use."""
+
+    def __init__(self, runner: Runner) -> None:
+        super().__init__()
+        self.runner = runner
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {}
+
+
+class _Searcher(_Hook, Searcher):
+    def suggest(self, trial_id: str) -> Any:
+        return self.runner.assign(trial_id)
+
+    def on_trial_complete(self, *args: Any, **kwargs: Any) -> None:
+        """The callback hears of it, and with the cause."""
+
+
+class _Scheduler(_Hook, FIFOScheduler):
+    def on_trial_result(
+        self, tune_controller: Any, trial: TuneTrial, result: dict[str, Any]
+    ) -> str:
+        if result.get("done"):  # The last report once more.
+            return self.CONTINUE
+        prune = self.runner.take(self.runner.active[trial.trial_id], result["report"])
+        return self.STOP if prune else self.CONTINUE
+
+
+class _Callback(_Hook, tune.Callback):
+    def on_trial_start(self, iteration: int, trials: Any, trial: TuneTrial, **info: Any) -> None:
+        config = trial.config["assignment"].config
+        self.runner.mirror.start(self.runner.active[trial.trial_id], config)
+
+    def on_checkpoint(
+        self, iteration: int, trials: Any, trial: TuneTrial, checkpoint: Any, **info: Any
+    ) -> None:
+        self.runner.keep(self.runner.active[trial.trial_id], checkpoint)
+
+    def on_trial_complete(self, iteration: int, trials: Any, trial: TuneTrial, **info: Any) -> None:
+        self.runner.end(trial.trial_id)
+
+    def on_trial_error(self, iteration: int, trials: Any, trial: TuneTrial, **info: Any) -> None:
+        ours = self.runner.active[trial.trial_id]
+        if not ours.run_id:  # Its worker never started.
+            self.on_trial_start(iteration, trials, trial)
+        self.runner.end(trial.trial_id, trial.get_pickled_error() or OSError("its worker died"))
+
+    def on_step_end(self, iteration: int, trials: Any, **info: Any) -> None:
+        self.runner.board.refresh()

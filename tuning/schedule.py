@@ -1,0 +1,69 @@
+"""Which trial to start next, and which to prune."""
+
+from collections.abc import Iterable
+from types import SimpleNamespace
+from typing import Any
+
+from ray.tune.schedulers import ASHAScheduler
+
+from tuning.plan import Plan
+from tuning.search import propose
+from tuning.trials import ENDED, Outcome, Point, Trial, points_of
+
+KEEP_ONE_IN = 3
+NO_END = 10**15
+
+
+class Schedule:
+    """With pruning, a point's first seed decides whether the others run at all."""
+
+    def __init__(self, plan: Plan, first_rung: int, earlier: Iterable[Trial] = ()) -> None:
+        self.plan = plan
+        self.trials = list(earlier)
+        self._unfinished = [trial for trial in self.trials if trial.outcome not in ENDED]
+        self._is_used_up = False
+        self._asha = ASHAScheduler(
+            "examples", "score", "max", NO_END, first_rung, KEEP_ONE_IN, stop_last_trials=False
+        )
+        for trial in self.trials:
+            for examples in sorted(trial.curve):
+                self.should_prune(trial, examples)
+
+    @property
+    def points(self) -> list[Point]:
+        return points_of(self.trials, self.plan.seeds, self.plan.metric)
+
+    def next_trial(self) -> Trial | None:
+        """None if there is none for now. A trial's end may bring more."""
+        if self._unfinished:
+            return self._unfinished.pop(0)
+        points = self.points
+        trial = next(filter(None, map(self._another_seed, points)), None) or self._new_point(points)
+        self.trials += [trial] if trial else []
+        return trial
+
+    def should_prune(self, trial: Trial, examples: int) -> bool:
+        """By its best score after so many examples, against the others' after as many."""
+        if not self.plan.search.prune or trial.repeat:
+            return False
+        controller: Any = None  # ASHA asks it nothing.
+        named: Any = SimpleNamespace(trial_id=trial.name)  # Tune's own id changes on resuming.
+        self._asha.on_trial_add(controller, named)
+        result = {"examples": examples, "score": trial.curve[examples]}
+        return bool(self._asha.on_trial_result(controller, named, result) == ASHAScheduler.STOP)
+
+    def _another_seed(self, point: Point) -> Trial | None:
+        first = point.trials[0]
+        is_undecided = self.plan.search.prune and first.outcome != Outcome.FINISHED
+        if point.outcome in ENDED or is_undecided:
+            return None
+        left = set(range(self.plan.seeds)) - {trial.repeat for trial in point.trials}
+        return Trial(first.point, min(left), point.values) if left else None
+
+    def _new_point(self, points: list[Point]) -> Trial | None:
+        left = set(range(self.plan.points)) - {point.trials[0].point for point in points}
+        if not left or self._is_used_up:
+            return None
+        values = propose(self.plan, min(left), points)
+        self._is_used_up = values is None
+        return None if values is None else Trial(min(left), 0, values)

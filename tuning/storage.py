@@ -1,0 +1,83 @@
+"""Where trials keep their checkpoints: a folder that every node has, or an object store."""
+
+import posixpath
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from urllib.parse import urlsplit
+
+import ray
+from pyarrow import fs
+from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
+
+from modeling.errors import UserError, require
+from pipelines.cluster.errors import worker_errors
+
+MARKER = "reachable"
+
+
+def pin_storage(uri: str) -> str:
+    """Absolute, so that it means the same on every node."""
+    if "://" not in uri:
+        return str(Path(uri).expanduser().absolute())
+    require(
+        not urlsplit(uri).password,
+        "--storage is recorded with the run, so leave the secret out of it; "
+        "give each node its credentials in the environment",
+    )
+    return uri
+
+
+class Storage:
+    """One sweep's part of it. Checkpoints are named by their path within that part."""
+
+    def __init__(self, uri: str, sweep: str) -> None:
+        self.uri, self.sweep = uri, sweep
+        with self._errors():
+            self.system, self.root = fs.FileSystem.from_uri(uri)
+        self.folder = posixpath.join(self.root, sweep)
+
+    def check(self, nodes: list[str]) -> None:
+        """Refuse a place that this machine cannot write to, or that one of `nodes` cannot see."""
+        with self._errors():
+            self.system.create_dir(self.folder)
+            self.system.open_output_stream(marker := self.path(MARKER)).close()
+        system = self.system
+
+        def sees() -> bool:  # Sent by value, so that the worker imports next to nothing.
+            return bool(system.get_file_info(marker).is_file)
+
+        task = ray.remote(num_cpus=0)(sees)
+        places = [NodeAffinitySchedulingStrategy(node, soft=True) for node in nodes]
+        with worker_errors():
+            seen = ray.get([task.options(scheduling_strategy=at).remote() for at in places])
+        require(
+            all(seen),
+            f"{seen.count(False)} of the cluster's nodes cannot see {self.uri}; give --storage a "
+            "folder that all of them share, or an object store's URI",
+        )
+
+    def path(self, name: str) -> str:
+        return posixpath.join(self.folder, name)
+
+    def holds(self, name: str) -> bool:
+        return bool(self.system.get_file_info(self.path(name)).type != fs.FileType.NotFound)
+
+    def delete(self, name: str) -> None:
+        with suppress(FileNotFoundError):
+            self.system.delete_dir(self.path(name))
+
+    @contextmanager
+    def fetched(self, name: str) -> Iterator[Path]:
+        with tempfile.TemporaryDirectory() as scratch:
+            with self._errors():
+                fs.copy_files(self.path(name), scratch, source_filesystem=self.system)
+            yield Path(scratch)
+
+    @contextmanager
+    def _errors(self) -> Iterator[None]:
+        try:
+            yield
+        except (OSError, ValueError) as error:
+            raise UserError(f"cannot use the storage {self.uri} ({error})") from error

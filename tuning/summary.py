@@ -1,0 +1,57 @@
+"""What the parent run shows: a leaderboard, a plot for each dimension, and their importances."""
+
+import re
+from collections.abc import Sequence
+from typing import Any
+
+import mlflow
+
+from pipelines import tracking
+from pipelines.selection import spread
+from tuning import plots
+from tuning.plan import Plan
+from tuning.search import importances
+from tuning.trials import Outcome, Point
+
+
+def leaderboard(plan: Plan, points: Sequence[Point]) -> list[dict[str, Any]]:
+    rows = []
+    for point in points:
+        mean, deviation = (
+            spread(point.scores) if point.outcome == Outcome.FINISHED else (None, None)
+        )
+        row = {"point": point.trials[0].point + 1, **point.values, f"valid/{plan.metric}": mean}
+        rows.append(
+            row | ({"std": deviation} if plan.seeds > 1 else {}) | {"outcome": point.outcome.value}
+        )
+    return rows
+
+
+def log_summary(plan: Plan, points: Sequence[Point], first_rung: int) -> None:
+    """To the active run. `points` are ranked."""
+    rows = zip(leaderboard(plan, points), points, strict=True)
+    with_runs = [
+        row | {"runs": " ".join(str(one.run_id) for one in point.trials)} for row, point in rows
+    ]
+    tracking.log_rows(with_runs, "leaderboard.json")
+
+    finished = [point for point in points if point.outcome == Outcome.FINISHED]
+    for dimension in plan.dimensions:
+        name = re.sub(r"[^\w.-]", "_", dimension.name)
+        mlflow.log_figure(plots.scores_by(dimension, finished, plan), f"plots/{name}.png")
+
+    judged, scores, what = finished, [point.mean for point in finished], f"validation {plan.metric}"
+    if any(point.outcome == Outcome.PRUNED for point in points):
+        # Those that finish are the good ones alone, but every trial reaches the first rung.
+        early = [(point, _at_rung(point, first_rung)) for point in points]
+        judged = [point for point, score in early if score is not None]
+        scores = [score for _, score in early if score is not None]
+        what = f"the validation score after {first_rung:,} examples"
+    if shares := importances(plan, judged, scores):
+        mlflow.log_dict({"of": what, "points": len(judged), "shares": shares}, "importances.json")
+        mlflow.log_figure(plots.importances(shares, what, len(judged)), "plots/importances.png")
+
+
+def _at_rung(point: Point, rung: int) -> float | None:
+    curve = point.trials[0].curve
+    return next((curve[examples] for examples in sorted(curve) if examples >= rung), None)

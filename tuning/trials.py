@@ -1,0 +1,84 @@
+"""What a sweep knows of its trials, and of the points of the space that they try."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from enum import StrEnum
+from itertools import groupby
+from statistics import fmean
+
+from modeling.metrics.intervals import direction
+from tuning.space import Values
+
+
+class Outcome(StrEnum):
+    WAITING = "waiting"
+    RUNNING = "running"
+    FINISHED = "finished"
+    PRUNED = "pruned"
+    FAILED = "failed"
+    STOPPED = "stopped"  # By the time limit or with the driver. `--resume` goes on with it.
+
+
+ENDED = (Outcome.FINISHED, Outcome.PRUNED, Outcome.FAILED)
+
+
+@dataclass
+class Trial:
+    """One training: a point, with one of its seeds."""
+
+    point: int
+    repeat: int
+    values: Values
+    outcome: Outcome = Outcome.WAITING
+    run_id: str | None = None
+    checkpoint: str | None = None  # Its name in the storage.
+    error: str | None = None
+    done: float = 0.0
+    watched: dict[str, float] = field(default_factory=dict)  # Its latest validation.
+    curve: dict[int, float] = field(default_factory=dict)  # Best score so far, by examples seen.
+    metrics: dict[str, float] = field(default_factory=dict)  # Its best checkpoint's, at its end.
+
+    @property
+    def name(self) -> str:
+        return f"{self.point + 1}.{self.repeat + 1}"
+
+
+@dataclass(frozen=True)
+class Point:
+    trials: list[Trial]
+    outcome: Outcome
+    scores: list[float]  # Of the trials that finished.
+
+    @property
+    def values(self) -> Values:
+        return self.trials[0].values
+
+    @property
+    def mean(self) -> float:
+        return fmean(self.scores)
+
+
+def points_of(trials: Iterable[Trial], seeds: int, metric: str) -> list[Point]:
+    """A point has finished only if all its seeds have: a mean over the survivors would flatter."""
+    points = []
+    ordered = sorted(trials, key=lambda trial: (trial.point, trial.repeat))
+    for _, group in groupby(ordered, lambda trial: trial.point):
+        members = list(group)
+        scores = [one.metrics[metric] for one in members if one.outcome == Outcome.FINISHED]
+        outcomes = [one.outcome for one in members]
+        ends = [end for end in (Outcome.FAILED, Outcome.PRUNED) if end in outcomes]
+        outcome = Outcome.FINISHED if len(scores) == seeds else [*ends, Outcome.STOPPED][0]
+        points.append(Point(members, outcome, scores))
+    return points
+
+
+def ranked(points: Iterable[Point], metric: str) -> list[Point]:
+    """The finished ones from best to worst, and then the rest by how far they came."""
+
+    def place(point: Point) -> tuple[float, ...]:
+        if point.outcome == Outcome.FINISHED:
+            return 0, -direction(metric) * point.mean
+        examples, score = max(point.trials[0].curve.items(), default=(0, 0.0))
+        return 2 if point.outcome == Outcome.FAILED else 1, -examples, -score
+
+    return sorted(points, key=place)
