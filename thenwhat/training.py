@@ -4,7 +4,6 @@ import os
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from modeling.errors import UserError
 from thenwhat.environment import turn_telemetry_off
 
 Location = str | os.PathLike[str]
@@ -31,26 +30,20 @@ def train(
     settings: Mapping[str, object] | None = None,
     init_from: Location | None = None,
     bundle: bool = False,
+    seeds: int = 1,
     device: str = "auto",
+    ray_address: str | None = None,
 ) -> Trained:
     """Train a model in an MLflow run, score it and register it, as `thenwhat train` does.
 
     Each argument is the flag of that name. `settings` override the preset's, as in
-    `{"seed": 1, "training.epochs": 3}`.
+    `{"seed": 1, "training.epochs": 3}`. Inside an active MLflow run, its run is a child of that one.
     """
     turn_telemetry_off()
-    import mlflow
-
     from pipelines import train as step
     from pipelines.configuration import flatten
     from pipelines.sources import Sources
 
-    if active := mlflow.active_run():
-        raise UserError(
-            f"the MLflow run {active.info.run_id} is active, and training needs a run of its own, "
-            "whose status says whether it can be resumed; call mlflow.end_run() first, and add to "
-            "the new run afterwards with mlflow.start_run(result.run_id)"
-        )
     result = step.train(
         _text(preset),
         {key: _plain(value) for key, value in flatten(settings or {}).items()},
@@ -59,6 +52,8 @@ def train(
         _text(init_from),
         device,
         bundle=bundle,
+        seeds=seeds,
+        ray_address=ray_address,
     )
     assert result.model_uri and result.run_id
     return Trained(

@@ -52,11 +52,14 @@ def test_train_then_load_and_choose_after_the_download_has_gone(
     assert model.choose(" ".join(CONTEXT), ENDINGS) == model.choose(CONTEXT, ENDINGS)
 
 
-def test_train_leaves_the_callers_run_alone(store):
-    with mlflow.start_run() as run:
-        with pytest.raises(api.UserError, match=r"call mlflow.end_run\(\) first"):
-            api.train()
-        assert mlflow.active_run().info.run_id == run.info.run_id
+def test_train_inside_the_callers_run_is_its_child_and_leaves_it_open(store):
+    with mlflow.start_run() as own:
+        trained = api.train("next/t1-t1", data=V1 / "stories.jsonl", name="inside", seeds=2)
+        assert mlflow.active_run().info.run_id == own.info.run_id
+        assert store.get_run(own.info.run_id).info.status == "RUNNING"
+    assert store.get_run(trained.run_id).data.tags["mlflow.parentRunId"] == own.info.run_id
+    assert store.get_run(own.info.run_id).data.params == {}
+    assert trained.metrics["valid/bleu_mean"] == trained.metrics["valid/bleu"]
 
 
 def test_a_parser_outlives_its_folder(tmp_path):
