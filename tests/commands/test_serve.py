@@ -5,7 +5,7 @@ import os
 import shutil
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import mlflow
@@ -128,12 +128,14 @@ def test_one_item_needs_no_list(cloze):
 
 def test_served_probabilities_are_calibrated_on_validation(cloze):
     items = list(read_records(str(SAMPLE / "valid.csv")))
-    answers = cloze.answers([{"context": i.context, "endings": i.endings} for i in items])
-    logits = torch.tensor([answer["probabilities"] for answer in answers]).log()
-    header = json.loads((cloze.folder / "artifacts/model/config.json").read_text())
-    assert header["temperature"] != pytest.approx(1, abs=0.02)
-    labels = torch.tensor([item.label - 1 for item in items])
-    assert fit_temperature(logits, labels) == pytest.approx(1, abs=0.01)
+    predictor = load_model(cloze.folder / "artifacts/model", CPU)
+    raw = replace(predictor, temperature=1).logits(items)
+    temperature = fit_temperature(raw, torch.tensor([item.label - 1 for item in items]))
+    assert temperature != pytest.approx(1, abs=0.05)
+    answers = cloze.answers([{"context": i.context, "endings": i.endings} for i in items[:8]])
+    served = torch.tensor([answer["probabilities"] for answer in answers], dtype=torch.float64)
+    log_odds = served.log().diff().flatten() * temperature
+    assert log_odds.tolist() == pytest.approx(raw[:8].diff().flatten().tolist(), abs=1e-3)
 
 
 @pytest.mark.parametrize(
