@@ -37,7 +37,7 @@ def train(
     """Train a model in an MLflow run, score it and register it, as `thenwhat train` does.
 
     Each argument is the flag of that name. `settings` override the preset's, as in
-    `{"seed": 1, "training.epochs": 3}`. Inside an active MLflow run, its run is a child of that one.
+    `{"seed": 1, "training.epochs": 3}`. If an MLflow run is active, the new one is its child.
     """
     turn_telemetry_off()
     from pipelines import train as step
