@@ -1,5 +1,6 @@
 """Joining a Ray cluster, or starting a private one that stays on loopback."""
 
+import io
 import logging
 import os
 import signal
@@ -7,7 +8,7 @@ import socket
 import tempfile
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import contextmanager, nullcontext, redirect_stdout
 from pathlib import Path
 from unittest.mock import patch
 from urllib.parse import urlsplit
@@ -36,7 +37,8 @@ def connect(address: str) -> Iterator[None]:
         log.info("Starting Ray on this machine.")
     else:
         _check_reachable(address)
-    with tempfile.TemporaryDirectory() as home:
+    # Ray prints news of lost nodes to standard output, which is for the result.
+    with tempfile.TemporaryDirectory() as home, redirect_stdout(io.StringIO()):
         try:
             with on_loopback(Path(home)) if is_own else nullcontext():
                 _initialise(address)
