@@ -1,0 +1,56 @@
+"""A sweep's time against its trials' own, divided by the workers.
+
+python -m benchmarks.sweep_overhead --trials 16 --steps 150
+"""
+
+import argparse
+import contextlib
+import os
+import tempfile
+from pathlib import Path
+
+import yaml
+
+from thenwhat.cli import ENVIRONMENT
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--trials", type=int, default=16)
+    parser.add_argument("--steps", type=int, default=150, help="aim at 20 seconds a trial")
+    parser.add_argument("--encoder", default="all-MiniLM-L6-v2")
+    arguments = parser.parse_args()
+    with tempfile.TemporaryDirectory() as scratch, contextlib.chdir(scratch):
+        os.environ.update(ENVIRONMENT, MLFLOW_TRACKING_URI=f"sqlite:///{scratch}/mlflow.db")
+        measure(arguments.trials, arguments.steps, arguments.encoder)
+
+
+def measure(trials: int, steps: int, encoder: str) -> None:
+    from pipelines import tracking
+    from pipelines.cluster.connection import OWN
+    from pipelines.sources import Sources
+    from tuning import sweep
+    from tuning.plan import plan_sweep
+
+    # The sample's epoch is four steps, and each ends in a validation and a report to the driver.
+    settings = {"encoder.name": encoder, "training.steps": steps, "model.hidden_size": 500}
+    rates = {"training.learning_rate": {"log-uniform": [1e-4, 1e-3]}}
+    Path("space.yaml").write_text(yaml.safe_dump({"parameters": rates, "trials": trials}))
+    plan = plan_sweep("space.yaml", None, settings, {}, Sources.of("sample"))
+    result = sweep.start(plan, sweep.Placement(OWN, cpus=1))
+
+    client = tracking.connect()
+    parent = client.get_run(str(result.run_id))
+    runs = tracking.children(client, parent)
+    workers = len({run.data.tags["process"] for run in runs})
+    own = sum(run.data.metrics["time/fit_seconds"] for run in runs)
+    first, last = min(run.info.start_time for run in runs), max(run.info.end_time for run in runs)
+    span, whole = (last - first) / 1000, parent.data.metrics["time/trials_seconds"]
+    print(f"{len(runs)} trials of {own / len(runs):.1f} s of their own, on {workers} workers")
+    print(f"first start to last end: {span:.1f} s, {span / (own / workers):.3f} times their own")
+    print(f"with the workers' start: {whole:.1f} s, {whole / (own / workers):.3f} times their own")
+    print(f"the driver's start, until the first trial: {(first - parent.info.start_time) / 1000:.1f} s")
+
+
+if __name__ == "__main__":
+    main()
