@@ -1,0 +1,31 @@
+"""The real MLflow UI in headless Chromium, which can look up no host."""
+
+import os
+import shutil
+from contextlib import contextmanager
+
+import pytest
+from playwright.sync_api import sync_playwright
+
+from benchmarks.serving import HOST, listening
+from tests.support import with_scripts_on_path
+
+NAMES = (os.environ.get("THENWHAT_CHROMIUM", "chromium"), "chromium-browser", "google-chrome")
+CHROMIUM = next(filter(None, map(shutil.which, NAMES)), None)
+OFFLINE = ["--disable-quic", f"--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE {HOST}"]
+
+needs_chromium = pytest.mark.skipif(
+    not CHROMIUM, reason="no Chromium is on PATH, and THENWHAT_CHROMIUM names none"
+)
+
+
+@contextmanager
+def mlflow_ui(store_uri, folder):
+    command = ["mlflow", "ui", "--workers=1", f"--backend-store-uri={store_uri}"]
+    environment = with_scripts_on_path() | {"MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false"}
+    with listening(command, folder / "ui.log", environment) as port, sync_playwright() as driver:
+        browser = driver.chromium.launch(executable_path=CHROMIUM, args=OFFLINE)
+        page = browser.new_page(base_url=f"http://{HOST}:{port}", viewport={"width": 1400, "height": 900})
+        page.set_default_timeout(120_000)
+        yield page
+        browser.close()
