@@ -17,7 +17,7 @@ import tempfile
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, suppress
 from functools import partial
 from http.client import HTTPConnection
 from itertools import cycle, islice
@@ -41,15 +41,19 @@ START_SECONDS = 300
 WARM_UP_REQUESTS = 2
 
 
+def served(uri: str, log: Path, environment: Mapping[str, str]) -> AbstractContextManager[int]:
+    command = ["mlflow", "models", "serve", "--env-manager=local", f"--model-uri={uri}"]
+    return listening(command, log, environment)
+
+
 @contextmanager
-def served(uri: str, log: Path, environment: Mapping[str, str]) -> Iterator[int]:
+def listening(command: Sequence[str], log: Path, environment: Mapping[str, str]) -> Iterator[int]:
     """The port of a server that is ready. It runs in the environment that PATH leads to."""
     with socket.create_server((HOST, 0)) as probe:
         port = probe.getsockname()[1]
-    command = ["mlflow", "models", "serve", "--env-manager=local", f"--host={HOST}"]
     with log.open("wb") as output:
         server = subprocess.Popen(
-            [*command, f"--port={port}", f"--model-uri={uri}"],
+            [*command, f"--host={HOST}", f"--port={port}"],
             cwd=log.parent,
             env=environment,
             stdout=output,

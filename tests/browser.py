@@ -25,7 +25,9 @@ def mlflow_ui(store_uri, folder):
     environment = with_scripts_on_path() | {"MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false"}
     with listening(command, folder / "ui.log", environment) as port, sync_playwright() as driver:
         browser = driver.chromium.launch(executable_path=CHROMIUM, args=OFFLINE)
-        page = browser.new_page(base_url=f"http://{HOST}:{port}", viewport={"width": 1400, "height": 900})
+        page = browser.new_page(
+            base_url=f"http://{HOST}:{port}", viewport={"width": 1400, "height": 900}
+        )
         page.set_default_timeout(120_000)
         yield page
         browser.close()

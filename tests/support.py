@@ -1,8 +1,10 @@
 """Data and helpers that several test files use."""
 
 import json
+import os
 import resource
 import signal
+import sys
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -99,6 +101,11 @@ class Scripted:
 
 def same_weights(first, second):
     return first.keys() == second.keys() and all(torch.equal(first[k], second[k]) for k in first)
+
+
+def with_scripts_on_path():
+    """The environment, as if this interpreter's were activated."""
+    return os.environ | {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
 
 
 def write_rows(path, rows):

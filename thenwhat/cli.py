@@ -35,7 +35,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
         arguments = parse(argv)
-        getattr(verbs, arguments.verb)(arguments)
+        code: int = getattr(verbs, arguments.verb)(arguments) or 0
         sys.stdout.flush()
     except UserError as error:
         return _stop(f"error: {error}", 2)
@@ -51,7 +51,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         return _stop("error: out of memory; use a smaller model, batch or data set", 1)
     except KeyboardInterrupt:
         return _stop("stopped", 130)
-    return 0
+    return code
 
 
 def _stop(message: str, code: int) -> int:

@@ -28,7 +28,9 @@ class Board:
     def __init__(self, schedule: Schedule) -> None:
         self.schedule, self.plan = schedule, schedule.plan
         self.console = Console(stderr=True)
-        self.live = Live(console=self.console, auto_refresh=False, transient=True, redirect_stdout=False)
+        self.live = Live(
+            console=self.console, auto_refresh=False, transient=True, redirect_stdout=False
+        )
         self.pace = Pace(1)
 
     @contextmanager

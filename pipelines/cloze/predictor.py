@@ -28,7 +28,7 @@ from pipelines.readers import read_records, split_sentences
 from pipelines.readers.contexts import Context
 from pipelines.records import ClozeItem
 from pipelines.results import DataSummary, Regime, Result
-from pipelines.sources import locate, notes_on
+from pipelines.sources import locate, notes_on, require_stories
 
 if TYPE_CHECKING:
     from mlflow.models import ModelSignature
@@ -150,6 +150,7 @@ class ClozePredictor:
 
 
 def _items_in(source: str) -> Iterator[ClozeItem]:
+    require_stories(source)
     for record in read_records(locate(source, "test")):
         if not isinstance(record, ClozeItem):
             raise UserError(f"{source} holds whole stories; give items with endings to choose from")

@@ -42,11 +42,18 @@ class NextTrainer:
         if start:
             shape = ("system.name", "corpus.language", "corpus.vocabulary_size", "model.")
             require_same(config, start.config, shape, free=("model.dropout",))
+        self.parser_copy = (
+            start.parser_copy if start and start.config.parser == config.parser else None
+        )
         if config.parser.model and (folder := Path(config.parser.model).expanduser()).is_dir():
             config = replace(config, parser=replace(config.parser, model=str(folder.resolve())))
         self.config, self.device, self.start = config, device, start
         self.system = config.system.design
-        self.parser = load_parser(config.parser, config.corpus.language, device)
+        self.parser = (
+            start.parser
+            if start and self.parser_copy
+            else load_parser(config.parser, config.corpus.language, device)
+        )
         self.splits = make_splits(sources, config.corpus, config.split, config.scoring.limit)
         self.summary = self.splits.summary
 
@@ -149,4 +156,5 @@ class NextTrainer:
             seen = {
                 name: np.union1d(keys, getattr(self.start, name)) for name, keys in seen.items()
             }
-        return NextPredictor(self.config, self.device, model, self.revisions.get("parser"), **seen)
+        parts = self.config, self.device, model, self.revisions.get("parser")
+        return NextPredictor(*parts, **seen, parser_copy=self.parser_copy)

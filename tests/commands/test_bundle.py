@@ -56,6 +56,13 @@ def test_a_parser_from_a_folder_goes_with_the_model(thenwhat, stanza):
     assert "which is no folder" in thenwhat(*command, "--parser.model=another").refusal
 
 
+def test_init_from_takes_the_packed_parser_and_resumes(thenwhat, stop_after_a_checkpoint):
+    start = ["--init-from", V2 / "e1-e2-t2", f"--data={FIXTURES}/v1/stories.jsonl", *BRIEF]
+    stopped = stop_after_a_checkpoint(*start, network="text")
+    with fetch_folder(thenwhat("train", "--resume", stopped, "--json").json["model_uri"]) as folder:
+        assert files_in(folder / "parser") == files_in(V2 / "e1-e2-t2/parser")
+
+
 def test_stanzas_own_folder_is_packed_only_when_asked(thenwhat, stanza, monkeypatch):
     monkeypatch.setattr("stanza.resources.common.DEFAULT_MODEL_DIR", str(stanza))
     for bundle in (False, True):

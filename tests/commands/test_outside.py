@@ -1,7 +1,6 @@
 """The product from outside this process: through `mlflow run`, a wheel and a loaded model."""
 
 import json
-import os
 import subprocess
 import sys
 import zipfile
@@ -9,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.support import QUICK, ROOT
+from tests.support import QUICK, ROOT, with_scripts_on_path
 
 LOAD = """
 import json, sys
@@ -22,11 +21,10 @@ print(json.dumps({"answers": answers, "code": sys.modules["modeling"].__file__})
 
 
 def python(*words, cwd, **environment):
-    path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
     done = subprocess.run(
         [sys.executable, *map(str, words)],
         cwd=cwd,
-        env=os.environ | {"PATH": path} | environment,
+        env=with_scripts_on_path() | environment,
         capture_output=True,
         text=True,
     )
