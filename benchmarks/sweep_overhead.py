@@ -49,9 +49,6 @@ def measure(trials: int, steps: int, encoder: str) -> None:
     print(f"{len(runs)} trials of {own / len(runs):.1f} s of their own, on {workers} workers")
     print(f"first start to last end: {span:.1f} s, {span / (own / workers):.3f} times their own")
     print(f"with the workers' start: {whole:.1f} s, {whole / (own / workers):.3f} times their own")
-    print(
-        f"the driver's start, until the first trial: {(first - parent.info.start_time) / 1000:.1f} s"
-    )
 
 
 if __name__ == "__main__":
