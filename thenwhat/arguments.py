@@ -177,7 +177,7 @@ def parse(argv: Sequence[str] | None = None) -> argparse.Namespace:
     """The verb and its flags, and under `settings` the overrides by dotted key."""
     parser = _Parser(
         prog="thenwhat",
-        description="Train, evaluate and serve models of what happens next in a text.",
+        description="Train, tune, compare and serve models of what happens next in a text.",
     )
     parser.add_argument("--version", action="version", version=f"thenwhat {__version__}")
     subparsers = parser.add_subparsers(dest="verb", required=True, metavar="VERB")
