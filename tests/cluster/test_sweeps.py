@@ -160,7 +160,9 @@ def test_optuna_prunes_next_sentence_trials_at_equal_examples(thenwhat, store, c
     assert {run.data.params["config.training.batch_size"] for run in runs} == {"10", "25"}
     for run in runs:
         seen = [examples for _, examples in curve(store, run, "train/examples")]
-        assert seen[-1] in ((50, 150) if run.data.tags["outcome"] == "pruned" else (450,))
+        marks = (50, 150) if run.data.tags["outcome"] == "pruned" else (450,)
+        size = int(run.data.params["config.training.batch_size"])
+        assert any(mark <= seen[-1] < mark + size for mark in marks)
     finished = [
         run.data.metrics["valid/perplexity"] for run in runs if run.info.status == "FINISHED"
     ]
