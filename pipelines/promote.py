@@ -9,6 +9,7 @@ from datetime import UTC, datetime
 from typing import Any
 
 from mlflow import MlflowClient
+from mlflow.entities.model_registry import ModelVersion
 from mlflow.exceptions import MlflowException
 
 from modeling.errors import UserError, require, require_choice
@@ -56,17 +57,22 @@ class Decision:
 
 
 def promote(
-    model: str, data: str, rule: Rule, overrides: Mapping[str, Any], device: str = "auto"
+    model: str, data: str | None, rule: Rule, overrides: Mapping[str, Any], device: str = "auto"
 ) -> Decision:
     client = tracking.connect(must_exist=True)
     name, version = _challenger(client, model)
     champion = _aliases(client, name).get(CHAMPION)
     require(version != champion, f"version {version} of {name} is @champion already")
     uris = [_uri(name, one) for one in (champion, version) if one]
+    if not data:
+        learnt_from = _version(client, name, version).tags.get("data")
+        require(learnt_from == "sample", "give --data: items that neither model was trained on")
+        data = "sample"
+    is_named = data.partition(":")[0] in NAMED
     # Promoting is choosing, and test data chooses nothing.
-    source = locate(data, "valid") if data in NAMED else data
+    source = locate(data, "valid") if is_named else data
     comparison = score_alike(uris, source, overrides, device)
-    if data in NAMED:
+    if is_named:
         comparison.notes += [f"These are the validation items of {data}.", *notes_on(data)]
     _refuse_unfair(comparison)
     metric = _metric(comparison, rule)
@@ -93,7 +99,10 @@ def roll_back(model: str) -> Decision:
     client = tracking.connect(must_exist=True)
     name = parts["name"] if (parts := URI.fullmatch(model)) else model
     aliases = _aliases(client, name)
-    require(PREVIOUS in aliases, f"{name} has no @previous to return to")
+    require(
+        aliases.get(PREVIOUS) not in (None, aliases.get(CHAMPION)),
+        f"{name} has no @previous to return to",
+    )
     client.set_registered_model_alias(name, CHAMPION, aliases[PREVIOUS])
     client.delete_registered_model_alias(name, PREVIOUS)
     if rejected := aliases.get(CHAMPION):
@@ -116,6 +125,13 @@ def _challenger(client: MlflowClient, model: str) -> tuple[str, str]:
         latest = client.get_registered_model(name).latest_versions
         version = max((int(one.version) for one in latest), default=0)
     return name, str(int(version))
+
+
+def _version(client: MlflowClient, name: str, version: str) -> ModelVersion:
+    try:
+        return client.get_model_version(name, version)
+    except MlflowException as error:
+        raise UserError(f"cannot load {_uri(name, version)} ({error.message})") from error
 
 
 def _aliases(client: MlflowClient, name: str) -> dict[str, str]:

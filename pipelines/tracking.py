@@ -93,15 +93,16 @@ def open_run(tags: Mapping[str, str | None], again: str | None = None) -> Iterat
         ) from error
     status = "FAILED"
     try:
-        yield run.info.run_id
-        status = "FINISHED"
-    except KeyboardInterrupt:
-        status = "KILLED"
-        raise
+        try:
+            yield run.info.run_id
+            status = "FINISHED"
+        except KeyboardInterrupt:
+            status = "KILLED"
+            raise
+        finally:
+            mlflow.end_run(status)
     except MlflowException as error:
         raise OSError(f"the MLflow store failed ({error.message})") from error
-    finally:
-        mlflow.end_run(status)
 
 
 def find_run(client: MlflowClient, run_id: str) -> Run:
@@ -170,8 +171,10 @@ def log_result(result: Result) -> None:
 
 
 def log_rows(rows: Sequence[Mapping[str, Any]], file: str) -> None:
-    """As a table that the UI opens."""
-    if rows:
+    """As a table that the UI opens. MLflow would append to the one of an earlier attempt."""
+    run = mlflow.active_run()
+    assert run
+    if rows and file not in [one.path for one in MlflowClient().list_artifacts(run.info.run_id)]:
         mlflow.log_table({key: [row[key] for row in rows] for key in rows[0]}, file)
 
 

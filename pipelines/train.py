@@ -147,12 +147,11 @@ class _Training:
 def _fit_and_score(
     trainer: Trainer, fit: Fit, folder: Path, run_id: str
 ) -> tuple[Predictor, Result]:
-    started = time.perf_counter()
     try:
-        follow(fit.progress)
+        follow(fit)
     finally:
         mlflow.set_tags(fit.tags)
-    mlflow.log_metric("time/fit_seconds", time.perf_counter() - started)
+    mlflow.log_metric("time/fit_seconds", fit.seconds)
     return score_best(trainer, folder, run_id)
 
 

@@ -1,12 +1,13 @@
 """Where preprocessing and training run: in this process, or on a Ray cluster."""
 
 import os
+import time
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, Protocol
 
 import torch
 
@@ -15,9 +16,25 @@ from modeling.training import Progress
 from pipelines.trainer import Prepared, Trainer
 
 
-class Fit(NamedTuple):
+class Fit(Protocol):
+    """A training, as its progress."""
+
+    tags: dict[str, str]  # Where it ran.
+    seconds: float
+
+    def __iter__(self) -> Iterator[Progress]: ...
+
+
+@dataclass
+class LocalFit:
     progress: Iterable[Progress]
-    tags: dict[str, str]  # Where it ran. Whole once the progress has ended.
+    tags: dict[str, str]
+    seconds: float = 0.0
+
+    def __iter__(self) -> Iterator[Progress]:
+        started = time.perf_counter()
+        yield from self.progress
+        self.seconds = time.perf_counter() - started
 
 
 @dataclass(frozen=True)
@@ -31,10 +48,10 @@ class ThisProcess:
     def preprocess(self, trainer: Trainer) -> None:
         trainer.preprocess()
 
-    def fit(self, prepared: Prepared, trainings: Sequence[tuple[Any, Path]]) -> list[Fit]:
+    def fit(self, prepared: Prepared, trainings: Sequence[tuple[Any, Path]]) -> Sequence[Fit]:
         """One for each configuration with its folder of checkpoints."""
         tags = {"device": device_name(self.device), "threads": str(torch.get_num_threads())}
-        return [Fit(prepared.fit(config, self.device, at), tags) for config, at in trainings]
+        return [LocalFit(prepared.fit(config, self.device, at), tags) for config, at in trainings]
 
 
 @dataclass(frozen=True)
@@ -61,7 +78,7 @@ class OnCluster:
 
         trainer.preprocess(partial(do_chore, device=self.asked))
 
-    def fit(self, prepared: Prepared, trainings: Sequence[tuple[Any, Path]]) -> list[Fit]:
+    def fit(self, prepared: Prepared, trainings: Sequence[tuple[Any, Path]]) -> Sequence[Fit]:
         import ray
 
         from pipelines.cluster.fitting import RemoteFit
@@ -69,8 +86,9 @@ class OnCluster:
 
         share = choose_share(list(live_nodes().values()), len(trainings), self.asked)
         shared = ray.put(prepared)
-        fits = [RemoteFit(shared, config, share, folder) for config, folder in trainings]
-        return [Fit(fit, fit.tags) for fit in fits]
+        fits: list[RemoteFit] = []
+        fits += [RemoteFit(shared, config, share, folder, fits) for config, folder in trainings]
+        return fits
 
 
 Workers = ThisProcess | OnCluster

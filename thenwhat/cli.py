@@ -1,9 +1,11 @@
 """The `thenwhat` command: run a verb, and turn what stops it into one message and an exit code."""
 
 import logging
+import math
 import os
 import signal
 import sys
+import time
 from collections.abc import Sequence
 
 from modeling.errors import UserError, is_out_of_memory
@@ -13,6 +15,7 @@ from thenwhat.environment import NO_TELEMETRY, QUIET
 
 # Libraries read these as they are imported.
 ENVIRONMENT = NO_TELEMETRY | QUIET
+SETTLING_SECONDS = 10
 
 
 class _ProgressHandler(logging.Handler):
@@ -31,8 +34,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         logger = logging.getLogger(package)
         logger.handlers, logger.propagate = [_ProgressHandler()], False
         logger.setLevel(logging.INFO)
-    # A scheduler's polite stop should settle the run just as Ctrl-C does.
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    _stop_on_signals()
     try:
         arguments = parse(argv)
         code: int = getattr(verbs, arguments.verb)(arguments) or 0
@@ -52,6 +54,24 @@ def main(argv: Sequence[str] | None = None) -> int:
     except KeyboardInterrupt:
         return _stop("stopped", 130)
     return code
+
+
+def _stop_on_signals() -> None:
+    """A scheduler's polite stop settles the runs just as Ctrl-C does.
+
+    `mlflow run` follows a Ctrl-C with such a stop at once, which must not cut that short.
+    """
+    last = -math.inf
+
+    def interrupt(*_: object) -> None:
+        nonlocal last
+        if time.monotonic() - last > SETTLING_SECONDS:
+            last = time.monotonic()
+            raise KeyboardInterrupt
+
+    signal.signal(signal.SIGTERM, interrupt)
+    if signal.getsignal(signal.SIGINT) != signal.SIG_IGN:  # As it is for a background job.
+        signal.signal(signal.SIGINT, interrupt)
 
 
 def _stop(message: str, code: int) -> int:

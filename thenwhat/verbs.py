@@ -124,7 +124,10 @@ def promote(arguments: Namespace) -> int:
         decision = step.roll_back(arguments.model)
     else:
         rule = step.Rule(arguments.metric, arguments.margin or 0, bool(arguments.force))
-        data, device = Sources.of(arguments.data).train, arguments.device or "auto"
+        data, device = (
+            arguments.data and Sources.of(arguments.data).train,
+            arguments.device or "auto",
+        )
         decision = step.promote(arguments.model, data, rule, arguments.settings, device)
     display.show_findings(decision, arguments.json)
     return 0 if decision.moved else NOT_PROMOTED

@@ -12,7 +12,7 @@ from rich.table import Table
 from rich.text import Text
 
 from modeling.metrics.intervals import direction
-from pipelines.cluster.fitting import Pace
+from pipelines.cluster.pace import Pace
 from pipelines.selection import shown
 from tuning.plan import label, shown_value
 from tuning.schedule import Schedule

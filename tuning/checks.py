@@ -6,6 +6,7 @@ from typing import Any
 
 from modeling.errors import require, require_choice
 from modeling.seeds import generator
+from modeling.training import BOUNDS
 from pipelines import registry
 from tuning.plan import Plan
 from tuning.space import MAX_TRIALS
@@ -22,6 +23,7 @@ def check_plan(plan: Plan) -> list[Any]:
             f"a grid search cannot go through the {dimension.kind} range of {dimension.name}; "
             "list its values, or set `search` to random or optuna",
         )
+    _check_keys(plan)
     trials = plan.points * plan.seeds
     require(trials <= MAX_TRIALS, f"that is {trials:,} trials, over the limit of {MAX_TRIALS:,}")
     registry.check_name(plan.name or plan.base.registered_name)
@@ -41,6 +43,22 @@ def check_plan(plan: Plan) -> list[Any]:
             "that forgive unknown words compare; set `metric` to a strict one, and `prune: false`",
         )
     return configs
+
+
+def _check_keys(plan: Plan) -> None:
+    searched, bounds = plan.searched_keys, {f"training.{bound}" for bound in BOUNDS}
+    taken = searched | (bounds if searched & bounds else set())  # Any bound drops the others.
+    for key in plan.overrides:
+        require(key not in taken, f"--{key} would undo what the space varies; leave it out")
+    require(
+        not (plan.varies_batch_size and searched & {"training.steps", "training.validate_every"}),
+        "steps mean different numbers of examples at different batch sizes; vary "
+        "training.examples or training.validate_every_examples instead",
+    )
+    require(
+        not (plan.search.prune and any("validate_every" in key for key in searched)),
+        "pruning needs trials that validate after the same examples; set `prune: false`",
+    )
 
 
 def _corners(plan: Plan) -> list[Any]:

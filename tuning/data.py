@@ -14,13 +14,16 @@ from tuning.plan import Plan
 
 class SweepData:
     def __init__(self, plan: Plan, workers: Workers, configs: Iterable[Any]) -> None:
-        """Reads and checks the data of `configs`, but leaves the slow work until it is needed."""
+        """Reads and checks the data of `configs`."""
         self.plan, self.workers = plan, workers
-        distinct = list({config.data_settings: config for config in configs}.values())
-        self.first = plan.job(distinct[0]).trainer(workers.device)
-        self.first_config = distinct[0]
-        self._epoch_sizes = {self._trainer(one).summary.datasets["train"].items for one in distinct}
+        distinct = {config.data_settings: config for config in configs}
+        self.first_config = next(iter(distinct.values()))
+        self.first = plan.job(self.first_config).trainer(workers.device)
+        self._trainers = {self.first_config.data_settings: self.first}
         self._shared: dict[Hashable, ray.ObjectRef[Prepared]] = {}
+        for config in distinct.values():
+            self._trainer(config)
+        self._epoch_sizes = {one.summary.datasets["train"].items for one in self._trainers.values()}
 
     @property
     def first_rung(self) -> int:
@@ -30,17 +33,23 @@ class SweepData:
         epoch = self._epoch_sizes if len(self._epoch_sizes) == 1 else ()
         return self.plan.search.prune_after or int(min([interval, *epoch]))
 
+    def preprocess(self) -> None:
+        """Before the trials start, since they leave no worker free."""
+        for trainer in self._trainers.values():
+            self.workers.preprocess(trainer)
+
     def shared(self, config: Any) -> "ray.ObjectRef[Prepared]":
         key = config.data_settings
         if key not in self._shared:
             trainer = self._trainer(config)
-            self.workers.preprocess(trainer)
+            trainer.preprocess()  # Only a setting between the corners can have any left to do.
             self._shared[key] = ray.put(trainer.prepare())
+            del self._trainers[key]
         return self._shared[key]
 
     def _trainer(self, config: Any) -> Trainer:
-        if config.data_settings == self.first_config.data_settings:
-            return self.first
+        if config.data_settings in self._trainers:
+            return self._trainers[config.data_settings]
         trainer = self.plan.job(config).trainer(self.workers.device)
         mine, first = (flatten(settings_of(one)) for one in (config, self.first_config))
         require(
@@ -48,4 +57,5 @@ class SweepData:
             f"trials that differ in {', '.join(key for key in mine if mine[key] != first[key])} "
             "would be validated on different items; give --valid, or sweep those settings apart",
         )
+        self._trainers[config.data_settings] = trainer
         return trainer

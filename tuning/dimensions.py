@@ -2,6 +2,7 @@
 
 import json
 import math
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
@@ -11,6 +12,7 @@ from pipelines.configuration import flatten
 
 LISTS = ("choice", "grid")
 RANGES = ("uniform", "log-uniform", "integer")
+COLUMNS = ("point", "std", "outcome", "runs")  # The leaderboard's own.
 
 
 @dataclass(frozen=True)
@@ -55,6 +57,10 @@ def read_dimensions(parameters: Mapping[str, Any], prefix: str = "") -> list[Dim
 
 
 def _dimension(name: str, kind: str, given: Any) -> Dimension:
+    require(
+        re.fullmatch(r"\w[\w -]{0,60}(\.\w+)*", name) is not None and name not in COLUMNS,
+        f"'{name}' cannot name a dimension; use letters and digits, and none of {', '.join(COLUMNS)}",
+    )
     if kind in RANGES:
         return Dimension(name, kind, _ends(name, kind, given))
     if isinstance(given, Mapping) and given:

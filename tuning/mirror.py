@@ -34,6 +34,10 @@ class Mirror:
         trial.outcome = Outcome.RUNNING
         if trial.run_id:
             self.client.update_run(trial.run_id, "RUNNING")
+            if trial.crashed:
+                trial.crashed = False
+                for key in ("error", "crashed"):
+                    self.client.delete_tag(trial.run_id, key)
         else:
             tags = self.parent.data.tags
             trial.run_id = self.client.create_run(
@@ -87,6 +91,8 @@ class Mirror:
     def end(self, trial: Trial) -> None:
         if trial.error:
             self.client.set_tag(str(trial.run_id), "error", trial.error)
+        if trial.crashed:
+            self.client.set_tag(str(trial.run_id), "crashed", "true")
         self._close(str(trial.run_id), trial.outcome)
 
     def settle(self) -> None:
@@ -106,9 +112,17 @@ class Mirror:
     def _trial_of(self, run: Run) -> Trial:
         tags, run_id = run.data.tags, run.info.run_id
         point, repeat, values = json.loads(tags["trial"])
-        outcome = Outcome(tags.get("outcome", Outcome.STOPPED))
+        crashed = "crashed" in tags
+        outcome = Outcome.STOPPED if crashed else Outcome(tags.get("outcome", Outcome.STOPPED))
         trial = Trial(
-            point, repeat, values, outcome, run_id, tags.get("stored_at"), tags.get("error")
+            point,
+            repeat,
+            values,
+            outcome,
+            run_id,
+            tags.get("stored_at"),
+            tags.get("error"),
+            crashed,
         )
         trial.curve = {one.step: one.value for one in self.client.get_metric_history(run_id, CURVE)}
         for name, value in run.data.metrics.items():

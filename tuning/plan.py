@@ -23,6 +23,7 @@ from tuning.space import MAX_TRIALS, SearchConfig, Space, Values, load_space
 from tuning.storage import pin_storage
 
 FORMAT_VERSION = 1
+LEAN = {"training.keep_checkpoints": 1}  # Less for each trial to store.
 SAMPLED_POINTS = 20  # Of a random or Optuna search that sets no limit.
 
 
@@ -55,7 +56,15 @@ class Plan:
     @cached_property
     def dimensions(self) -> list[Dimension]:
         """A setting that the command line gives is not searched."""
-        return [one for one in self.space.dimensions if not one.keys <= self.overrides.keys()]
+        return [one for one in self.space.dimensions if one.name not in self.overrides]
+
+    @property
+    def searched_keys(self) -> set[str]:
+        return {key for dimension in self.dimensions for key in dimension.keys}
+
+    @property
+    def varies_batch_size(self) -> bool:
+        return bool(self.searched_keys & {"training.batch_size", "recipe"})
 
     @property
     def method(self) -> str:
@@ -98,12 +107,10 @@ class Plan:
             key: value
             for dimension in self.dimensions
             for key, value in dimension.settings(values[dimension.name]).items()
-            if key not in self.overrides
         }
-        fixed = {"seed": self.base.seed + repeat, "training.keep_checkpoints": 1}
-        layers = self.space.settings, self.overrides, self._equal_budget, searched, fixed
+        layers = LEAN, self.space.settings, self.overrides, self._equal_budget, searched
         try:
-            return configure(self.preset, *layers)
+            return configure(self.preset, *layers, {"seed": self.base.seed + repeat})
         except UserError as error:
             raise UserError(f"with {label(values)}: {error}") from error
 
@@ -115,10 +122,9 @@ class Plan:
     @cached_property
     def _equal_budget(self) -> dict[str, Any]:
         """Steps count as examples at the preset's batch size, wherever steps would be unfair."""
-        keys, training = {key for one in self.dimensions for key in one.keys}, self.base.training
-        sizes_differ = bool(keys & {"training.batch_size", "recipe"})
+        training, sizes_differ = self.base.training, self.varies_batch_size
         budget: dict[str, Any] = {}
-        if (sizes_differ or self.search.prune) and "training.validate_every" not in keys:
+        if sizes_differ or self.search.prune:
             budget["training.validate_every_examples"] = (
                 training.validate_every_examples or training.validate_every * training.batch_size
             )

@@ -1,27 +1,29 @@
 """A sweep's trials on Ray Tune. The schedule decides, Tune runs, and the mirror records."""
 
+import logging
 import math
 import os
 import posixpath
+import time
 from dataclasses import dataclass, field
 from typing import Any
 from unittest.mock import patch
 
+import mlflow
 from ray import tune
-from ray.tune.experiment import Trial as TuneTrial
-from ray.tune.schedulers import FIFOScheduler
 from ray.tune.search import Searcher
 
 from modeling.errors import UserError
 from pipelines.cluster.errors import describe
 from pipelines.cluster.fitting import RECOVERIES
-from pipelines.cluster.resources import Share, slots
+from pipelines.cluster.resources import Share, live_nodes, slots
+from tuning import hooks
 from tuning.board import Board
 from tuning.data import SweepData
 from tuning.mirror import Mirror
 from tuning.schedule import Schedule
 from tuning.storage import Storage
-from tuning.trials import ENDED, Outcome, Trial
+from tuning.trials import Outcome, Trial
 from tuning.worker import Assignment, Report, run_trial
 
 TUNE_SETTINGS = {
@@ -31,6 +33,8 @@ TUNE_SETTINGS = {
     "TUNE_MAX_PENDING_TRIALS_PG": "1000",  # `suggest` holds them back itself.
     "TUNE_GLOBAL_CHECKPOINT_S": "1000000000",  # Tune's snapshots are never read.
 }
+
+log = logging.getLogger(__name__)
 
 
 @dataclass
@@ -44,11 +48,33 @@ class Runner:
     active: dict[str, Trial] = field(default_factory=dict)  # By Tune's id.
 
     def run(self, minutes: float | None) -> None:
-        tuner = tune.Tuner(
+        plan = self.schedule.plan
+        self.storage.check([name for name, node in live_nodes().items() if self.share.slots(node)])
+        for trial in self.schedule.trials:
+            if trial.outcome == Outcome.FINISHED and not self.storage.holds(str(trial.checkpoint)):
+                log.warning("The checkpoint of trial %s is gone, so it runs again.", trial.name)
+                self.schedule.repeat(trial)
+        self.data.preprocess()
+        log.info("Up to %d trials, %d at a time.", plan.points * plan.seeds, slots(self.share))
+        started = time.perf_counter()
+        try:
+            with patch.dict(os.environ, TUNE_SETTINGS), self.board.showing():
+                self._tuner(minutes).fit()
+        except tune.TuneError as error:
+            # It wraps what our own hooks raise, such as a failure of the MLflow store.
+            raise (error.__cause__ or error.__context__ or error) from None
+        finally:
+            for trial in self.active.values():
+                trial.outcome = Outcome.STOPPED
+            self.mirror.settle()
+        mlflow.log_metric("time/trials_seconds", time.perf_counter() - started)
+
+    def _tuner(self, minutes: float | None) -> tune.Tuner:
+        return tune.Tuner(
             tune.with_resources(run_trial, {"cpu": self.share.cpus, "gpu": self.share.gpus}),
             tune_config=tune.TuneConfig(
-                search_alg=_Searcher(self),
-                scheduler=_Scheduler(self),
+                search_alg=hooks.Searcher(self),
+                scheduler=hooks.Scheduler(self),
                 num_samples=-1,
                 time_budget_s=minutes and 60 * minutes,
                 reuse_actors=True,
@@ -59,19 +85,10 @@ class Runner:
                 storage_path=self.storage.root,
                 storage_filesystem=self.storage.system,
                 failure_config=tune.FailureConfig(max_failures=RECOVERIES),
-                callbacks=[_Callback(self)],
+                callbacks=[hooks.Callback(self)],
                 verbose=0,
             ),
         )
-        try:
-            with patch.dict(os.environ, TUNE_SETTINGS):
-                tuner.fit()
-        except tune.TuneError as error:
-            # It wraps what our own callbacks raise, such as a failure of the MLflow store.
-            raise (error.__cause__ or error.__context__ or error) from None
-        finally:
-            for trial in self.active.values():
-                trial.outcome = Outcome.STOPPED
 
     def assign(self, tune_id: str) -> dict[str, Any] | str | None:
         # One more than can run: Tune keeps an actor only for a trial that already waits.
@@ -124,67 +141,15 @@ class Runner:
 
     def end(self, tune_id: str, crash: BaseException | None = None) -> None:
         trial = self.active.pop(tune_id)
+        trial.crashed = bool(crash)
         if error := describe(crash) if crash else trial.error:
             self._end(trial, Outcome.FAILED, error)
         else:
             self._end(trial, Outcome.FINISHED if trial.metrics else Outcome.PRUNED)
 
     def _end(self, trial: Trial, outcome: Outcome, error: str | None = None) -> None:
-        assert outcome in ENDED
         trial.outcome, trial.error = outcome, error
         self.mirror.end(trial)
         self.board.announce(trial)
-        if outcome != Outcome.FINISHED and trial.checkpoint:
+        if trial.checkpoint and outcome != Outcome.FINISHED and not trial.crashed:
             self.storage.delete(trial.checkpoint)
-
-
-class _Hook:
-    """Tune pickles its hooks, for a way of restoring that sweeps here do not use."""
-
-    def __init__(self, runner: Runner) -> None:
-        super().__init__()
-        self.runner = runner
-
-    def __getstate__(self) -> dict[str, Any]:
-        return {}
-
-
-class _Searcher(_Hook, Searcher):
-    def suggest(self, trial_id: str) -> Any:
-        return self.runner.assign(trial_id)
-
-    def on_trial_complete(self, *args: Any, **kwargs: Any) -> None:
-        """The callback hears of it, and with the cause."""
-
-
-class _Scheduler(_Hook, FIFOScheduler):
-    def on_trial_result(
-        self, tune_controller: Any, trial: TuneTrial, result: dict[str, Any]
-    ) -> str:
-        if result.get("done"):  # The last report once more.
-            return self.CONTINUE
-        prune = self.runner.take(self.runner.active[trial.trial_id], result["report"])
-        return self.STOP if prune else self.CONTINUE
-
-
-class _Callback(_Hook, tune.Callback):
-    def on_trial_start(self, iteration: int, trials: Any, trial: TuneTrial, **info: Any) -> None:
-        config = trial.config["assignment"].config
-        self.runner.mirror.start(self.runner.active[trial.trial_id], config)
-
-    def on_checkpoint(
-        self, iteration: int, trials: Any, trial: TuneTrial, checkpoint: Any, **info: Any
-    ) -> None:
-        self.runner.keep(self.runner.active[trial.trial_id], checkpoint)
-
-    def on_trial_complete(self, iteration: int, trials: Any, trial: TuneTrial, **info: Any) -> None:
-        self.runner.end(trial.trial_id)
-
-    def on_trial_error(self, iteration: int, trials: Any, trial: TuneTrial, **info: Any) -> None:
-        ours = self.runner.active[trial.trial_id]
-        if not ours.run_id:  # Its worker never started.
-            self.on_trial_start(iteration, trials, trial)
-        self.runner.end(trial.trial_id, trial.get_pickled_error() or OSError("its worker died"))
-
-    def on_step_end(self, iteration: int, trials: Any, **info: Any) -> None:
-        self.runner.board.refresh()

@@ -42,6 +42,10 @@ class Schedule:
         self.trials += [trial] if trial else []
         return trial
 
+    def repeat(self, trial: Trial) -> None:
+        trial.outcome = Outcome.STOPPED
+        self._unfinished.append(trial)
+
     def should_prune(self, trial: Trial, examples: int) -> bool:
         """By its best score after so many examples, against the others' after as many."""
         if not self.plan.search.prune or trial.repeat:

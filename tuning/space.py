@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from modeling.errors import UserError, require, require_choice, suggestion
+from pipelines.cluster.pace import CHECKPOINT_SECONDS
 from pipelines.configuration import read_yaml
 from tuning.dimensions import Dimension, read_dimensions
 
@@ -29,7 +30,7 @@ class SearchConfig:
     metric: str | None = None
     prune: bool = False
     prune_after: int | None = None
-    checkpoint_seconds: float = 60.0
+    checkpoint_seconds: float = CHECKPOINT_SECONDS
 
     def __post_init__(self) -> None:
         if self.search is not None:

@@ -1,5 +1,6 @@
 """Where trials keep their checkpoints: a folder that every node has, or an object store."""
 
+import os
 import posixpath
 import tempfile
 from collections.abc import Iterator
@@ -39,14 +40,17 @@ class Storage:
         self.folder = posixpath.join(self.root, sweep)
 
     def check(self, nodes: list[str]) -> None:
-        """Refuse a place that this machine cannot write to, or that one of `nodes` cannot see."""
+        """Refuse a place that this machine or one of `nodes` cannot write to."""
         with self._errors():
             self.system.create_dir(self.folder)
             self.system.open_output_stream(marker := self.path(MARKER)).close()
         system = self.system
 
         def sees() -> bool:  # Sent by value, so that the worker imports next to nothing.
-            return bool(system.get_file_info(marker).is_file)
+            if found := bool(system.get_file_info(marker).is_file):
+                system.open_output_stream(f"{marker}-{os.getpid()}").close()
+                system.delete_file(f"{marker}-{os.getpid()}")
+            return found
 
         task = ray.remote(num_cpus=0)(sees)
         places = [NodeAffinitySchedulingStrategy(node, soft=True) for node in nodes]

@@ -1,10 +1,7 @@
-"""A sweep as one MLflow run: its trials, then the best of them tested once and registered."""
+"""A sweep as one MLflow run: starting it, and going on with it after a stop."""
 
-import json
 import logging
 import os
-import time
-from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass, replace
@@ -12,16 +9,14 @@ from pathlib import Path
 from typing import Any
 
 import mlflow
-import yaml
 from mlflow import MlflowClient
+from mlflow.exceptions import MlflowException
 
 from modeling.errors import UserError, require
-from modeling.metrics.intervals import direction
 from pipelines import tracking
 from pipelines.cluster.connection import OWN, connect
-from pipelines.cluster.resources import Share, choose_share, live_nodes, slots
-from pipelines.configuration import flatten, settings_of
-from pipelines.publish import publish, score_best
+from pipelines.cluster.resources import Share, choose_share, live_nodes
+from pipelines.configuration import flatten
 from pipelines.selection import Selected
 from pipelines.trainer import inputs_of, require_unchanged
 from pipelines.workers import OnCluster, ThisProcess, cluster_address
@@ -34,8 +29,7 @@ from tuning.plan import Plan
 from tuning.runner import Runner
 from tuning.schedule import Schedule
 from tuning.storage import Storage
-from tuning.summary import leaderboard, log_summary
-from tuning.trials import Outcome, Point, points_of, ranked
+from tuning.winner import WINNER, conclude
 
 RECORD = "sweep.json"
 
@@ -86,7 +80,13 @@ def resume(
     run = tracking.find_run(client, run_id)
     require(run.data.tags.get("verb") == "tune", f"run {run_id} is no sweep's parent run")
     require(run.info.status != "FINISHED", f"sweep {run_id} has finished")
-    record = json.loads(mlflow.artifacts.load_text(f"{run.info.artifact_uri}/{RECORD}"))
+    try:
+        record = mlflow.artifacts.load_dict(f"{run.info.artifact_uri}/{RECORD}")
+    except (MlflowException, OSError) as error:
+        raise UserError(
+            f"cannot read {RECORD} of sweep {run_id} ({error}); resume where its artifacts can "
+            "be reached, or start a new sweep"
+        ) from error
     plan = Plan.from_json(record)
     given = {key: value for key, value in asdict(placement).items() if value is not None}
     placement = Placement(**record["placement"] | given)
@@ -129,79 +129,13 @@ def _carry_out(
     plan, mirror = data.plan, Mirror(client, run_id, data.plan)
     log.info("Sweep %s. If it is stopped, go on with --resume %s", run_id, run_id)
     storage = Storage(plan.storage or str(Workspace(run_id).folder), f"sweep-{run_id}")
-    storage.check([name for name, node in live_nodes().items() if share.slots(node)])
-    data.shared(data.first_config)
-    schedule = Schedule(plan, data.first_rung, mirror.read())
-    log.info("Up to %d trials, %d at a time.", plan.points * plan.seeds, slots(share))
-    started = time.perf_counter()
-    try:
-        with (board := Board(schedule)).showing():
-            Runner(schedule, data, mirror, storage, share, board).run(minutes)
-    finally:
-        mirror.settle()
-    mlflow.log_metric("time/trials_seconds", time.perf_counter() - started)
-
-    begun = [trial for trial in schedule.trials if trial.run_id]
-    points = ranked(points_of(begun, plan.seeds, plan.metric), plan.metric)
-    if not points or points[0].outcome != Outcome.FINISHED:
-        raise UserError(_why_none(points, run_id))
-    log_summary(plan, points, data.first_rung)
-    return _publish_best(data, points, storage, run_id, output)
-
-
-def _publish_best(
-    data: SweepData, points: list[Point], storage: Storage, run_id: str, output: str | None
-) -> Selected:
-    plan, metric = data.plan, data.plan.metric
-    trial = max(points[0].trials, key=lambda one: direction(metric) * one.metrics[metric])
-    job = plan.job(plan.config(trial.values, trial.repeat))
-    trainer = job.trainer(data.workers.device)
-    data.workers.preprocess(trainer)
-    job = replace(job, settings=settings_of(trainer.config))
-    tracking.log_settings(job.task, job.settings)
-    tracking.log_datasets(trainer.summary)
-    path = Path(output or f"best-{plan.space.name}-{run_id[:8]}.yaml").expanduser().absolute()
-    header = {"task": job.task, "description": f"Trial {trial.name} of sweep {run_id}"}
-    path.write_text(yaml.safe_dump(header | job.settings, sort_keys=False), encoding="utf-8")
-
-    with storage.fetched(str(trial.checkpoint)) as folder:
-        best, scored = score_best(trainer, folder, run_id)
-    scored.tags |= {"best_trial": trial.name, "best_run": str(trial.run_id)}
-    scored.data.notes += _notes(plan, points, trial.name)
-    counts = Counter(one.outcome for point in points for one in point.trials)
-    ends = (Outcome.FINISHED, Outcome.PRUNED, Outcome.FAILED, Outcome.STOPPED)
-    result = Selected(
-        **vars(scored),
-        rows=leaderboard(plan, points),
-        rows_name="leaderboard",
-        more_metrics={f"trials/{outcome}": counts[outcome] for outcome in ends},
-        preset=str(path),
-    )
-    publish(job, best, result)
-    return result
-
-
-def _notes(plan: Plan, points: list[Point], best: str) -> list[str]:
-    notes = [
-        f"The registered model is that of trial {best}. It was picked on validation from "
-        f"{len(points)} points, so its validation scores lean high."
-    ]
-    if plan.method == "grid" and len(points) < plan.grid_size:
-        notes.append(f"The limits left out {plan.grid_size - len(points):,} of the grid's points.")
-    if plan.seeds < plan.search.seeds:
-        notes.append(f"The limit on trials left {plan.seeds} of the {plan.search.seeds} seeds.")
-    if pinned := [one.name for one in plan.space.dimensions if one not in plan.dimensions]:
-        notes.append(f"The command line set {', '.join(pinned)}, so that was not searched.")
-    return notes
-
-
-def _why_none(points: list[Point], run_id: str) -> str:
-    trials = [trial for point in points for trial in point.trials]
-    errors = Counter(trial.error for trial in trials if trial.error)
-    if not errors or any(point.outcome == Outcome.STOPPED for point in points):
-        return f"no point finished in time; go on with --resume {run_id} --minutes N"
-    ((cause, count),) = errors.most_common(1)
-    return f"no point finished; {count} of {len(trials)} trials failed because: {cause}"
+    trials = mirror.read()
+    # Once a winner is named it may have been tested, so no later trial may overtake it.
+    if WINNER not in mirror.parent.data.tags:
+        schedule = Schedule(plan, data.first_rung, trials)
+        Runner(schedule, data, mirror, storage, share, Board(schedule)).run(minutes)
+        trials = schedule.trials
+    return conclude([trial for trial in trials if trial.run_id], data, storage, run_id, output)
 
 
 def _check_output(output: str | None) -> None:

@@ -16,7 +16,7 @@ class Outcome(StrEnum):
     FINISHED = "finished"
     PRUNED = "pruned"
     FAILED = "failed"
-    STOPPED = "stopped"  # By the time limit or with the driver. `--resume` goes on with it.
+    STOPPED = "stopped"  # By the time limit, or with the driver.
 
 
 ENDED = (Outcome.FINISHED, Outcome.PRUNED, Outcome.FAILED)
@@ -33,6 +33,7 @@ class Trial:
     run_id: str | None = None
     checkpoint: str | None = None  # Its name in the storage.
     error: str | None = None
+    crashed: bool = False  # It failed for its machine's sake, so `--resume` tries it again.
     done: float = 0.0
     watched: dict[str, float] = field(default_factory=dict)  # Its latest validation.
     curve: dict[int, float] = field(default_factory=dict)  # Best score so far, by examples seen.

@@ -12,7 +12,8 @@ from ray import tune
 
 from modeling.training import Progress
 from pipelines.cluster.errors import describe
-from pipelines.cluster.fitting import Pace, describe_worker
+from pipelines.cluster.fitting import describe_worker
+from pipelines.cluster.pace import Pace
 from pipelines.cluster.resources import Share
 from pipelines.trainer import Prepared
 
@@ -35,7 +36,7 @@ class Assignment:
 @dataclass(frozen=True)
 class Report:
     tags: dict[str, str] = field(default_factory=dict)
-    progress: list[Progress] = field(default_factory=list)  # Only the last can be a validation.
+    progress: list[Progress] = field(default_factory=list)
     metrics: dict[str, float] | None = None  # In the last report, unless there is an error.
     seconds: float = 0.0  # Of its own work, without waiting for the driver or the storage.
     error: str | None = None

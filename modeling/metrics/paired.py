@@ -1,7 +1,7 @@
 """The difference between two models' scores on the same items."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.stats import binomtest
@@ -44,7 +44,10 @@ def difference(first: Estimate, second: Estimate) -> Difference:
     total, swaps = sums.sum(0), np.roll(sums, width, 1) - sums
     shuffled = [gain(total + rng.integers(2, size=len(sums)) @ swaps) for _ in range(SHUFFLES)]
     as_large = int((np.abs(shuffled) >= abs(estimate.value) - TIE).sum())
-    return Difference(estimate, (as_large + 1) / (SHUFFLES + 1))
+    p_value = (as_large + 1) / (SHUFFLES + 1)
+    if p_value > 0.05:  # Where only a few documents differ, the bootstrap is too sure.
+        estimate = replace(estimate, low=min(estimate.low, 0), high=max(estimate.high, 0))
+    return Difference(estimate, p_value)
 
 
 def _are_independent_hits(evidence: Evidence) -> bool:

@@ -1,6 +1,8 @@
 """How much of a cluster one worker takes."""
 
+import logging
 import math
+import time
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
@@ -9,10 +11,15 @@ import torch
 
 from modeling.devices import choose_device
 from modeling.errors import require
+from pipelines.cluster.pace import Pace
 
 MOST_CPUS_BESIDE_A_GPU = 4  # They only feed it.
+LOOK_SECONDS = 10
+PATIENCE_MINUTES = 15  # For an autoscaler to replace a node.
 
 Node = Mapping[str, float]  # Its resources.
+
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -38,6 +45,25 @@ def live_nodes() -> dict[str, Node]:
 
 def slots(share: Share) -> int:
     return sum(map(share.slots, live_nodes().values()))
+
+
+class Vigil:
+    """Notices when the last node that could hold a worker has gone. Ray would wait for ever."""
+
+    def __init__(self, share: Share) -> None:
+        self.share, self.pace = share, Pace(LOOK_SECONDS)
+        self.lost_at: float | None = None
+
+    def check(self) -> None:
+        if not self.pace.is_due():
+            return
+        if slots(self.share):
+            self.lost_at = None
+        elif self.lost_at is None:
+            self.lost_at = time.monotonic()
+            log.warning("No node can hold a worker. Waiting %g minutes for one.", PATIENCE_MINUTES)
+        elif time.monotonic() - self.lost_at > 60 * PATIENCE_MINUTES:
+            raise OSError("no node can hold a worker any more; add one, and go on with --resume")
 
 
 def choose_share(

@@ -8,11 +8,15 @@ import sys
 
 import pytest
 import ray
+from mlflow.artifacts import load_dict
+from mlflow.exceptions import MlflowException
 
 from pipelines.cluster.connection import connect
 from pipelines.workspace import Workspace
 from tests.cluster.sweeps import CLOZE, DIVERGING, V1, curve, ends, space, sweep_id, trials
 from tests.support import ROOT, model_weights, same_weights
+from tuning import runner, winner
+from tuning.mirror import Mirror
 from tuning.runner import Runner
 
 FINISHED, STOPPED = ("finished", "FINISHED"), ("stopped", "KILLED")
@@ -23,6 +27,8 @@ STEPS = [4, 8, 12, 16, 20, 24]
 KILLED_DRIVER = """
 import os, signal, sys
 from thenwhat.cli import main
+from tuning import runner, winner
+from tuning.mirror import Mirror
 from tuning.runner import Runner
 
 keep = Runner.keep
@@ -120,13 +126,47 @@ def test_a_killed_driver_is_resumed(thenwhat, store, cluster, unbroken, tmp_path
     assert "has finished" in thenwhat("tune", "--resume", run_id).refusal
 
 
-def test_ctrl_c_leaves_no_run_running(thenwhat, store, cluster, tmp_path, monkeypatch):
-    after_checkpoints(monkeypatch, lambda _: signal.default_int_handler(signal.SIGINT, None))
+def test_a_stop_leaves_no_run_running(thenwhat, store, cluster, tmp_path, monkeypatch):
+    settle = Mirror.settle
+
+    def settle_under_a_second_signal(self):  # As `mlflow run` sends one.
+        signal.raise_signal(signal.SIGTERM)
+        settle(self)
+
+    monkeypatch.setattr(Mirror, "settle", settle_under_a_second_signal)
+    after_checkpoints(monkeypatch, lambda _: signal.raise_signal(signal.SIGTERM))
     outcome = thenwhat("tune", space(tmp_path, RATIOS, checkpoint_seconds=0), *LONG, cluster.flag)
     run_id = sweep_id(outcome.err)
     assert outcome.code == 130 and set(ends(store, run_id)) == {STOPPED}
     assert store.get_run(run_id).info.status == "KILLED"
     assert "use `thenwhat tune --resume`" in thenwhat("train", "--resume", run_id).refusal
+
+
+def test_a_sweep_survives_a_broken_node_a_failing_store_and_a_stop_at_its_end(
+    thenwhat, store, cluster, tmp_path, monkeypatch
+):
+    def broken(_):
+        raise ModuleNotFoundError("No module named 'spacy'")
+
+    def fail(*_):
+        raise MlflowException("the database has gone")
+
+    words = [space(tmp_path, {"negatives.random": {"grid": [1]}}), *CLOZE, "--training.epochs=1"]
+    with monkeypatch.context() as patch:
+        patch.setattr(runner, "run_trial", broken)
+        patch.setattr(runner, "RECOVERIES", 0)
+        refusal = thenwhat("tune", *words, cluster.flag).refusal
+    assert "No module named 'spacy'; install thenwhat's dependencies" in refusal
+    again = ["tune", "--resume", run_id := sweep_id(refusal), cluster.flag, "--json"]
+    for owner, name in ((Mirror, "note_checkpoint"), (winner, "publish")):
+        with monkeypatch.context() as patch:
+            patch.setattr(owner, name, fail)
+            outcome = thenwhat(*again)
+        assert outcome.code == 1 and "the MLflow store failed" in outcome.err
+        assert ends(store, run_id) == [STOPPED if owner is Mirror else FINISHED]
+    assert thenwhat(*again).json["metrics"]["trials/finished"] == 1
+    board = load_dict(f"{store.get_run(run_id).info.artifact_uri}/leaderboard.json")
+    assert len(board["data"]) == 1 and "error" not in trials(store, run_id)["1.1"].data.tags
 
 
 def test_the_time_limit_stops_endless_trials(thenwhat, store, cluster, tmp_path):

@@ -121,6 +121,7 @@ def test_not_even_force_passes_seen_data_or_another_task(thenwhat, store, fresh)
     refusal = thenwhat("promote", f"--model=models:/{fresh}/1", TINY[0], "--force").refusal
     assert f"{seen} was trained on 6 of the stories" in refusal
     assert "another task" in thenwhat("promote", "--model", other, "--force").refusal
+    assert "give --data" in thenwhat("promote", f"--model=models:/{fresh}/2").refusal
     assert champion(store, fresh) == {"champion": 3}
 
 

@@ -28,6 +28,12 @@ def test_a_few_items_show_no_gain(outcomes):
     assert found.gain.low < 0 < found.gain.high and found.p_value > 0.05
 
 
+def test_a_few_sentences_show_no_gain():
+    first, second = (bootstrap.mean([value] * 3, [0, 0, 0]) for value in (1, 0))
+    found = difference(first, second)
+    assert found.gain.low == 0 and found.p_value == pytest.approx(0.25, abs=0.03)
+
+
 def test_the_interval_of_hits_covers_the_truth():
     draws = np.random.default_rng(0).multinomial(200, [0.12, 0.08, 0.8], 400)
     gains = [between(*draw).gain for draw in draws]

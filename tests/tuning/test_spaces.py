@@ -63,6 +63,12 @@ def test_negative_ratio_tries_1_to_32_with_three_seeds_and_no_pruning():
         ("parameters: {model.dropout: {uniform: 0.5}}", "two numbers"),
         ("parameters: {model.dropout: {log-uniform: [0, 0.5]}}", "above 0"),
         ("search: grid\nparameters: {model.dropout: {uniform: [0, 0.5]}}", "list its values"),
+        ("parameters: {a+b: {grid: {one: {model.kind: gru}}}}", "cannot name a dimension"),
+        ("prune: true\nparameters: {training.validate_every: {grid: [5, 9]}}", "the same examples"),
+        (
+            "parameters: {training: {steps: {grid: [5, 9]}, batch_size: {grid: [5, 9]}}}",
+            "vary training.examples",
+        ),
         ("parameters: {seed: {grid: [1, 2]}}", "set `seeds`"),
         ("parameters: {mix: {grid: [{model.kind: gru}]}}", "name each"),
         (f"{RATIO[:-1]}, mix: {{grid: {{a: {{negatives.random: 1}}}}}}}}", "both set"),
@@ -98,6 +104,18 @@ def test_the_command_line_pins_a_dimension_and_replaces_the_spaces_bound(planned
     config = plan.config({"negatives.random": 2}, repeat=1)
     assert (plan.points, config.model.kind, config.seed) == (2, "vanilla", 8)
     assert (config.training.epochs, config.training.steps) == (None, 50)
+
+
+@pytest.mark.parametrize(
+    ("parameters", "key"),
+    [
+        ("{mix: {grid: {a: {negatives.random: 6}, b: {negatives.near: 6}}}}", "negatives.random"),
+        ("{training.epochs: {grid: [1, 2]}}", "training.steps"),
+    ],
+)
+def test_the_command_line_cannot_make_a_points_label_untrue(planned, parameters, key):
+    with pytest.raises(UserError, match=f"--{key} would undo"):
+        planned(f"parameters: {parameters}", {key: "2"})
 
 
 def test_batch_sizes_get_equal_examples_and_validations(planned):
