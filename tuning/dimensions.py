@@ -59,7 +59,7 @@ def read_dimensions(parameters: Mapping[str, Any], prefix: str = "") -> list[Dim
 def _dimension(name: str, kind: str, given: Any) -> Dimension:
     require(
         re.fullmatch(r"\w[\w -]{0,60}(\.\w+)*", name) is not None and name not in COLUMNS,
-        f"'{name}' cannot name a dimension; use letters and digits, and none of {', '.join(COLUMNS)}",
+        f"'{name}' cannot name a dimension; use plain words other than {', '.join(COLUMNS)}",
     )
     if kind in RANGES:
         return Dimension(name, kind, _ends(name, kind, given))
