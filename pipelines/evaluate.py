@@ -10,6 +10,7 @@ from pipelines.model_folder import load_model
 from pipelines.registry import fetch_folder
 from pipelines.report import log_report
 from pipelines.results import Result
+from pipelines.tasks import find_task
 
 
 def evaluate(model: str, data: str, overrides: Mapping[str, Any], device: str = "auto") -> Result:
@@ -17,11 +18,12 @@ def evaluate(model: str, data: str, overrides: Mapping[str, Any], device: str = 
         predictor = load_model(folder, choose_device(device), overrides=overrides)
         tracking.connect()  # Before the slow part, which a bad store would waste.
         result = predictor.evaluate(data)
+        find_task(predictor.task).diagnose(predictor, result)
     tags = {"verb": "evaluate", "task": predictor.task, "regime": predictor.regime, "model": model}
     with tracking.open_run(tags | {"mlflow.runName": f"evaluate {model}"}) as run_id:
         result.run_id, result.model_uri = run_id, model
         tracking.log_settings(predictor.task, settings_of(predictor.config))
         tracking.log_datasets(result.data)
-        log_report(predictor, result, f"Evaluation of {model}")
         tracking.log_result(result)
+        log_report(predictor, result, f"Evaluation of {model}")
     return result

@@ -36,7 +36,7 @@ class Job:
     seeds: int = 1
 
     def __post_init__(self) -> None:
-        require(1 <= self.seeds <= MAX_SEEDS, f"--seeds must be 1 to {MAX_SEEDS}")
+        require(self.seeds in range(1, MAX_SEEDS + 1), f"--seeds must be 1 to {MAX_SEEDS}")
 
     @property
     def config(self) -> Any:
@@ -44,7 +44,10 @@ class Job:
 
     def trainer(self, device: torch.device, start: Predictor | None = None) -> Trainer:
         task = find_task(self.task)
-        return task.trainer(self.config, self.sources, device, start)
+        trainer = task.trainer(self.config, self.sources, device, start)
+        if self.bundle:
+            trainer.check_bundle()
+        return trainer
 
 
 def plan_job(

@@ -14,6 +14,7 @@ from pipelines.model_folder import save_model
 from pipelines.protocols import Predictor
 from pipelines.report import log_report
 from pipelines.results import Result
+from pipelines.tasks import find_task
 from pipelines.trainer import Trainer
 
 
@@ -23,6 +24,7 @@ def score_best(trainer: Trainer, checkpoints: Path, run_id: str) -> tuple[Predic
     kept = trainer.kept(checkpoints)
     best_name, best = next(kept)
     result = trainer.score(best)
+    find_task(best.task).diagnose(best, result)
     result.regime, result.run_id, result.example = trainer.regime, run_id, best.example
     result.tags["checkpoint"] = best_name
     mlflow.log_metric("time/score_seconds", time.perf_counter() - started)
@@ -41,5 +43,5 @@ def publish(job: Job, best: Predictor, result: Result) -> None:
     else:
         tags, description = version_tags(job, result), describe(job, result)
         result.model_uri = registry.register(best, job.name, tags, job.bundle, description)
-    log_report(best, result, f"Training of {job.preset}")
     tracking.log_result(result)
+    log_report(best, result, f"Training of {job.preset}")

@@ -60,3 +60,7 @@ def _described(value: object) -> str:
         return "one string"
     is_absent = isinstance(value, float | None) and is_blank(value)
     return "null or missing" if is_absent else f"{value!r:.60}"
+
+
+def id_in(request: Mapping[str, Any]) -> str | None:
+    return cell_text(request.get("id")) or None

@@ -1,17 +1,19 @@
 """The tasks, by the name that presets and model folders give."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
 from modeling.errors import require_choice
 from pipelines.cloze.config import ClozeConfig
+from pipelines.cloze.diagnostics import diagnose
 from pipelines.cloze.predictor import ClozePredictor
 from pipelines.cloze.trainer import ClozeTrainer
 from pipelines.next.config import RECIPES, NextConfig
 from pipelines.next.predictor import NextPredictor
 from pipelines.next.trainer import NextTrainer
 from pipelines.protocols import Predictor
+from pipelines.results import Result
 from pipelines.trainer import Trainer
 
 
@@ -22,10 +24,11 @@ class Task:
     predictor: type[Predictor]
     recipes: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)  # The default first.
     adjustable: tuple[str, ...] = ()  # The sections that may change after training.
+    diagnose: Callable[[Any, Result], None] = lambda *_: None  # Adds scores that a report needs.
 
 
 TASKS = {
-    "cloze": Task(ClozeConfig, ClozeTrainer, ClozePredictor),
+    "cloze": Task(ClozeConfig, ClozeTrainer, ClozePredictor, diagnose=diagnose),
     "next": Task(
         NextConfig,
         NextTrainer,

@@ -48,6 +48,9 @@ class Trainer(Protocol):
     def revisions(self) -> dict[str, str]:
         """The exact revision of each pretrained model that the result depends on."""
 
+    def check_bundle(self) -> None:
+        """Refuse now what would keep the trained model from being bundled."""
+
     def preprocess(self, delegate: Delegate | None = None) -> None:
         """Fill the cache."""
 

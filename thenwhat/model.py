@@ -94,6 +94,7 @@ def load(uri: str | os.PathLike[str], *, device: str = "auto") -> Model:
     from pipelines.model_folder import open_model
     from pipelines.registry import fetch_folder
 
+    require(isinstance(uri, str | os.PathLike), f"expected a URI or a folder, not {uri!r:.60}")
     where = choose_device(device)
     with fetch_folder(os.fspath(uri)) as folder:
         return Model(open_model(folder, where))

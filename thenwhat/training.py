@@ -4,6 +4,7 @@ import os
 from collections.abc import Mapping
 from dataclasses import dataclass
 
+from modeling.errors import require
 from thenwhat.environment import turn_telemetry_off
 
 Location = str | os.PathLike[str]
@@ -70,4 +71,8 @@ def _plain(setting: object) -> object:
 
 
 def _text(location: Location | None) -> str | None:
+    require(
+        isinstance(location, str | os.PathLike | None),
+        f"expected a name or a path, not {location!r:.60}; for several files, use a glob",
+    )
     return None if location is None else os.fspath(location)

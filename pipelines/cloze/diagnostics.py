@@ -12,8 +12,22 @@ from modeling.cloze.negatives import draw_unlike
 from modeling.seeds import generator
 from pipelines.cloze.keys import story_keys
 from pipelines.cloze.predictor import ClozePredictor
+from pipelines.cloze.scoring import accuracy
 from pipelines.cloze.table import SentenceTable
 from pipelines.records import ClozeItem
+from pipelines.results import Result
+
+SWAPPED, REMOVED = "accuracy_swapped_context", "accuracy_without_context"
+
+
+def diagnose(predictor: ClozePredictor, result: Result) -> None:
+    """Add each split's accuracies with changed contexts to its scores."""
+    for split, outputs in result.outputs.items():
+        probe = Probe(predictor, outputs.items)
+        result.scores[split][REMOVED] = accuracy(outputs.items, probe.without_context())
+        if (swapped := probe.with_swapped_context()) is not None:
+            result.scores[split][SWAPPED] = accuracy(outputs.items, swapped)
+            result.outputs[split] = outputs._replace(swapped=swapped)
 
 
 class Probe:

@@ -23,7 +23,7 @@ from pipelines.cloze.table import SentenceTable, answers
 from pipelines.configuration import resolve
 from pipelines.embedding import Embedder
 from pipelines.protocols import Row
-from pipelines.questions import chunks, input_schema, read_requests, texts_in
+from pipelines.questions import chunks, id_in, input_schema, read_requests, texts_in
 from pipelines.readers import read_records, split_sentences
 from pipelines.readers.contexts import Context
 from pipelines.records import ClozeItem
@@ -161,4 +161,4 @@ def _item_of(request: Mapping[str, Any]) -> ClozeItem:
     if isinstance(context := request.get("context"), str):
         (text,) = Context.of(context).texts
         request = {**request, "context": split_sentences(text)}
-    return ClozeItem(texts_in(request, "context"), texts_in(request, "endings"))
+    return ClozeItem(texts_in(request, "context"), texts_in(request, "endings"), id=id_in(request))

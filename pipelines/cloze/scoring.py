@@ -14,6 +14,7 @@ from pipelines.results import MAX_SAMPLES, Result, evenly_spaced
 class Outputs(NamedTuple):
     items: Sequence[ClozeItem]
     logits: Tensor  # Calibrated, [items, E].
+    swapped: Tensor | None = None  # The same with other stories' contexts, once diagnosed.
 
 
 def add_scores(result: Result, split: str, items: Sequence[ClozeItem], logits: Tensor) -> None:

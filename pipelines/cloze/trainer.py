@@ -53,6 +53,9 @@ class ClozeTrainer:
             for split, labelled in splits.scored.items():
                 start.note_overlap(labelled.items, split, self.summary)
 
+    def check_bundle(self) -> None:
+        """The encoders have been found already."""
+
     def preprocess(self, delegate: Delegate | None = None) -> None:
         scored = [item for labelled in self.splits.scored.values() for item in labelled.items]
         sentences = SentenceTable(

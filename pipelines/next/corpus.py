@@ -27,7 +27,8 @@ from pipelines.parsing import MAX_TOKENS, Parser, extract_events
 from pipelines.readers import corpus_files, read_documents
 from pipelines.tokenizer import Tokenizer
 
-VERSION = 1  # Raise it when reading, tokenising or extracting events changes.
+VERSION = 1  # Raise it when tokenising or extracting events changes.
+READERS_VERSION = 2  # And this when a file is read differently. Unchanged text keeps its shards.
 SHARD_CHARACTERS = 1_000_000  # On average.
 
 Row = dict[str, Any]
@@ -52,7 +53,7 @@ class Corpus:
         self.config = config
         self._settings = VERSION, version("spacy"), config.language, config.max_tokens
         files = [(path.name, _file_digest(path)) for path in corpus_files(source)]
-        listing = CachedTable("listings", digest_of(self._settings, files, limit))
+        listing = CachedTable("listings", digest_of(self._settings, READERS_VERSION, files, limit))
         if listing.exists() and not all(map(CachedTable.exists, _shards(listing))):
             listing.path.unlink(missing_ok=True)
         listing.ensure(lambda: {"name": self._tokenise(islice(read_documents(source), limit))})

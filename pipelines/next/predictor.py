@@ -1,7 +1,7 @@
 """A trained system with its tokeniser and parser: from ordinary text to ordinary text or events."""
 
 import logging
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence, Sized
 from dataclasses import asdict, dataclass, replace
 from functools import cached_property
 from pathlib import Path
@@ -23,7 +23,7 @@ from pipelines.next.splits import Part, make_splits
 from pipelines.next.systems import Item, Sentence
 from pipelines.parsing import Parser, ParserConfig, extract_events, load_parser
 from pipelines.protocols import Row
-from pipelines.questions import chunks, input_schema, read_requests, texts_in
+from pipelines.questions import chunks, id_in, input_schema, read_requests, texts_in
 from pipelines.readers.contexts import Context, read_contexts
 from pipelines.results import DataSummary, Result
 from pipelines.sources import Sources, locate, notes_on
@@ -218,6 +218,12 @@ class NextPredictor:
 
 
 def _context_of(request: Mapping[str, Any]) -> Context:
-    require(not request.get("endings"), "this model writes what comes next; leave out the endings")
+    endings = request.get("endings")
+    require(
+        endings is None or (isinstance(endings, Sized) and not len(endings)),
+        "this model writes what comes next; leave out the endings",
+    )
     context = request.get("context")
-    return Context.of(context if isinstance(context, str) else texts_in(request, "context"))
+    return Context.of(
+        context if isinstance(context, str) else texts_in(request, "context"), id_in(request)
+    )

@@ -65,6 +65,10 @@ class NextTrainer:
             for split, part in self.splits.scored.items():
                 start.note_overlap(part, split, self.summary)
 
+    def check_bundle(self) -> None:
+        if self.system.reads_events:  # Gold trees train without the parser that it must hold.
+            _ = self.parser.identity
+
     def preprocess(self, delegate: Delegate | None = None) -> None:
         if delegate and "parser" in self.revisions:
             delegate(parsing(self.parser, self._unparsed()))
@@ -156,5 +160,7 @@ class NextTrainer:
             seen = {
                 name: np.union1d(keys, getattr(self.start, name)) for name, keys in seen.items()
             }
-        parts = self.config, self.device, model, self.revisions.get("parser")
-        return NextPredictor(*parts, **seen, parser_copy=self.parser_copy)
+        parsed_by = self.revisions.get("parser")
+        return NextPredictor(
+            self.config, self.device, model, parsed_by, **seen, parser_copy=self.parser_copy
+        )

@@ -43,8 +43,7 @@ class SpacyParser(Parser):
         from spacy.tokens import Doc
 
         if len(self._pipeline.vocab.strings) > MAX_REMEMBERED_STRINGS:
-            del self._pipeline  # spaCy never forgets a word, and a stream has no end of them.
-            gc.collect()
+            self._forget()
         nlp = self._pipeline
         is_ud = "pobj" not in nlp.pipe_labels["parser"]
         skipped = [] if is_ud else ["attribute_ruler"]
@@ -61,6 +60,13 @@ class SpacyParser(Parser):
                 for t in doc
             )
             yield tree if is_ud else spacy_labels.to_ud(tree)
+
+    def _forget(self) -> None:
+        """spaCy keeps every word, and a stream has no end of them. The folder may have gone."""
+        old = self._pipeline
+        self._pipeline = type(old).from_config(old.config).from_bytes(self._as_loaded)
+        del old
+        gc.collect()
 
     @cached_property
     def _folder(self) -> Path:
@@ -104,4 +110,5 @@ class SpacyParser(Parser):
             f"the spaCy model in {folder} has no parser with UD or spaCy's English labels; "
             "set parser.model to one that has, or use --parser stanza",
         )
+        self._as_loaded: bytes = nlp.to_bytes()
         return nlp

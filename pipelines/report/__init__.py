@@ -7,7 +7,7 @@ REPORT = "report.html"
 
 
 def log_report(predictor: Predictor, result: Result, title: str) -> None:
-    """Log the report in the active run. It can add scores to `result`, so log that afterwards."""
+    """In the active run, of a result that its task has diagnosed."""
     # Late, so that a page of another kind, or a served model, imports none of this.
     import mlflow
 

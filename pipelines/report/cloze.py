@@ -6,7 +6,7 @@ from torch import Tensor
 
 from modeling.cloze.calibration import BOUNDS, Reliability
 from modeling.metrics import bootstrap
-from pipelines.cloze.diagnostics import Probe
+from pipelines.cloze.diagnostics import REMOVED, SWAPPED, Probe
 from pipelines.cloze.predictor import ClozePredictor
 from pipelines.cloze.scoring import Outputs, accuracy
 from pipelines.cloze.table import answers
@@ -28,24 +28,16 @@ from pipelines.report.published import CLOZE_FIGURES, STORY_CLOZE_2016
 from pipelines.report.splits import is_sample, name_of, scope_of
 from pipelines.results import Result
 
-SWAPPED, REMOVED = "accuracy_swapped_context", "accuracy_without_context"
 CONTEXTS = {"accuracy": "Its own story", SWAPPED: "Another story", REMOVED: "No story"}
 MIN_ITEMS_FOR_VERDICT = 30  # Resampling fewer gives intervals that are too narrow.
 
 
 def cloze_sections(predictor: ClozePredictor, result: Result, split: str) -> list[Section]:
-    """Also adds the accuracies with changed contexts to every split's scores."""
-    probes, changed = {}, {}
-    for name, (items, _) in result.outputs.items():
-        probes[name] = probe = Probe(predictor, items)
-        tried = {REMOVED: probe.without_context(), SWAPPED: probe.with_swapped_context()}
-        changed[name] = {metric: logits for metric, logits in tried.items() if logits is not None}
-        result.scores[name] |= {key: accuracy(items, one) for key, one in changed[name].items()}
     outputs = result.outputs[split]
     details = [
-        _context(result, split, changed[split].get(SWAPPED)),
+        _context(result, split, outputs.swapped),
         _calibration(outputs, predictor.temperature),
-        *story_sections(probes[split], outputs),
+        *story_sections(Probe(predictor, outputs.items), outputs),
     ]
     scope = scope_of(result, split)
     return [_scores(predictor, result), *(replace(section, scope=scope) for section in details)]

@@ -71,6 +71,12 @@ def test_stanzas_own_folder_is_packed_only_when_asked(thenwhat, stanza, monkeypa
             assert (folder / "parser").exists() == bundle
 
 
+def test_a_parser_that_cannot_be_bundled_is_refused_before_training(thenwhat):
+    words = ["--preset=next/e1-e2first", f"--data={FIXTURES}/trees.conllu", "--parser=spacy"]
+    refusal = thenwhat("train", *words, "--parser.model=absent", "--bundle").refusal
+    assert "'absent' is neither installed" in refusal and "--resume" not in refusal
+
+
 def test_only_what_stanza_reads_is_copied(stanza, tmp_path):
     """The folder is laid out as a downloaded one: more processors, languages and dependencies."""
     resources = json.loads((stanza / "resources.json").read_text())
@@ -87,7 +93,9 @@ def test_only_what_stanza_reads_is_copied(stanza, tmp_path):
     parser.save(tmp_path / "copy")
     copy = load_parser(ParserConfig("stanza", str(tmp_path / "copy")), "en", CPU)
     assert files_in(tmp_path / "copy") == needed
-    assert (copy.identity, copy.parse(SENTENCES)) == (parser.identity, parser.parse(SENTENCES))
+    assert copy.identity == parser.identity
+    shutil.rmtree(tmp_path / "copy")  # As the download of a loaded model goes.
+    assert copy.parse(SENTENCES) == parser.parse(SENTENCES)
 
 
 def test_a_copy_of_spacys_model_parses_alike_and_forgets_words(spacy_model, tmp_path, monkeypatch):
@@ -99,5 +107,7 @@ def test_a_copy_of_spacys_model_parses_alike_and_forgets_words(spacy_model, tmp_
     monkeypatch.setattr(
         spacy_parser, "MAX_REMEMBERED_STRINGS", len(copy._pipeline.vocab.strings) - 1
     )
-    assert (copy.identity, copy.parse(SENTENCES)) == (parser.identity, parser.parse(SENTENCES))
+    assert copy.identity == parser.identity
+    shutil.rmtree(tmp_path / "copy")  # As the download of a loaded model goes.
+    assert copy.parse(SENTENCES) == parser.parse(SENTENCES)
     assert "Qwxyzzy" not in copy._pipeline.vocab.strings
