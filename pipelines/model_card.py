@@ -14,9 +14,7 @@ def version_tags(job: Job, result: Result) -> dict[str, str]:
         "preset": job.preset,
         "regime": result.regime,
         "data": Path(train.source).name,
-        "data_items": str(train.items),
-        "valid_data": Path(valid.source).name,
-        "valid_digest": valid.digest[:8],
+        "valid_data": f"{Path(valid.source).name} {valid.digest[:8]}",
         "valid_label": valid.label,
         "bundled": "true" if job.bundle else None,
     }
@@ -31,15 +29,14 @@ def describe(job: Job, result: Result) -> str:
     regime = f", {result.regime}" if result.regime else ""
     label = f", {valid.label}" if valid.label else ""
     scores = result.scores["valid"]
-    lines = [
-        f"{_code(job.preset)}{regime}, trained on {train.items:,} items of "
-        f"{_code(Path(train.source).name)}.",
-        "",
-        f"Validation, on {valid.items:,} items of {_code(Path(valid.source).name)}{label}:",
-        "",
-        *(f"- {name.replace('_', ' ')} {scores[name]}" for name in _headline(job, result)),
-    ]
-    return "\n".join(lines)
+    listed = "; ".join(
+        f"{name.replace('_', ' ')} {scores[name]}" for name in _headline(job, result)
+    )
+    return (  # The list of versions shows only the first few words.
+        f"Validation {listed}, on {valid.items:,} items of {_code(Path(valid.source).name)}{label}."
+        f"\n\n{_code(job.preset)}{regime}, trained on {train.items:,} items of "
+        f"{_code(Path(train.source).name)}."
+    )
 
 
 def _headline(job: Job, result: Result) -> list[str]:

@@ -4,10 +4,11 @@ import json
 import math
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass, field
-from datetime import UTC, datetime
+from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
+import mlflow
 from mlflow import MlflowClient
 from mlflow.entities.model_registry import ModelVersion
 from mlflow.exceptions import MlflowException
@@ -39,7 +40,7 @@ class Decision:
     champion: str  # Afterwards.
     reason: str
     comparison: Comparison | None = None
-    evidence: dict[str, Any] = field(default_factory=dict)
+    metric: str | None = None
 
     @property
     def notes(self) -> list[str]:
@@ -48,7 +49,7 @@ class Decision:
     def as_json(self) -> dict[str, Any]:
         scored = self.comparison.as_json() if self.comparison else {}
         verdict = {"promoted": self.moved, "champion": self.champion, "reason": self.reason}
-        return scored | verdict | {"evidence": self.evidence}
+        return scored | verdict | {"metric": self.metric}
 
     def as_text(self) -> str:
         scored = f"{self.comparison.as_text()}\n\n" if self.comparison else ""
@@ -85,13 +86,14 @@ def promote(
     tags = {"verb": "promote", "model": uris[-1], "mlflow.runName": f"promote {name}/{version}"}
     with tracking.open_run(tags | {"promoted": json.dumps(moves)}):
         log_comparison(comparison)
-        evidence = _evidence(comparison, metric, rule)
-        _record(client, name, version, "promoted" if moves else "refused", reason, evidence)
+        mlflow.log_params({f"rule.{key}": value for key, value in vars(rule).items()})
+        evidence = _evidence(comparison, metric, "promoted" if moves else "refused", reason)
+        _record(client, name, version, evidence)
         if moves:
             if champion:
                 client.set_registered_model_alias(name, PREVIOUS, champion)
             client.set_registered_model_alias(name, CHAMPION, version)
-    return Decision(moves, uris[-1 if moves else 0], reason, comparison, evidence)
+    return Decision(moves, uris[-1 if moves else 0], reason, comparison, metric)
 
 
 def roll_back(model: str) -> Decision:
@@ -106,7 +108,7 @@ def roll_back(model: str) -> Decision:
     client.set_registered_model_alias(name, CHAMPION, aliases[PREVIOUS])
     client.delete_registered_model_alias(name, PREVIOUS)
     if rejected := aliases.get(CHAMPION):
-        client.set_model_version_tag(name, rejected, "promotion.rolled_back", _now())
+        _record(client, name, rejected, {"decision": "rolled back"})
     return Decision(True, _uri(name, aliases[PREVIOUS]), "it was @previous")
 
 
@@ -187,43 +189,26 @@ def _judge(comparison: Comparison, metric: str, rule: Rule) -> tuple[bool, str]:
     )
 
 
-def _evidence(comparison: Comparison, metric: str, rule: Rule) -> dict[str, Any]:
+def _record(client: MlflowClient, name: str, version: str, evidence: Mapping[str, str]) -> None:
+    """In few tags, since the list of versions shows them all. The run keeps each figure."""
+    for key, text in evidence.items():
+        client.set_model_version_tag(name, version, f"promotion.{key}", text)
+
+
+def _evidence(comparison: Comparison, metric: str, decision: str, reason: str) -> dict[str, str]:
     challenger = comparison.entrants[-1]
-    evidence = {
-        "run": comparison.run_id,
-        "data": challenger.dataset.source,
-        "digest": challenger.dataset.digest,
-        "items": challenger.dataset.items,
-        "metric": metric,
-        "score": challenger.scores[metric].value,
-        "margin": rule.margin,
-    }
+    data, finding = challenger.dataset, f"{metric} {challenger.scores[metric]}"
     for pair in comparison.pairs:
         if pair.metric == metric:
-            evidence |= {key: value for key, value in pair.as_json().items() if key != "model"}
-    return evidence
-
-
-def _record(
-    client: MlflowClient,
-    name: str,
-    version: str,
-    decision: str,
-    reason: str,
-    evidence: Mapping[str, Any],
-) -> None:
-    """The version shows its last attempt alone. Each attempt's run keeps its own."""
-    for key in client.get_model_version(name, version).tags:
-        if key.startswith("promotion."):
-            client.delete_model_version_tag(name, version, key)
-    for key, value in {"decision": decision, "reason": reason, "time": _now(), **evidence}.items():
-        text = f"{value:.4g}" if isinstance(value, float) else str(value)
-        client.set_model_version_tag(name, version, f"promotion.{key}", text)
+            finding += "; {difference} ({95% interval}, p {p}) against ".format_map(pair.as_row())
+            finding += pair.against
+    finding += f"; on {data.items:,} items of {Path(data.source).name}, {data.digest[:8]}"
+    return {
+        "decision": f"{decision}: {reason}",
+        "evidence": finding,
+        "run": str(comparison.run_id),
+    }
 
 
 def _uri(name: str, version: str) -> str:
     return f"models:/{name}/{version}"
-
-
-def _now() -> str:
-    return datetime.now(UTC).isoformat(timespec="seconds")

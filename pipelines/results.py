@@ -49,7 +49,8 @@ class DataSummary:
             self.count(
                 f"test_{unit}_chosen_on",
                 chosen_on,
-                f"of the test {unit} helped to choose the model, so that score is not independent.",
+                f"of the tested {unit} helped to choose the model, so that score is not "
+                "independent.",
             )
 
 

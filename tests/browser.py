@@ -31,3 +31,24 @@ def mlflow_ui(store_uri, folder):
         page.set_default_timeout(120_000)
         yield page
         browser.close()
+
+
+def open_report(page, run_name):
+    """By clicks from the list of runs. Returns the frame that shows it."""
+    page.goto("/#/experiments/0/runs")
+    page.get_by_role("link", name=run_name, exact=True).first.click()
+    page.get_by_role("tab", name="Artifacts").click()
+    page.get_by_text("report.html", exact=True).first.click()
+    return page.frame_locator("iframe").first
+
+
+def set_alias(page, name, version, alias):
+    page.goto(f"/#/models/{name}")
+    row = page.get_by_role("row").filter(has=page.get_by_role("link", name=f"Version {version}"))
+    row.get_by_role("button", name="Add", exact=True).click()
+    dialog = page.get_by_role("dialog")
+    dialog.get_by_role("combobox").fill(alias)
+    page.keyboard.press("Enter")
+    dialog.get_by_role("heading").click()  # Closes the list of suggestions.
+    dialog.get_by_role("button", name="Save aliases").click()
+    dialog.wait_for(state="hidden")

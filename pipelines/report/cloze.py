@@ -5,7 +5,7 @@ from dataclasses import replace
 from torch import Tensor
 
 from modeling.cloze.calibration import BOUNDS, Reliability
-from modeling.metrics import bootstrap
+from modeling.metrics.paired import difference
 from pipelines.cloze.diagnostics import REMOVED, SWAPPED, Probe
 from pipelines.cloze.predictor import ClozePredictor
 from pipelines.cloze.scoring import Outputs, accuracy
@@ -29,7 +29,7 @@ from pipelines.report.splits import is_sample, name_of, scope_of
 from pipelines.results import Result
 
 CONTEXTS = {"accuracy": "Its own story", SWAPPED: "Another story", REMOVED: "No story"}
-MIN_ITEMS_FOR_VERDICT = 30  # Resampling fewer gives intervals that are too narrow.
+MIN_ITEMS_FOR_VERDICT = 30
 
 
 def cloze_sections(predictor: ClozePredictor, result: Result, split: str) -> list[Section]:
@@ -119,11 +119,11 @@ def _context(result: Result, split: str, swapped: Tensor | None) -> Section:
 
 
 def _verdict(outputs: Outputs, swapped: Tensor) -> Text:
-    own, other = (one.argmax(1) == answers(outputs.items) for one in (outputs.logits, swapped))
-    gain = bootstrap.mean((own.int() - other.int()).tolist(), range(len(own)))
-    if len(own) < MIN_ITEMS_FOR_VERDICT:
+    own, other = (accuracy(outputs.items, logits) for logits in (outputs.logits, swapped))
+    gain = difference(own, other).gain
+    if len(outputs.items) < MIN_ITEMS_FOR_VERDICT:
         verdict = "Too few items to tell."
-    elif accuracy(*outputs).low <= _chance(outputs):
+    elif own.low <= _chance(outputs):
         verdict = "It does no better than chance."
     else:
         verdict = "Yes." if gain.low > 0 else "These items do not show it."

@@ -17,7 +17,7 @@ AVERAGED_SENTENCES = 800  # Bounds the items behind the means, each of which is 
 
 
 def story_sections(probe: Probe, outputs: Outputs) -> list[Section]:
-    items, logits = outputs
+    items, logits = outputs.items, outputs.logits
     by_confidence = logits.double().softmax(1).amax(1).argsort(descending=True, stable=True)
     is_right = (logits.argmax(1) == answers(items))[by_confidence]
     right, wrong = by_confidence[is_right].tolist(), by_confidence[~is_right].tolist()
@@ -53,7 +53,7 @@ class _Stories:
     """Some items, with a figure for each sentence: its attention, or else its support."""
 
     def __init__(self, probe: Probe, outputs: Outputs, rows: list[int]) -> None:
-        self.items, self.logits = outputs
+        self.items, self.logits = outputs.items, outputs.logits
         chosen = torch.tensor(rows), self.logits[rows].argmax(1)
         attention = probe.attention(*chosen)
         self.attends = attention is not None

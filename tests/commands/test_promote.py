@@ -86,11 +86,9 @@ def test_promotion_keeps_the_evidence_and_can_be_undone(thenwhat, store, rivals,
     result = thenwhat("promote", f"--model=models:/{fresh}/latest", data, "--json").json
     assert result["promoted"] and champion(store, fresh) == {"champion": 2, "previous": 1}
     tags = store.get_model_version(fresh, "2").tags
-    assert float(tags["promotion.difference"]) == pytest.approx(gain, abs=1e-4)
-    assert (tags["promotion.against"], tags["promotion.run"]) == (
-        f"models:/{fresh}/1",
-        result["run_id"],
-    )
+    assert f"{100 * gain:+.2f} points" in tags["promotion.evidence"]
+    assert f"against models:/{fresh}/1; on 144 items" in tags["promotion.evidence"]
+    assert tags["promotion.run"] == result["run_id"]
     assert "already" in thenwhat("promote", f"--model=models:/{fresh}@champion", data).refusal
 
     assert thenwhat("promote", "--model", fresh, "--rollback").code == 0
@@ -109,7 +107,8 @@ def test_a_gain_must_clear_the_margin_unless_forced(
     outcome = thenwhat(*command)
     assert outcome.code == 3 and "@champion stays" in outcome.out
     assert champion(store, fresh) == {"champion": holder}
-    assert store.get_model_version(fresh, str(challenger)).tags["promotion.decision"] == "refused"
+    tags = store.get_model_version(fresh, str(challenger)).tags
+    assert tags["promotion.decision"].startswith("refused: the lower bound")
     assert "by --force" in thenwhat(*command, "--force").out
     assert champion(store, fresh) == {"champion": challenger, "previous": holder}
 
@@ -147,7 +146,7 @@ def test_text_models_are_judged_by_strict_bleu_on_validation(thenwhat, store):
     lstm = thenwhat("train", *small).json
     store.set_registered_model_alias("writers", "champion", "1")
     result = json.loads(thenwhat("promote", "--model", lstm["model_uri"], "--json").out)
-    assert not result["promoted"] and result["evidence"]["metric"] == "strict_bleu"
+    assert not result["promoted"] and result["metric"] == "strict_bleu"
     precision = {row["metric"]: row for row in result["differences"]}["strict_unigram_precision"]
     scores = [one["metrics"]["valid/strict_unigram_precision"] for one in (lstm, copy)]
     assert precision["difference"] == pytest.approx(scores[0] - scores[1])
