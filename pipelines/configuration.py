@@ -6,9 +6,8 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any, TypeVar
 
-import yaml
-
 from modeling.errors import UserError, require, suggestion
+from pipelines.yaml_files import names_in, read_named
 
 PRESETS = Path(__file__).parent / "presets"
 DEFAULT_PRESET = "cloze/gru"
@@ -26,19 +25,12 @@ class Preset:
 
 
 def bundled_presets() -> list[Preset]:
-    return [load_preset(name) for name in _bundled_names()]
+    return [load_preset(name) for name in names_in(PRESETS)]
 
 
 def load_preset(name: str) -> Preset:
     """`name` is a bundled preset's, or the path of a YAML file."""
-    names = _bundled_names()
-    path = PRESETS / f"{name}.yaml" if name in names else Path(name).expanduser()
-    require(
-        path.is_file(),
-        f"'{name}' is neither a preset nor a file; `thenwhat presets` lists them."
-        + suggestion(name, [known for known in names if known.endswith(f"/{name}")] or names, 0.4),
-    )
-    settings = read_yaml(path)
+    path, settings = read_named(name, PRESETS, "preset")
     require(
         isinstance(settings, dict) and "task" in settings,
         f"{path} must name its task, as in `task: cloze`, and then give settings by section",
@@ -50,13 +42,6 @@ def load_preset(name: str) -> Preset:
         f"in {path}, `recipes` must give settings under each recipe's name",
     )
     return Preset(name, task, settings, description, recipes)
-
-
-def read_yaml(path: Path) -> Any:
-    try:
-        return yaml.safe_load(path.read_bytes())
-    except yaml.YAMLError as error:
-        raise UserError(f"{path} is not valid YAML: {error}") from error
 
 
 def resolve(config_type: type[Config], *layers: Mapping[str, Any]) -> Config:
@@ -123,7 +108,3 @@ def _declared_type(config_type: Any, key: str) -> str:
         config_type = config_type.__dataclass_fields__[part].type
     name = config_type.__name__ if isinstance(config_type, type) else str(config_type)
     return name.replace("tuple", "list").replace(", ...", "").replace("None", "null")
-
-
-def _bundled_names() -> list[str]:
-    return sorted(f"{path.parent.name}/{path.stem}" for path in PRESETS.glob("*/*.yaml"))

@@ -10,7 +10,7 @@ from typing import Any
 
 from modeling.errors import UserError, require, require_choice, suggestion
 from pipelines.cluster.pace import CHECKPOINT_SECONDS
-from pipelines.configuration import read_yaml
+from pipelines.yaml_files import names_in, read_named
 from tuning.dimensions import Dimension, read_dimensions
 
 SPACES = Path(__file__).parent / "spaces"
@@ -67,19 +67,12 @@ class Space:
 
 
 def bundled_spaces() -> list[Space]:
-    return [load_space(name) for name in _bundled_names()]
+    return [load_space(name) for name in names_in(SPACES)]
 
 
 def load_space(name: str) -> Space:
     """`name` is a bundled space's, or the path of a YAML file."""
-    names = _bundled_names()
-    path = SPACES / f"{name}.yaml" if name in names else Path(name).expanduser()
-    require(
-        path.is_file(),
-        f"'{name}' is neither a search space nor a file; `thenwhat presets` lists them."
-        + suggestion(name, names, 0.4),
-    )
-    content = read_yaml(path)
+    path, content = read_named(name, SPACES, "search space")
     try:
         space = _space_of(path, content)
         _ = space.dimensions
@@ -103,7 +96,3 @@ def _space_of(path: Path, content: Any) -> Space:
         preset = beside
     description = str(content.pop("description", ""))
     return Space(path.stem, parameters, description, preset and str(preset), settings, content)
-
-
-def _bundled_names() -> list[str]:
-    return sorted(path.stem for path in SPACES.glob("*.yaml"))

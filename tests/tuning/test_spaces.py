@@ -42,6 +42,7 @@ def test_negative_ratio_tries_1_to_32_with_three_seeds_and_no_pruning():
     [
         ("", "give `parameters`"),
         ("parameters: [", "not valid YAML"),
+        (f"{RATIO}\n{RATIO}", "line 2 gives parameters a second time"),
         ("parameters: {}", "must list what varies"),
         (f"{RATIO}\ntrails: 3", "Did you mean trials?"),
         (f"{RATIO}\ntrials: 0", "trials must be above 0"),
