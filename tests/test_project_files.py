@@ -15,6 +15,7 @@ from tests.support import ROOT
 from thenwhat.arguments import FLAGS, VERBS, parse
 
 ENTRY_POINTS = yaml.safe_load((ROOT / "MLproject").read_text())["entry_points"]
+NUMBERS = ("int", "float")
 PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
 
 
@@ -39,6 +40,7 @@ def test_each_verb_is_an_entry_point_with_the_same_parameters():
 def test_an_entry_point_passes_on_every_parameter(verb):
     given = {flag: f"-{flag}'s $(value) {{}}" for flag in VERBS[verb].flags.split()}
     given |= {flag: "True" for flag in given if FLAGS[flag].get("const")}
+    given |= {flag: "2" for flag in given if FLAGS[flag].get("type", str).__name__ in NUMBERS}
     assert through_mlflow(verb, given) == parse([verb, *(f"--{k}={v}" for k, v in given.items())])
 
 

@@ -159,10 +159,11 @@ def test_a_mistake_gets_one_message_and_starts_no_run(thenwhat, store, words, me
 
 
 def test_presets_lists_them_and_shows_one_in_full(thenwhat):
-    listed = thenwhat("presets").out.splitlines()
-    assert [line.split()[0] for line in listed] == list(
-        thenwhat("presets", "--json").json["presets"]
-    )
+    presets, spaces = (part.splitlines() for part in thenwhat("presets").out.split("\n\n"))
+    listed = thenwhat("presets", "--json").json
+    assert [line.split()[0] for line in presets] == list(listed["presets"])
+    assert [line.split()[0] for line in spaces[1:]] == list(listed["spaces"])
+    assert "negative-ratio" in listed["spaces"]
     Path("shown.yaml").write_text(thenwhat("presets", "--preset", "cloze/tcnn").out)
     shown = json.loads(thenwhat("presets", "--preset", "shown.yaml", "--json").out)
     assert (shown["training"]["epochs"], shown["model"]["filters"]) == (30, 512)
