@@ -8,6 +8,7 @@ from typing import Any
 from pipelines.results import Result
 
 SHOWN_ROWS = 20
+WIDTH = 90  # Beyond it, settings lose their section's name.
 
 
 @dataclass
@@ -28,8 +29,11 @@ class Selected(Result):
         return super().as_json() | {self.rows_name: self.rows} | preset
 
     def table(self) -> str:
-        more = len(self.rows[SHOWN_ROWS:])
-        return as_table(self.rows[:SHOWN_ROWS]) + (f"\nand {more} more" if more else "")
+        rows, more = self.rows[:SHOWN_ROWS], len(self.rows[SHOWN_ROWS:])
+        short = {name: name.rpartition(".")[2] for name in rows[0]}
+        if len("  ".join(short)) > WIDTH and len(set(short.values())) == len(short):
+            rows = [{short[name]: cell for name, cell in row.items()} for row in rows]
+        return as_table(rows) + (f"\nand {more} more" if more else "")
 
 
 def spread(values: Sequence[float]) -> tuple[float, float | None]:

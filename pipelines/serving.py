@@ -24,7 +24,7 @@ class ServedModel(PythonModel):
     def load_context(self, context: PythonModelContext) -> None:
         self.config = resolve(ServingConfig, context.model_config or {})
         folder = Path(context.artifacts["model"])
-        self.predictor = open_model(folder, choose_device(self.config.device))
+        self.predictor = open_model(folder, choose_device(self.config.serve_on))
         # The server gives each request a thread, and tokenisers and parsers cannot be shared.
         self.turn = Lock()
 

@@ -11,7 +11,7 @@ from modeling.errors import require
 class ServingConfig:
     """Requests take turns, and one that times out still runs to its end, so each is bounded."""
 
-    device: str = "auto"
+    serve_on: str = "auto"  # MLflow logs these as parameters, and `mlflow run` has taken `device`.
     max_rows: int = 256
     max_texts: int = 4096
     max_characters: int = 200_000  # The largest cloze item fits.

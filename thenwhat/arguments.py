@@ -134,6 +134,7 @@ VERBS = {
         "resume bundle output device ray-address gpus-per-trial cpus-per-trial storage json",
         takes_settings=True,
         own_help={
+            "seeds": "trainings of each point, each of which counts against --trials",
             "preset": "the preset to vary (default: the space's)",
             "output": "where to write the best preset (default: best-SPACE-RUN.yaml)",
         },
@@ -147,7 +148,10 @@ VERBS = {
         "make a registered version the @champion, if it beats the present one",
         "model data metric margin force rollback parser device json",
         takes_settings=True,
-        own_help={"model": "the challenger, such as models:/story-cloze/2"},
+        own_help={
+            "model": "the challenger, such as models:/story-cloze/2; exits 3 if it is not promoted",
+            "data": "items that neither model was trained on, or a name for its validation items",
+        },
     ),
     "presets": Verb(
         "list the presets and spaces, or show every setting of a preset", "preset json"

@@ -44,7 +44,7 @@ class Board:
 
     def announce(self, trial: Trial) -> None:
         if trial.error or not self.console.is_terminal:
-            said = trial.error or f"valid {self._score(trial)}"
+            said = trial.error or f"{self._score(trial)} on validation"
             log.info("Trial %s (%s) %s: %s", trial.name, label(trial.values), trial.outcome, said)
 
     def table(self) -> Table:
@@ -52,7 +52,12 @@ class Board:
         counts = Counter(trial.outcome for trial in trials)
         tally = ", ".join(f"{counts[one]} {one}" for one in Outcome if counts[one])
         table = Table(box=box.SIMPLE, caption=f"Of up to {total} trials: {tally}")
-        for name in ("trial", "state", *(one.name for one in self.plan.dimensions), "validation"):
+        for name in (
+            "trial",
+            "state",
+            *(one.name for one in self.plan.dimensions),
+            self.plan.metric,
+        ):
             table.add_column(Text(name.rpartition(".")[2]), no_wrap=True)
         for trial in sorted(trials, key=self._place)[: max(self.console.height - OTHER_LINES, 1)]:
             state = f"{trial.done:.0%}" if trial.outcome == Outcome.RUNNING else trial.outcome.value
@@ -68,4 +73,6 @@ class Board:
     def _score(self, trial: Trial) -> str:
         scores = trial.metrics or trial.watched
         name = self.plan.metric if self.plan.metric in scores else next(iter(scores), None)
-        return f"{name} {shown(scores[name])}" if name else ""
+        if not name:
+            return ""
+        return shown(scores[name]) + ("" if name == self.plan.metric else f" {name}")

@@ -1,5 +1,6 @@
 """The end of a sweep: its best trial tested once, registered, and written as a preset."""
 
+import logging
 from collections import Counter
 from dataclasses import replace
 from pathlib import Path
@@ -21,6 +22,8 @@ from tuning.trials import Outcome, Point, Trial, points_of, ranked
 
 WINNER = "best_trial"  # The parent's tag.
 
+log = logging.getLogger(__name__)
+
 
 def conclude(
     trials: list[Trial], data: SweepData, storage: Storage, run_id: str, output: str | None
@@ -38,6 +41,7 @@ def _publish_best(
     plan, metric = data.plan, data.plan.metric
     trial = max(points[0].trials, key=lambda one: direction(metric) * one.metrics[metric])
     mlflow.set_tag(WINNER, trial.name)
+    log.info("Scoring and registering trial %s.", trial.name)
     log_summary(plan, points, data.first_rung)
     job = plan.job(plan.config(trial.values, trial.repeat))
     trainer = job.trainer(data.workers.device)

@@ -39,7 +39,9 @@ def test_mlflow_run_trains_in_the_one_run_that_it_started(trained, tmp_path, mon
     parameters = [flag.removeprefix("--") for flag in QUICK]
     parameters += ["seed=3", "training.learning_rate=1e-3", "json=true"]
     command = ["-m", "mlflow", "run", ROOT, "-e", "train", "--env-manager=local"]
-    result = json.loads(python(*command, *(f"-P{p}" for p in parameters), cwd=tmp_path).stdout)
+    done = python(*command, *(f"-P{p}" for p in parameters), cwd=tmp_path)
+    assert "Failed to log" not in done.stderr
+    result = json.loads(done.stdout)
     (run,) = MlflowClient(f"sqlite:///{tmp_path}/mlflow.db").search_runs(["0"])
     assert (run.info.run_id, run.info.status) == (result["run_id"], "FINISHED")
     assert run.info.run_name == "train gru"

@@ -8,6 +8,8 @@ import pytest
 from rich.console import Console
 
 from pipelines.configuration import load_preset
+from pipelines.results import DataSummary
+from pipelines.selection import Selected
 from pipelines.sources import Sources
 from tuning.board import Board
 from tuning.plan import Plan
@@ -114,6 +116,12 @@ def test_the_live_table_puts_running_trials_first_and_keeps_values_as_text():
     rows = [line.split() for line in shown.getvalue().splitlines() if ".1 " in line]
     assert rows == [
         ["3.1", "25%", "c"],
-        ["2.1", "finished", "b", "accuracy", "0.7"],
-        ["1.1", "finished", "[bold]a", "accuracy", "0.6"],
+        ["2.1", "finished", "b", "0.7"],
+        ["1.1", "finished", "[bold]a", "0.6"],
     ]
+
+
+def test_a_wide_leaderboard_drops_the_sections_names():
+    row = {f"training.setting_number_{n}": n for n in range(5)} | {"valid/accuracy": 0.5}
+    header, _ = Selected(DataSummary(), rows=[row]).table().splitlines()
+    assert header.split() == [*(f"setting_number_{n}" for n in range(5)), "valid/accuracy"]
