@@ -1,6 +1,6 @@
 """A sweep's time against its trials' own, divided by the workers.
 
-python -m benchmarks.sweep_overhead --trials 16 --steps 150
+python -m benchmarks.sweep_overhead --trials 16 --steps 145
 """
 
 import argparse
@@ -17,7 +17,7 @@ from thenwhat.cli import ENVIRONMENT
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--trials", type=int, default=16)
-    parser.add_argument("--steps", type=int, default=150, help="aim at 20 seconds a trial")
+    parser.add_argument("--steps", type=int, default=145, help="aim at 20 seconds a trial")
     parser.add_argument("--encoder", default="all-MiniLM-L6-v2")
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch, contextlib.chdir(scratch):
