@@ -32,6 +32,9 @@ def save_tensors(
     path: Path, tensors: Mapping[str, Tensor], metadata: dict[str, str] | None = None
 ) -> None:
     on_host = {name: tensor.detach().cpu().contiguous() for name, tensor in tensors.items()}
+    owners = {tensor.data_ptr(): name for name, tensor in on_host.items()}
+    for name in on_host.keys() - owners.values():  # Tied weights, which the format refuses.
+        on_host[name] = on_host[name].clone()
     with atomic_file(path) as file:
         file.write(safetensors.torch.save(on_host, metadata))
 

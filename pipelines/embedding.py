@@ -7,7 +7,6 @@ import torch
 from torch import Tensor
 
 from modeling.encoders.pretrained import EncoderConfig, PretrainedEncoder
-from modeling.errors import require
 from pipelines.vector_cache import VectorCache
 
 
@@ -28,12 +27,7 @@ class Embedder:
         device: torch.device,
         use_cache: bool,
     ) -> "Embedder":
-        encoders = []
-        for entry in entries:
-            copy = folder / entry["folder"] if "folder" in entry else None
-            require(not copy or copy.is_dir(), f"{folder} is damaged: {copy} is missing")
-            encoders.append(PretrainedEncoder(entry["name"], entry["revision"], device, copy))
-        return cls(encoders, use_cache)
+        return cls([PretrainedEncoder.of_entry(one, folder, device) for one in entries], use_cache)
 
     @property
     def exact_config(self) -> EncoderConfig:
@@ -44,14 +38,11 @@ class Embedder:
         return " ".join(encoder.identity for encoder in self.encoders)
 
     def save(self, folder: Path, self_contained: bool, bundle: bool) -> list[dict[str, str]]:
-        """Name each encoder by its revision, and pack in those that the hub could not supply.
-
-        One that came packed stays so: the hub may be out of reach wherever a bundle is in use.
-        """
+        """Name each encoder by its revision, and pack in those that the hub could not supply."""
         entries = []
         for number, encoder in enumerate(self.encoders, 1):
             entry = {"name": encoder.name, "revision": encoder.revision}
-            if bundle or (self_contained and (encoder.copy or not encoder.is_from_hub)):
+            if encoder.needs_packing(self_contained, bundle):
                 entry["folder"] = f"encoder-{number}"
                 encoder.save(folder / entry["folder"])
             entries.append(entry)

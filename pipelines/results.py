@@ -12,8 +12,14 @@ MAX_SAMPLES = 2000  # Rows in a split's table of predictions.
 class Regime(StrEnum):
     """Where a model's gradients and statistics came from."""
 
+    ZERO_SHOT = "zero-shot"
     STORIES_ONLY = "stories-only"
     CLOZE_LABELLED = "cloze-labelled"
+
+    @classmethod
+    def joint(cls, *regimes: "Regime") -> "Regime":
+        """That of a model which is made from parts of these."""
+        return max(regimes, key=list(cls).index, default=cls.ZERO_SHOT)
 
 
 @dataclass(frozen=True)

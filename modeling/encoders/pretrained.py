@@ -1,6 +1,5 @@
 """Frozen sentence-transformers and Hugging Face encoders, from the hub or from a folder."""
 
-import hashlib
 import logging
 import shutil
 from collections.abc import Iterator, Sequence
@@ -10,17 +9,15 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 import torch
-from safetensors import SafetensorError
 from torch import Tensor
 
-from modeling.errors import UserError, require
+from modeling.errors import require
+from modeling.pretrained import Pretrained
 
 if TYPE_CHECKING:
     from sentence_transformers import SentenceTransformer
 
 BATCH_TOKENS = {"cpu": 1024, "cuda": 32_768}
-MODEL_MARKERS = ("config.json", "modules.json")
-FOLDER_REVISION = "sha256:"
 
 log = logging.getLogger(__name__)
 
@@ -37,37 +34,10 @@ class EncoderConfig:
         return (self.name,) if isinstance(self.name, str) else tuple(self.name)
 
 
-class PretrainedEncoder:
-    """One exact revision of an encoder. Its weights load on first use, so a warm cache skips it."""
+class PretrainedEncoder(Pretrained):
+    """Its weights load on first use, so a warm cache skips it."""
 
-    def __init__(
-        self, name: str, revision: str, device: torch.device, copy: Path | None = None
-    ) -> None:
-        self.name = name
-        self.revision = revision
-        self.device = device
-        self.copy = copy
-
-    @classmethod
-    def find(cls, name: str, device: torch.device) -> "PretrainedEncoder":
-        """`name` is a folder, or a hub model with an optional `@revision`."""
-        folder = Path(name).expanduser()
-        if folder.is_dir():
-            return cls(str(folder.resolve()), _folder_revision(folder), device)
-        return cls(*_hub_revision(name), device)
-
-    @property
-    def is_from_hub(self) -> bool:
-        return not self.revision.startswith(FOLDER_REVISION)
-
-    @property
-    def exact_name(self) -> str:
-        """The name under which `find` gives this encoder again, later and from any folder."""
-        return f"{self.name}@{self.revision}" if self.is_from_hub else self.name
-
-    @property
-    def identity(self) -> str:
-        return self.exact_name if self.is_from_hub else self.revision
+    role = "encoder"
 
     def encode(self, sentences: Sequence[str]) -> Tensor:
         """[sentences, width], in float32 on the CPU."""
@@ -104,33 +74,11 @@ class PretrainedEncoder:
     def _model(self) -> "SentenceTransformer":
         from sentence_transformers import SentenceTransformer
 
-        _hide_loading_bar()
-        local = self.copy
-        if not local and not self.is_from_hub:
-            local = Path(self.name)
-            require(
-                _folder_revision(local) == self.revision,
-                f"the encoder in {local} has changed since the model was trained; put it back",
-            )
-        try:
+        with self.loading() as (place, revision):
             model: SentenceTransformer = SentenceTransformer(
-                str(local or self.name),
-                revision=None if local else self.revision,
-                device=str(self.device),
+                place, revision=revision, device=str(self.device)
             )
-        except (OSError, ValueError, SafetensorError) as error:
-            raise UserError(f"cannot load the encoder {self.name}: {error}") from error
         return model
-
-
-def _hide_loading_bar() -> None:
-    """It cuts into ours. Its switch also hides the bars of downloads, which are worth seeing."""
-    from huggingface_hub.utils.tqdm import enable_progress_bars
-    from transformers.utils import logging as transformers_logging
-
-    if transformers_logging.is_progress_bar_enabled():
-        transformers_logging.disable_progress_bar()
-        enable_progress_bars()
 
 
 def _batches(lengths: Sequence[int], tokens: int) -> Iterator[list[int]]:
@@ -142,42 +90,3 @@ def _batches(lengths: Sequence[int], tokens: int) -> Iterator[list[int]]:
             batch = []
         batch.append(row)
     yield batch
-
-
-def _folder_revision(folder: Path) -> str:
-    require(
-        any((folder / marker).is_file() for marker in MODEL_MARKERS),
-        f"{folder} holds no encoder: it has no {' or '.join(MODEL_MARKERS)}",
-    )
-    digest = hashlib.sha256()
-    for path in sorted(folder.rglob("*")):
-        relative = path.relative_to(folder)
-        if path.is_file() and not any(part.startswith(".") for part in relative.parts):
-            with path.open("rb") as file:
-                digest.update(relative.as_posix().encode())
-                digest.update(hashlib.file_digest(file, "sha256").digest())
-    return FOLDER_REVISION + digest.hexdigest()
-
-
-def _hub_revision(name: str) -> tuple[str, str]:
-    """The repository and its commit. A downloaded copy wins: that is stable, and offline."""
-    from huggingface_hub import hf_hub_download
-
-    repository, _, revision = name.partition("@")
-    candidates = [repository]
-    if "/" not in repository:
-        candidates.insert(0, f"sentence-transformers/{repository}")
-    for offline in (True, False):
-        for candidate in candidates:
-            for marker in MODEL_MARKERS:
-                try:
-                    path = hf_hub_download(
-                        candidate, marker, revision=revision or None, local_files_only=offline
-                    )
-                except (OSError, ValueError):
-                    continue
-                return candidate, Path(path).parent.name
-    raise UserError(
-        f"the encoder '{name}' is not a folder, and the Hugging Face hub does not have it or "
-        "cannot be reached; check the name, or download it elsewhere and give its folder"
-    )
