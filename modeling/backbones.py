@@ -1,13 +1,13 @@
 """Pretrained transformers that read text themselves, as they are or to be fine-tuned."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import torch
-from torch import nn
+from torch import Tensor, nn
 
 from modeling.errors import require
 from modeling.pretrained import Pretrained, hide_loading_bar
@@ -42,6 +42,18 @@ class Transformer(nn.Module):
     @property
     def device(self) -> torch.device:
         return next(self.parameters()).device
+
+    def tokens(self, texts: Sequence[str]) -> list[list[int]]:
+        """A text that spells a special token, such as </s>, stays text."""
+        found: list[list[int]] = self.tokenizer(
+            list(texts), add_special_tokens=False, split_special_tokens=True, verbose=False
+        )["input_ids"]
+        return found
+
+    def next_token_logits(self, states: Tensor) -> Tensor:
+        """Of a causal model, from only those of its last states that are needed."""
+        logits: Tensor = self.model.get_output_embeddings()(states).float()
+        return logits
 
     def prepare_for_training(self, frozen_layers: int, dropout: float) -> None:
         """Only the layers above the frozen ones learn: most words are met too seldom to."""
@@ -105,7 +117,20 @@ class Backbone(Pretrained):
             missing = sorted(key for key in found["missing_keys"] if "pooler" not in key)
             require(not missing, f"{self.name} lacks weights, such as {', '.join(missing[:3])}")
             tokenizer = AutoTokenizer.from_pretrained(place, revision=revision)
-        return Transformer(model, tokenizer).to(self.device).eval()
+        transformer = Transformer(model, tokenizer).eval()
+        require(
+            not causal or _has_plain_head(transformer),
+            f"{self.name} rescales its logits, which is not supported; name another backbone",
+        )
+        return transformer.to(self.device)
+
+
+@torch.no_grad()
+def _has_plain_head(transformer: Transformer) -> bool:
+    tokens = torch.tensor(transformer.tokens(["It began to rain."]))
+    states = transformer.model.base_model(tokens).last_hidden_state
+    expected = transformer.model(tokens).logits
+    return torch.allclose(transformer.next_token_logits(states), expected, atol=1e-3)
 
 
 @contextmanager

@@ -1,0 +1,84 @@
+"""An ending's score from how likely a language model finds it, with the story and without."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from modeling.backbones import Transformer
+from modeling.cloze.packing import cut_to_fit, read_endings, rows_of
+from modeling.cloze.texts import Texts, TextScorer, flat, nested_like
+from modeling.errors import require
+
+
+@dataclass(frozen=True)
+class LikelihoodConfig:
+    prior_weight: float = 1.0
+    per_token: bool = False
+
+    def __post_init__(self) -> None:
+        require(0 <= self.prior_weight <= 2, "likelihood.prior_weight must be from 0 to 2")
+
+    def logits(self, given_story: Tensor, alone: Tensor, tokens: Tensor) -> Tensor:
+        logits = given_story - self.prior_weight * alone
+        return logits / tokens if self.per_token else logits
+
+
+class LikelihoodScorer(TextScorer):
+    def __init__(self, transformer: Transformer, config: LikelihoodConfig) -> None:
+        super().__init__()
+        self.transformer, self.config = transformer, config
+
+    def forward(self, contexts: Texts, endings: Texts) -> Tensor:
+        given_story, tokens = log_likelihoods(self.transformer, contexts, endings)
+        alone = torch.zeros_like(given_story)
+        if self.config.prior_weight:
+            alone, _ = log_likelihoods(self.transformer, [[]], [flat(endings)])
+        return self.config.logits(given_story, alone, tokens)
+
+
+@torch.no_grad()
+def ending_log_likelihoods(
+    transformer: Transformer, contexts: Texts, endings: Texts
+) -> list[list[tuple[float, int]]]:
+    """For each ending of each context, which may be empty: its log-probability and its tokens."""
+    if not any(endings):
+        return [[] for _ in endings]
+    sums, tokens = log_likelihoods(transformer.eval(), contexts, endings)
+    return nested_like(list(zip(sums.tolist(), tokens.tolist(), strict=True)), endings)
+
+
+def log_likelihoods(
+    transformer: Transformer, contexts: Texts, endings: Texts
+) -> tuple[Tensor, Tensor]:
+    device, tokenizer = transformer.device, transformer.tokenizer
+    start = tokenizer.eos_token_id if tokenizer.bos_token_id is None else tokenizer.bos_token_id
+    spaced = [
+        [f" {one}" if context else one for one in some]
+        for context, some in zip(contexts, endings, strict=True)
+    ]
+    stories, candidates = cut_to_fit(
+        transformer.tokens([" ".join(context) for context in contexts]),
+        nested_like(transformer.tokens(flat(spaced)), endings),
+        transformer.max_tokens - 1,
+    )
+    stories = [[start, *story] for story in stories]
+    # The story's last token opens each ending, whose own states then predict all of it.
+    inputs = [
+        [[story[-1], *one[:-1]] for one in some]
+        for story, some in zip(stories, candidates, strict=True)
+    ]
+    lengths = np.array([len(one) for one in flat(candidates)])
+    targets, starts = np.array(flat(flat(candidates))), lengths.cumsum() - lengths
+    sums = torch.zeros(len(lengths), device=device)
+    rows = rows_of([story[:-1] for story in stories], inputs, shared=True)
+    for read in read_endings(transformer, rows, "causal"):
+        both = np.stack([read.owners, targets[starts[read.owners] + read.places]])
+        owners, wanted = torch.from_numpy(both).to(device, non_blocking=True)
+        logits = transformer.next_token_logits(read.states)
+        sums = sums.index_add(
+            0, owners, -functional.cross_entropy(logits, wanted, reduction="none")
+        )
+    return sums, torch.from_numpy(lengths).to(device, non_blocking=True)

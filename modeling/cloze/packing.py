@@ -1,0 +1,120 @@
+"""A transformer reads a context once, and all its endings after it, side by side in one row.
+
+Each ending's positions start where the context's stop, and a mask keeps the endings from seeing
+each other. So an ending's states are those that it would have after the context alone.
+"""
+
+import logging
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from modeling.backbones import Transformer
+from modeling.batching import by_length
+
+BATCH_TOKENS = {"cpu": 1024, "cuda": 16_384}
+ROW_TOKENS = 192  # Of endings. Beyond it, attention costs more than reading the context again.
+CONTEXT, EMPTY = -1, -2  # Owners of the tokens that are no ending's.
+
+log = logging.getLogger(__name__)
+
+
+class Row(NamedTuple):
+    context: list[int]
+    endings: list[list[int]]
+    first: int  # The number of its first ending, among those of all rows.
+
+    @property
+    def length(self) -> int:
+        return len(self.context) + sum(map(len, self.endings))
+
+
+class Read(NamedTuple):
+    """The tokens of some endings."""
+
+    states: Tensor  # [N, H]
+    owners: np.ndarray  # [N], the number of the ending
+    places: np.ndarray  # [N], the token's place in it
+
+
+def rows_of(
+    contexts: Sequence[list[int]], endings: Sequence[Sequence[list[int]]], shared: bool
+) -> list[Row]:
+    rows, number = [], 0
+    for context, candidates in zip(contexts, endings, strict=True):
+        room = 0
+        for ending in candidates:
+            if len(ending) > room:
+                rows.append(Row(context, [], number))
+                room = ROW_TOKENS if shared else 0
+            rows[-1].endings.append(ending)
+            room, number = room - len(ending), number + 1
+    return rows
+
+
+def cut_to_fit(
+    contexts: Sequence[list[int]], endings: Sequence[Sequence[list[int]]], room: int
+) -> tuple[list[list[int]], list[list[list[int]]]]:
+    """A context loses its start and an ending its end, each regardless of the other."""
+    for_ending = room // 4
+    for_context = room - for_ending
+    cut = sum(len(one) > for_context for one in contexts)
+    cut += sum(len(one) > for_ending for some in endings for one in some)
+    if cut:
+        log.warning(
+            "The backbone reads the last %d tokens of a context and the first %d of an ending, "
+            "so %d were cut.",
+            *(for_context, for_ending, cut),
+        )
+    return (
+        [one[-for_context:] for one in contexts],
+        [[one[:for_ending] for one in some] for some in endings],
+    )
+
+
+def read_endings(
+    transformer: Transformer, rows: Sequence[Row], attention: str, ending_type: int | None = None
+) -> Iterator[Read]:
+    """`attention` is `causal`, `full`, or `prefix`, in which the context sees no ending."""
+    device = transformer.device
+    for batch in by_length([row.length for row in rows], BATCH_TOKENS[device.type]):
+        layout = _layout([rows[number] for number in batch])
+        tokens, positions, owners = torch.from_numpy(layout[:3]).to(device, non_blocking=True)
+        types = {} if ending_type is None else {"token_type_ids": (owners >= 0) * ending_type}
+        states = transformer.model.base_model(
+            input_ids=tokens,
+            position_ids=positions + transformer.first_position,
+            attention_mask=_mask(owners, attention),
+            use_cache=False,
+            **types,
+        ).last_hidden_state
+        _, _, owner, place = layout.reshape(4, -1)
+        wanted = np.flatnonzero(owner >= 0)
+        picks = torch.from_numpy(wanted).to(device, non_blocking=True)
+        yield Read(states.flatten(0, 1)[picks], owner[wanted], place[wanted])
+
+
+def _layout(rows: Sequence[Row]) -> np.ndarray:
+    """[4, rows, T]: the tokens, their positions, their owners, and their places in those."""
+    layout = np.zeros((4, len(rows), max(row.length for row in rows)), np.int64)
+    layout[2] = EMPTY
+    for cells, row in zip(layout.swapaxes(0, 1), rows, strict=True):
+        start = 0
+        for owner, part in [(CONTEXT, row.context), *enumerate(row.endings, row.first)]:
+            places = np.arange(len(part))
+            positions = places + (0 if owner == CONTEXT else len(row.context))
+            cells[:, start : start + len(part)] = part, positions, [owner] * len(part), places
+            start += len(part)
+    return layout
+
+
+def _mask(owners: Tensor, attention: str) -> Tensor:
+    """[B, 1, T, T], to be added to the attention's energies."""
+    seers, seen = owners[:, :, None], owners[:, None, :]
+    visible = (seen == seers) | (seen != EMPTY if attention == "full" else seen == CONTEXT)
+    if attention == "causal":
+        visible = visible.tril()
+    return torch.where(visible, 0.0, -torch.inf)[:, None]
