@@ -1,7 +1,9 @@
 """Running text as the readers give it, and dependency trees."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import NamedTuple
+
+from pipelines.results import Regime
 
 
 class Word(NamedTuple):
@@ -24,3 +26,4 @@ class Document:
     passages: tuple[str, ...]
     is_split: bool = False
     trees: tuple[Tree, ...] | None = None
+    regime: Regime = field(default=Regime.ZERO_SHOT, compare=False)  # Of whatever learns from it.

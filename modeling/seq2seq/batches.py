@@ -65,9 +65,10 @@ class Packed:
 class Batch:
     source: Packed
     target: Packed
+    owners: Tensor | None = None  # Each target's source, if some share one.
 
     def __len__(self) -> int:
-        return len(self.source.order)
+        return len(self.target.order)
 
 
 @dataclass(frozen=True)

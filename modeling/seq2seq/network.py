@@ -39,6 +39,9 @@ class Memory:
     keys: Tensor  # [B, S, A]
     absent: Tensor  # [B, S]
 
+    def __getitem__(self, rows: Tensor) -> "Memory":
+        return Memory(*(part[rows] for part in vars(self).values()))
+
 
 class Attention(nn.Module):
     """The additive attention of Vinyals et al. 2015, applied to the decoder's outputs."""
@@ -136,6 +139,8 @@ class EncoderDecoder(nn.Module):
 
     def _decoder_outputs(self, batch: Batch) -> tuple[Tensor, Memory | None]:
         state, memory = self.encode(batch.source)
+        if (owners := batch.owners) is not None:
+            state, memory = (state[0][owners], state[1][owners]), memory[owners] if memory else None
         inputs = self.dropout(self.target_embedding(batch.target.previous))
         outputs, _ = run_lstm(self.decoder, inputs, batch.target, state)
         return outputs, memory

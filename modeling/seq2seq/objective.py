@@ -1,14 +1,14 @@
 """What the training loop needs to teach an encoder-decoder."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 import numpy as np
 import torch
 from torch import Tensor
 
 from modeling.seeds import generator
-from modeling.seq2seq.batches import Batch, Epoch, Pairs
+from modeling.seq2seq.batches import Batch, Epoch, Packed, Pairs, Spans
 from modeling.seq2seq.network import EncoderDecoder
 from modeling.training import Validation
 
@@ -56,6 +56,23 @@ def log_likelihoods(network: EncoderDecoder, pairs: Pairs) -> np.ndarray:
     for rows in np.split(order, range(SCORING_PAIRS, len(order), SCORING_PAIRS)):
         scores[rows] = network.log_likelihood(pairs[rows].batch(network.device)).cpu().numpy()
     return scores
+
+
+def shared_log_likelihoods(
+    network: EncoderDecoder, sources: Spans, targets: Sequence[Sequence[Sequence[int]]]
+) -> list[np.ndarray]:
+    """Of each source's several targets. A batch reads a source once for all of them."""
+    network.eval()
+    counts = np.array([len(several) for several in targets], dtype=np.int64)
+    flat = Spans.of(target for several in targets for target in several)
+    owners, scores = np.arange(len(counts)).repeat(counts), np.zeros(len(flat))
+    for start in range(0, len(flat), SCORING_PAIRS):
+        rows = slice(start, start + SCORING_PAIRS)
+        read, places = np.unique(owners[rows], return_inverse=True)
+        source, target = (Packed.of(side, network.device) for side in (sources[read], flat[rows]))
+        batch = Batch(source, target, torch.from_numpy(places).to(network.device))
+        scores[rows] = network.log_likelihood(batch).cpu().numpy()
+    return np.split(scores, counts.cumsum())[:-1]
 
 
 def target_counts(pairs: Pairs, words: int) -> Tensor:

@@ -25,10 +25,11 @@ from pipelines.fingerprints import fingerprint
 from pipelines.next.systems import Sentence
 from pipelines.parsing import MAX_TOKENS, Parser, extract_events
 from pipelines.readers import corpus_files, read_documents
+from pipelines.results import Regime
 from pipelines.tokenizer import Tokenizer
 
 VERSION = 1  # Raise it when tokenising or extracting events changes.
-READERS_VERSION = 2  # And this when a file is read differently. Unchanged text keeps its shards.
+READERS_VERSION = 3  # And this when a file is read differently. Unchanged text keeps its shards.
 SHARD_CHARACTERS = 1_000_000  # On average.
 
 Row = dict[str, Any]
@@ -56,8 +57,9 @@ class Corpus:
         listing = CachedTable("listings", digest_of(self._settings, READERS_VERSION, files, limit))
         if listing.exists() and not all(map(CachedTable.exists, _shards(listing))):
             listing.path.unlink(missing_ok=True)
-        listing.ensure(lambda: {"name": self._tokenise(islice(read_documents(source), limit))})
+        listing.ensure(lambda: self._tokenise(islice(read_documents(source), limit)))
         self.shards = _shards(listing)
+        self.regime = Regime.joint(*map(Regime, listing.read()["regime"].to_pylist()))
         self.identity = digest_of([shard.name for shard in self.shards])
 
         parts = [shard.read("key", "size", "cut", "needs_parser") for shard in self.shards]
@@ -113,14 +115,16 @@ class Corpus:
                 rows = shard.read().to_pylist()
                 yield positions[picks].tolist(), rows, [rows[pick] for pick in picks]
 
-    def _tokenise(self, documents: Iterable[Document]) -> list[str]:
-        tokenizer, names = Tokenizer(self.config.language), []
+    def _tokenise(self, documents: Iterable[Document]) -> dict[str, list[str]]:
+        """The listing. It holds the regimes, as the same text can come from any kind of file."""
+        tokenizer, names, regimes = Tokenizer(self.config.language), [], []
         for group in _groups(tqdm(documents, desc="Tokenising", unit=" documents", delay=1)):
             content = [(document.passages, document.is_split, document.trees) for document in group]
             shard = CachedTable("tokens", digest_of(self._settings, content))
             shard.ensure(partial(self._columns, group, tokenizer))
             names.append(shard.name)
-        return names
+            regimes.append(str(Regime.joint(*(document.regime for document in group))))
+        return {"name": names, "regime": regimes}
 
     def _columns(self, documents: Sequence[Document], tokenizer: Tokenizer) -> dict[str, list[Any]]:
         limit = self.config.max_tokens

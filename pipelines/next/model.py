@@ -17,6 +17,7 @@ from modeling.seq2seq.batches import Spans
 from modeling.seq2seq.decoding import DecodingConfig, decode
 from modeling.seq2seq.network import EncoderDecoder, NetworkConfig
 from modeling.vocabulary import Vocabulary
+from pipelines.next.likelihood import Likelihood, stage_likelihoods
 from pipelines.next.systems import FIRST_EVENT, Sentence, Stage, System
 
 WEIGHTS = "weights.safetensors"
@@ -76,6 +77,14 @@ class NextModel:
             guesses = self.run_stage(stage, contexts, replace(config, n_best=1), rng)
             contexts = [[best.sentence] for (best,) in guesses]
         return self.run_stage(last, contexts, config, rng)
+
+    def log_likelihoods(
+        self, contexts: Sequence[Sequence[Sentence]], endings: Sequence[Sequence[Sentence]]
+    ) -> list[list[Likelihood]]:
+        """By the first network, the only one that reads the context."""
+        stage = self.system.stages[0]
+        network = self.networks[stage.name]
+        return stage_likelihoods(stage, network, self.vocabularies, contexts, endings)
 
     def stopping_at_first_event(self) -> "NextModel":
         """Its beam holds different first events, and not one event with different sequels."""

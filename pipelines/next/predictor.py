@@ -16,7 +16,10 @@ from modeling.files import save_tensors
 from modeling.seeds import generator
 from modeling.seq2seq.decoding import FRESH_SEED
 from pipelines.configuration import resolve
+from pipelines.documents import Document
+from pipelines.fingerprints import fingerprint
 from pipelines.next.config import NextConfig
+from pipelines.next.likelihood import Likelihood
 from pipelines.next.model import Guess, NextModel
 from pipelines.next.scoring import Scoring
 from pipelines.next.splits import Part, make_splits
@@ -25,7 +28,8 @@ from pipelines.parsing import Parser, ParserConfig, extract_events, load_parser
 from pipelines.protocols import Row
 from pipelines.questions import chunks, id_in, input_schema, read_requests, texts_in
 from pipelines.readers.contexts import Context, read_contexts
-from pipelines.results import DataSummary, Result
+from pipelines.records import ClozeItem
+from pipelines.results import DataSummary, Regime, Result
 from pipelines.sources import Sources, locate, notes_on
 from pipelines.tokenizer import Tokenizer
 
@@ -52,6 +56,7 @@ class NextPredictor:
     chosen_on: np.ndarray
     boilerplate: np.ndarray
     parser_copy: Path | None = None  # Stands in for the model that `config.parser` names.
+    learnt_from: Regime = Regime.STORIES_ONLY  # What it brings to a cloze model that uses it.
 
     @classmethod
     def load(
@@ -64,13 +69,16 @@ class NextPredictor:
         # Whoever names another parser gets that one.
         if packed and ParserConfig(packed["name"], packed["model"]) == config.parser:
             copy = (folder / packed["folder"]).absolute()
-        return cls(config, device, model, header["parsed_by"], **seen, parser_copy=copy)
+        # Older folders do not say, and may have learnt from stories.
+        regime = Regime(header.get("learnt_from", Regime.STORIES_ONLY))
+        parsed_by = header["parsed_by"]
+        return cls(config, device, model, parsed_by, **seen, parser_copy=copy, learnt_from=regime)
 
     def save(self, folder: Path, self_contained: bool, bundle: bool = False) -> dict[str, Any]:
         self.model.save(folder)
         names = "trained_on", "chosen_on", "boilerplate"
         save_tensors(folder / SEEN, {name: torch.tensor(getattr(self, name)) for name in names})
-        header: dict[str, Any] = {"parsed_by": self.parsed_by}
+        header: dict[str, Any] = {"parsed_by": self.parsed_by, "learnt_from": self.learnt_from}
         uses_parser = self.parsed_by or self.model.system.reads_events
         if uses_parser and (bundle or (self_contained and self._unloaded_parser.is_only_here)):
             self.parser.save(folder / PARSER_FOLDER)
@@ -143,6 +151,40 @@ class NextPredictor:
         )
         summary.count_seen(split, "documents", trained, chosen)
 
+    def count_seen(self, items: Sequence[ClozeItem]) -> int:
+        """The items whose context, with one of their endings, is a document that it trained on."""
+        known = set(self.trained_on.tolist())
+        return sum(
+            any(fingerprint(*item.context, ending) in known for ending in item.endings)
+            for item in items
+        )
+
+    def check_has_likelihood(self) -> None:
+        require(
+            not self.model.system.is_baseline,
+            f"{self.config.system.name} is a baseline, which gives sentences no probability; "
+            "use a model such as next/t1-t2 or next/language-model",
+        )
+
+    def log_likelihoods(
+        self, contexts: Sequence[Sequence[str]], endings: Sequence[Sequence[str]]
+    ) -> list[list[Likelihood]]:
+        """Of each context's endings: the log-probability, and the number of tokens.
+
+        Each text is one sentence. An empty context asks for the ending's own probability.
+        """
+        self.check_has_likelihood()
+        reach, limit = self.config.system.context, self.config.corpus.max_tokens
+        contexts = [context[-reach:] for context in contexts]
+        texts = tuple(dict.fromkeys(text for group in (*contexts, *endings) for text in group))
+        split = self.tokenizer.sentences(Document(texts, is_split=True))
+        (sentences,) = self._with_events([[one.tokens[:limit] for one in split]])
+        read = dict(zip(texts, sentences, strict=True))
+        return self.model.log_likelihoods(
+            [[read[text] for text in context] for context in contexts],
+            [[read[text] for text in several] for several in endings],
+        )
+
     def add_scores(self, result: Result, split: str, items: Sequence[Item]) -> None:
         Scoring(self.model, self.config, self.boilerplate, self.parser).add_to(result, split, items)
 
@@ -200,6 +242,9 @@ class NextPredictor:
             ]
             for context in contexts
         ]
+        return self._with_events(split)
+
+    def _with_events(self, split: Sequence[Sequence[Sequence[str]]]) -> list[list[Sentence]]:
         if not self.model.system.reads_events:
             return [[Sentence(tokens) for tokens in sentences] for sentences in split]
         trees = iter(self.parser.parse([tokens for sentences in split for tokens in sentences]))

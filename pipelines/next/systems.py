@@ -86,6 +86,10 @@ class System:
     stages: tuple[Stage, ...] = ()  # A baseline has none.
 
     @property
+    def is_baseline(self) -> bool:
+        return not self.stages
+
+    @property
     def reads_events(self) -> bool:
         return bool(self.stages) and self.stages[0].source.kind == "events"
 

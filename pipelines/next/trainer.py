@@ -22,7 +22,7 @@ from pipelines.next.predictor import NextPredictor
 from pipelines.next.splits import make_splits
 from pipelines.next.systems import Item
 from pipelines.parsing import load_parser
-from pipelines.results import Result
+from pipelines.results import Regime, Result
 from pipelines.sources import Sources
 
 CHECKPOINT_ITEMS = 2000  # Validation items whose perplexity chooses the checkpoint.
@@ -160,7 +160,16 @@ class NextTrainer:
             seen = {
                 name: np.union1d(keys, getattr(self.start, name)) for name, keys in seen.items()
             }
-        parsed_by = self.revisions.get("parser")
+        regimes = [
+            self.splits.train.corpus.regime,
+            *([self.start.learnt_from] if self.start else []),
+        ]
         return NextPredictor(
-            self.config, self.device, model, parsed_by, **seen, parser_copy=self.parser_copy
+            self.config,
+            self.device,
+            model,
+            self.revisions.get("parser"),
+            **seen,
+            parser_copy=self.parser_copy,
+            learnt_from=Regime.joint(*regimes),
         )

@@ -21,6 +21,7 @@ from pipelines.readers.wikiextractor import article
 from pipelines.readers.wikimedia import is_wikimedia, prose_of
 from pipelines.readers.wikitext import SAMPLE_LINES, is_wikitext, read_wikitext
 from pipelines.records import Story
+from pipelines.results import Regime
 
 _HEADER_ROWS = 10
 
@@ -155,8 +156,11 @@ def _columns(names: tuple[str, ...] | None, wanted: str) -> list[int]:
 
 def _read_stories(path: Path) -> Iterator[Document]:
     for record in read_records(str(path)):
+        regime = Regime.STORIES_ONLY
         if isinstance(record, Story):
             ending: tuple[str, ...] = (record.ending,)
+        elif record.label:
+            ending, regime = (record.endings[record.label - 1],), Regime.CLOZE_LABELLED
         else:
-            ending = (record.endings[record.label - 1],) if record.label else ()
-        yield Document(record.context + ending, is_split=True)
+            ending = ()
+        yield Document(record.context + ending, is_split=True, regime=regime)
