@@ -31,6 +31,7 @@ dependencies:
       - sentence-transformers==6.3.0
       - spacy==3.8.21
       - stanza==1.15.1
+      - tokenizers==0.23.3
       - torch==2.13.0
       - tqdm==4.70.2
       - transformers==5.27.1

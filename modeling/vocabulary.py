@@ -15,6 +15,8 @@ Key = TypeVar("Key", bound=Hashable)
 class Vocabulary:
     """A word that is spelt like a special token is an ordinary word, except for `<unk>`."""
 
+    merges: Sequence[tuple[str, str]] | None = None  # Only subwords have them.
+
     def __init__(self, words: Sequence[str]) -> None:
         self.words = [word for word in words if word != UNKNOWN_WORD]
         self._tokens = [*SPECIAL_TOKENS, *self.words]
@@ -27,6 +29,10 @@ class Vocabulary:
         return [self._numbers.get(word, UNKNOWN) for word in words]
 
     def decode(self, numbers: Iterable[int]) -> list[str]:
+        return self.labels(numbers)
+
+    def labels(self, numbers: Iterable[int]) -> list[str]:
+        """One for each number, to show."""
         return [self._tokens[number] for number in numbers]
 
     def known(self, word: str) -> str:

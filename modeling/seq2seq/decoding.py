@@ -12,10 +12,10 @@ import torch
 from torch import Tensor
 
 from modeling.errors import require, suggestion
-from modeling.seq2seq.batches import Packed, Spans
+from modeling.seq2seq.batches import Spans
+from modeling.seq2seq.continuations import Best, Continuation, NetworkContinuation
 from modeling.seq2seq.grammars import BARRED, FINAL, FIRST, WORD
 from modeling.seq2seq.network import EncoderDecoder
-from modeling.seq2seq.outputs import Softmax
 from modeling.vocabulary import END, FIRST_WORD, START, UNKNOWN
 
 ROWS = 256  # Hypotheses that advance together.
@@ -101,27 +101,26 @@ def decode(
     """Up to `n_best` hypotheses for each source: a beam's best first, or samples as drawn."""
     network.eval()
     size, grammar = max(1, ROWS // config.width), grammar.to(network.device)
-    return [
-        hypotheses
-        for start in range(0, len(sources), size)
-        for hypotheses in _search(network, sources[start : start + size], grammar, config, rng)
-    ]
+    found = []
+    for start in range(0, len(sources), size):
+        some = sources[start : start + size]
+        continuation = NetworkContinuation(network, some, config.width)
+        found += search(continuation, len(some), grammar, config, rng)
+    return found
 
 
-def _search(
-    network: EncoderDecoder,
-    sources: Spans,
+def search(
+    continuation: Continuation,
+    count: int,
     grammar: Tensor,
     config: DecodingConfig,
     rng: np.random.Generator,
 ) -> list[list[Hypothesis]]:
-    """Each source has `width` rows. A finished row keeps its place for as long as it ranks."""
-    count, width = len(sources), config.width
+    """Each of `count` sources has `width` rows. A finished row keeps its place while it ranks."""
+    width = config.width
     branches = 1 if config.sample else width
-    rows = torch.arange(count * width, device=network.device)
+    rows = torch.arange(count * width, device=grammar.device)
     owner, slot = rows // width, rows % width
-    state, memory = network.encode(Packed.of(sources, network.device))
-    output, cell = state[0][owner], state[1][owner]
     scores = torch.where((slot == 0) | config.sample, 0.0, -torch.inf)
     place, lengths = torch.full_like(rows, FIRST), torch.zeros_like(rows)
     history = torch.full_like(rows, START)[:, None]
@@ -130,10 +129,6 @@ def _search(
         live = ((place != FINAL) & scores.isfinite()).nonzero()[:, 0]
         if not len(live):
             break
-        output[live], cell[live] = network.step(history[live, -1], (output[live], cell[live]))
-        states = output[live]
-        if network.attention:
-            states = network.attention(states, memory, owner[live], slot[live], width)
         barred = grammar[place[live], :FIRST_WORD] == BARRED
         barred[:, UNKNOWN] |= not config.unknown
         barred[:, END] |= step < config.min_tokens
@@ -141,7 +136,8 @@ def _search(
         gains = scores.new_full((len(rows), branches), -torch.inf)
         gains[:, 0] = 0  # All that a finished row can do is stay as it is.
         tokens = torch.full_like(gains, END, dtype=torch.long)
-        offered = _offer(network.output, states, barred, history[live], config)
+        best = continuation.advance(live, history[live], barred)
+        offered = _offer(best, continuation.words, history[live], config)
         gains[live], tokens[live] = _draw(*offered, config, rng) if config.sample else offered
         lengths[live] += 1
         totals, chosen = scores[:, None] + gains, rows
@@ -150,7 +146,7 @@ def _search(
             chosen = ranking.view(count, -1).topk(width).indices.flatten() + owner * width**2
         parent, token = chosen // branches, tokens.flatten()[chosen]
         scores, lengths = totals.flatten()[chosen], lengths[parent]
-        output, cell = output[parent], cell[parent]
+        continuation.follow(parent)
         place = grammar[place[parent], token.clamp_max(WORD)].clamp_min(FINAL)
         history = torch.cat([history[parent], token[:, None]], 1)
 
@@ -160,21 +156,21 @@ def _search(
             history.tolist(), lengths.tolist(), scores.tolist(), strict=True
         )
     ]
-    best = (found[start : start + config.n_best] for start in range(0, len(found), width))
-    return [[one for one in several if one.log_probability > -math.inf] for several in best]
+    kept = (found[start : start + config.n_best] for start in range(0, len(found), width))
+    return [[one for one in several if one.log_probability > -math.inf] for several in kept]
 
 
 def _offer(
-    output: Softmax, states: Tensor, barred: Tensor, history: Tensor, config: DecodingConfig
+    best: Best, words: int, history: Tensor, config: DecodingConfig
 ) -> tuple[Tensor, Tensor]:
     """The likeliest tokens that each row may take next, with their log-probabilities."""
-    count = min(config.top_k or output.words, output.words) if config.sample else config.beam_size
+    count = min(config.top_k or words, words) if config.sample else config.beam_size
     size = config.no_repeat
     if not 0 < size <= history.shape[1]:
-        return output.best(states, count, barred)
+        return best(count)
     runs = history.unfold(1, size, 1)
     begun_again = (runs[..., :-1] == runs[:, -1:, 1:]).all(2)
-    scores, tokens = output.best(states, count + int(begun_again.sum(1).max()), barred)
+    scores, tokens = best(count + int(begun_again.sum(1).max()))
     # A search, because comparing a whole vocabulary with a long history takes gigabytes.
     banned = runs[..., -1].masked_fill(~begun_again, -1).sort().values
     places = torch.searchsorted(banned, tokens.contiguous()).clamp_max(banned.shape[1] - 1)

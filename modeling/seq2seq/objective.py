@@ -17,7 +17,10 @@ COUNTED_PAIRS = 200_000
 
 
 class NextObjective:
-    """Perplexity chooses the checkpoint. `watch` adds figures of decoded output to the curves."""
+    """Perplexity chooses the checkpoint. `watch` adds figures of decoded output to the curves.
+
+    Perplexity is by token, unless `valid_words` says how many words those tokens spell.
+    """
 
     def __init__(
         self,
@@ -28,10 +31,11 @@ class NextObjective:
         by_length: bool,
         seed: int,
         watch: Callable[[], dict[str, float]] = dict,
+        valid_words: int | None = None,
     ) -> None:
         self.network, self.pairs, self.valid = network, pairs, valid
         self.batch_size, self.by_length, self.seed = batch_size, by_length, seed
-        self.watch = watch
+        self.watch, self.valid_words = watch, valid_words or int(valid.target.lengths.sum())
 
     def batches(self, epoch: int) -> Epoch:
         rng = generator(self.seed, "order", epoch)
@@ -41,11 +45,12 @@ class NextObjective:
         return self.network.loss(batch)
 
     def validate(self) -> Validation:
-        loss = float(
-            -log_likelihoods(self.network, self.valid).sum() / self.valid.target.lengths.sum()
-        )
-        perplexity = math.exp(loss) if loss < 700 else math.inf
-        return Validation(-loss, {"perplexity": perplexity, **self.watch()})
+        total = log_likelihoods(self.network, self.valid).sum()
+        return by_perplexity(float(-total / self.valid_words), self.watch())
+
+
+def by_perplexity(loss: float, watched: dict[str, float]) -> Validation:
+    return Validation(-loss, {"perplexity": math.exp(loss) if loss < 700 else math.inf, **watched})
 
 
 def log_likelihoods(network: EncoderDecoder, pairs: Pairs) -> np.ndarray:

@@ -50,19 +50,24 @@ class Softmax(nn.Module):
         return torch.stack(losses).sum()
 
     def log_probability(self, states: Tensor, targets: Tensor) -> Tensor:
-        """[N], for scoring."""
-        total = states.new_zeros(len(states))
+        """[N]. Unlike `loss`, it keeps its logits if a gradient is wanted."""
+        total = self.head.weight.new_zeros(len(states))
         for rows, layer, inputs, wanted in self._parts(states, targets):
             chunks = _chunks(layer.out_features, inputs, wanted)
             losses = [functional.cross_entropy(layer(x), y, reduction="none") for x, y in chunks]
             total[rows] -= torch.cat(losses)
         return total
 
+    def distribution(self, states: Tensor) -> Tensor:
+        """[N, V] log-probabilities."""
+        head = self.head(states).log_softmax(1)
+        bands = [self._band(band, states, head) for band in range(len(self.bands))]
+        return torch.cat([head[:, : self.head_words], *bands], 1)
+
     def best(self, states: Tensor, count: int, barred: Tensor) -> tuple[Tensor, Tensor]:
         """The likeliest tokens' log-probabilities and numbers, but for `barred` special tokens."""
         head = self.head(states).log_softmax(1)
-        head[:, :FIRST_WORD].masked_fill_(barred, -torch.inf)
-        scores, tokens = _top(head[:, : self.head_words], count)
+        scores, tokens = best_among(head[:, : self.head_words], count, barred)
         for band, (low, _) in enumerate(self.bands):
             # No word is likelier than its band, so most bands need no look.
             rows = (head[:, self.head_words + band] > scores[:, -1]).nonzero()[:, 0]
@@ -95,6 +100,12 @@ OUTPUTS: dict[str, Callable[[int, int, Sequence[int]], Softmax]] = {
     "adaptive": Softmax,
     "full": lambda width, words, cutoffs: Softmax(width, words, ()),
 }
+
+
+def best_among(scores: Tensor, count: int, barred: Tensor) -> tuple[Tensor, Tensor]:
+    """As `Softmax.best`, from [N, V] log-probabilities, which it changes."""
+    scores[:, :FIRST_WORD].masked_fill_(barred, -torch.inf)
+    return _top(scores, count)
 
 
 class _ChunkedLoss(torch.autograd.Function):

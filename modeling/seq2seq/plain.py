@@ -10,6 +10,7 @@ from torch.nn.utils.rnn import pack_padded_sequence, pad_packed_sequence
 
 from modeling.seq2seq.batches import Batch, Packed
 from modeling.seq2seq.network import EncoderDecoder
+from modeling.vocabulary import END, START
 
 IGNORED = -100
 
@@ -20,16 +21,24 @@ def plain_loss(network: EncoderDecoder, batch: Batch) -> Tensor:
     lengths = (source != IGNORED).sum(0).cpu()
     embedded = network.source_embedding(source.clamp_min(0))
     packed, state = network.encoder(pack_padded_sequence(embedded, lengths, enforce_sorted=False))
-    inputs = network.target_embedding(_padded(target, target.previous).clamp_min(0))
-    outputs, _ = network.decoder(inputs, state)
+    previous, wanted = _padded(target, target.previous), _padded(target, target.tokens)
+    outputs, _ = network.decoder(network.target_embedding(previous.clamp_min(0)), state)
     if attention := network.attention:
         memory, _ = pad_packed_sequence(packed)  # [S, B, H]
         hidden = torch.tanh(attention.key(memory) + attention.query(outputs)[:, None])
-        weights = attention.energy(hidden).masked_fill((source == IGNORED)[..., None], -torch.inf)
-        attended = (weights.softmax(1) * memory).sum(1)
+        energies = attention.energy(hidden).masked_fill((source == IGNORED)[..., None], -torch.inf)
+        if network.pointer:
+            before = torch.cat([torch.full_like(source[:1], END), source[:-1]])
+            continues = before.masked_fill(before == END, START) == previous[:, None]
+            energies = energies + network.pointer.bonus(outputs)[:, None] * continues[..., None]
+        attended = (energies.softmax(1) * memory).sum(1)
         outputs = torch.tanh(attention.merge(torch.cat([outputs, attended], -1)))
-    logits = network.output.head(outputs).flatten(0, 1)
-    return functional.cross_entropy(logits, _padded(target, target.tokens).flatten())
+    logits = network.output.head(outputs)  # [T, B, V]
+    if network.pointer:
+        shares = torch.cat([energies, network.pointer.sentinel(outputs)[:, None]], 1).softmax(1)
+        copied = (shares[:, :-1] * functional.one_hot(source.clamp_min(0), logits.shape[2])).sum(1)
+        logits = (copied + shares[:, -1] * logits.softmax(2)).log()
+    return functional.cross_entropy(logits.flatten(0, 1), wanted.flatten())
 
 
 def _padded(layout: Packed, tokens: Tensor) -> Tensor:

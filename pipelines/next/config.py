@@ -101,4 +101,5 @@ class NextConfig:
     @property
     def score_scale(self) -> Hashable:
         """Where this differs, so do the vocabularies, and only strict scores compare."""
-        return self.system.name, self.corpus, self.parser if self.parses_items else None
+        parser = self.parser if self.parses_items else None
+        return self.system.name, self.system.subwords, self.corpus, parser

@@ -37,7 +37,7 @@ def attention_map(
     if (weights := network.attention_weights(batch)) is None:
         return None
     return AttentionMap(
-        model.vocabularies[stage.source.kind].decode(source),
-        model.vocabularies[stage.target.kind].decode(output),
+        model.vocabularies[stage.source.kind].labels(source),
+        model.vocabularies[stage.target.kind].labels(output),
         weights.tolist(),
     )

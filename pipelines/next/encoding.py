@@ -12,6 +12,7 @@ from modeling.events import Event
 from modeling.files import atomic_file, save_json
 from modeling.seq2seq.batches import Pairs, Spans
 from modeling.seq2seq.decoding import MAX_WIDTH
+from modeling.subwords import Subwords, vocabulary_of
 from modeling.vocabulary import UNKNOWN_WORD, Tally, Vocabulary
 from pipelines.cache import cache_entry, digest_of, making
 from pipelines.next.boilerplate import template
@@ -31,9 +32,19 @@ class Encoded:
     commonest_events: list[Event]
 
     @classmethod
-    def of(cls, train: Part, kind: str, parser: Parser, given: Vocabulary | None) -> "Encoded":
-        """The vocabulary is counted from `train`, unless one is given."""
-        words = given.words if given else train.corpus.config.vocabulary_size
+    def of(
+        cls,
+        train: Part,
+        kind: str,
+        parser: Parser,
+        given: Vocabulary | None,
+        subwords: int | None = None,
+    ) -> "Encoded":
+        """The vocabulary is counted from `train`, unless one is given. Only text has subwords."""
+        subwords = subwords if kind == "text" else None
+        words: object = given.words if given else train.corpus.config.vocabulary_size
+        if spelling := given.merges if given else subwords:
+            words = given.words if given else "subwords", spelling
         # Gold trees need no parser, which then may not even be there to say which it is.
         made_by = parser.identity if kind == "events" and train.corpus.needs_parser else None
         folder = cache_entry(
@@ -42,11 +53,11 @@ class Encoded:
         with making(folder):
             if not _is_whole(folder):
                 folder.mkdir(exist_ok=True)
-                _write(folder, train, kind, parser if kind == "events" else None, given)
+                _write(folder, train, kind, parser if kind == "events" else None, given, subwords)
         facts = json.loads((folder / "facts.json").read_bytes())
         lengths = np.memmap(folder / "lengths.bin", np.int32, "r").reshape(-1, 2)
         return cls(
-            Vocabulary(facts["words"]),
+            vocabulary_of(facts["words"], facts.get("merges")),
             np.memmap(folder / "tokens.bin", np.int32, "r"),
             lengths[:, 0],
             lengths[:, 1],
@@ -97,7 +108,12 @@ def _is_whole(folder: Path) -> bool:
 
 
 def _write(
-    folder: Path, train: Part, kind: str, parser: Parser | None, given: Vocabulary | None
+    folder: Path,
+    train: Part,
+    kind: str,
+    parser: Parser | None,
+    given: Vocabulary | None,
+    subwords: int | None,
 ) -> None:
     """Two passes over the shards: one counts, and one writes the numbers."""
 
@@ -114,7 +130,11 @@ def _write(
             words.add(word for sentence in sentences for word in sentence.tokens)
             templates.extend(template(sentence.tokens) for sentence in sentences)
     words.counts.pop(UNKNOWN_WORD, None)
-    vocabulary = given or Vocabulary(words.commonest(train.corpus.config.vocabulary_size))
+    vocabulary = given or (
+        Subwords.learn(words.counts, subwords)
+        if subwords
+        else Vocabulary(words.commonest(train.corpus.config.vocabulary_size))
+    )
     ordered = np.frombuffer(templates, np.int64)
     ordered.sort()
 
@@ -131,6 +151,7 @@ def _write(
                 lengths.write(array("i", [len(numbers), first]))
     facts = {
         "words": vocabulary.words,
+        "merges": vocabulary.merges,
         "boilerplate": np.unique(ordered[1:][ordered[1:] == ordered[:-1]]).tolist(),
         "commonest_events": events.commonest(MAX_WIDTH),
         "sizes": {name: (folder / name).stat().st_size for name in ("tokens.bin", "lengths.bin")},

@@ -57,6 +57,7 @@ class PreparedNext:
                 config.batches.by_length,
                 config.seed,
                 partial(self._watch, stage, network, watched, config.decoding.no_repeat),
+                sum(stage.target.length(item.target, vocabularies) for item in items),
             )
             checkpoints = Checkpoints(folder / stage.name)
             name = stage.name if len(stages) > 1 else None

@@ -13,12 +13,17 @@ from torch import nn
 
 from modeling.events import Event
 from modeling.files import save_json, save_tensors
+from modeling.metrics import bootstrap
+from modeling.metrics.intervals import Estimate, measured_against
 from modeling.seq2seq.batches import Spans
 from modeling.seq2seq.decoding import DecodingConfig, decode
 from modeling.seq2seq.network import EncoderDecoder, NetworkConfig
+from modeling.seq2seq.objective import log_likelihoods
+from modeling.subwords import vocabulary_of
 from modeling.vocabulary import Vocabulary
+from pipelines.next.encoding import item_pairs
 from pipelines.next.likelihood import Likelihood, stage_likelihoods
-from pipelines.next.systems import FIRST_EVENT, Sentence, Stage, System
+from pipelines.next.systems import FIRST_EVENT, Item, Sentence, Stage, System
 
 WEIGHTS = "weights.safetensors"
 VOCABULARY = "vocabulary.json"
@@ -32,7 +37,8 @@ class Guess(NamedTuple):
 def new_network(
     stage: Stage, config: NetworkConfig, vocabularies: Mapping[str, Vocabulary]
 ) -> EncoderDecoder:
-    config = replace(config, attention=config.attention and not stage.realises)
+    if stage.realises:
+        config = replace(config, attention=False, pointer=False)
     sizes = (len(vocabularies[view.kind]) for view in (stage.source, stage.target))
     return EncoderDecoder(config, *sizes)
 
@@ -49,7 +55,8 @@ class NextModel:
         cls, folder: Path, system: System, config: NetworkConfig, device: torch.device
     ) -> "NextModel":
         stored = json.loads((folder / VOCABULARY).read_bytes())
-        vocabularies = {kind: Vocabulary(stored["words"][kind]) for kind in system.kinds}
+        words, merges = stored["words"], stored.get("merges", {})
+        vocabularies = {kind: vocabulary_of(words[kind], merges.get(kind)) for kind in system.kinds}
         networks = {stage.name: new_network(stage, config, vocabularies) for stage in system.stages}
         nn.ModuleDict(networks).to(device).load_state_dict(load_file(folder / WEIGHTS))
         events = [Event.of(slots) for slots in stored["commonest_events"]]
@@ -59,9 +66,15 @@ class NextModel:
         save_tensors(folder / WEIGHTS, nn.ModuleDict(self.networks).state_dict())
         stored = {
             "words": {kind: vocabulary.words for kind, vocabulary in self.vocabularies.items()},
+            "merges": {kind: vocabulary.merges for kind, vocabulary in self.vocabularies.items()},
             "commonest_events": [event.slots for event in self.commonest_events],
         }
         save_json(folder / VOCABULARY, stored)
+
+    @property
+    def requirements(self) -> list[str]:
+        spells = any(vocabulary.merges is not None for vocabulary in self.vocabularies.values())
+        return ["tokenizers"] if spells else []
 
     def guess(
         self,
@@ -85,6 +98,27 @@ class NextModel:
         stage = self.system.stages[0]
         network = self.networks[stage.name]
         return stage_likelihoods(stage, network, self.vocabularies, contexts, endings)
+
+    def perplexities(self, items: Sequence[Item]) -> dict[str, Estimate]:
+        scores, stages = {}, self.system.stages
+        for stage in stages:
+            usable, pairs = item_pairs(stage, items, self.vocabularies)
+            if usable:
+                name = "perplexity" if len(stages) == 1 else f"{stage.name}_network_perplexity"
+                perplexity = bootstrap.perplexity(
+                    log_likelihoods(self.networks[stage.name], pairs),
+                    np.array(
+                        [stage.target.length(one.target, self.vocabularies) for one in usable]
+                    ),
+                    [item.document for item in usable],
+                )
+                # Over other words it would be the perplexity of another task. All subwords agree.
+                vocabulary = self.vocabularies[stage.target.kind]
+                task: object = vocabulary.words, pairs.target.tokens.tolist()
+                if vocabulary.merges is not None:
+                    task = [item.target.tokens for item in usable]
+                scores[name] = measured_against(task, perplexity)
+        return scores
 
     def stopping_at_first_event(self) -> "NextModel":
         """Its beam holds different first events, and not one event with different sequels."""

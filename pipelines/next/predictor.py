@@ -97,7 +97,7 @@ class NextPredictor:
     @property
     def requirements(self) -> list[str]:
         parsers = [self.config.parser.name] if self.model.system.reads_events else []
-        return ["spacy", *parsers]
+        return ["spacy", *parsers, *self.model.requirements]
 
     @property
     def is_ready(self) -> bool:

@@ -10,13 +10,11 @@ import numpy as np
 from modeling.events import Event
 from modeling.metrics import bootstrap, text
 from modeling.metrics.events import event_scores
-from modeling.metrics.intervals import Estimate, measured_against
+from modeling.metrics.intervals import Estimate
 from modeling.seeds import generator
 from modeling.seq2seq.decoding import DecodingConfig
-from modeling.seq2seq.objective import log_likelihoods
 from pipelines.next.boilerplate import template
 from pipelines.next.config import NextConfig
-from pipelines.next.encoding import item_pairs
 from pipelines.next.model import Guess, NextModel
 from pipelines.next.systems import Item, Sentence
 from pipelines.parsing import Parser, extract_events
@@ -64,7 +62,7 @@ class Scoring:
                 scores |= self._event_scores(
                     [items[row] for row in rows], [best[row] for row in rows]
                 )
-        result.scores[split] = scores | self._perplexities(items)
+        result.scores[split] = scores | self.model.perplexities(items)
         result.outputs[split] = Outputs(items, best)
         sampled = evenly_spaced(len(items), MAX_SAMPLES)
         result.samples[split] = [self._sample(items[row], best[row]) for row in sampled]
@@ -100,22 +98,6 @@ class Scoring:
             )
             found = [parsed[tokens] for tokens in outputs]
         return [events[0] if events else None for events in found]
-
-    def _perplexities(self, items: Sequence[Item]) -> dict[str, Estimate]:
-        scores, stages = {}, self.model.system.stages
-        for stage in stages:
-            usable, pairs = item_pairs(stage, items, self.model.vocabularies)
-            if usable:
-                name = "perplexity" if len(stages) == 1 else f"{stage.name}_network_perplexity"
-                perplexity = bootstrap.perplexity(
-                    log_likelihoods(self.model.networks[stage.name], pairs),
-                    pairs.target.lengths,
-                    [item.document for item in usable],
-                )
-                # Over another vocabulary, it would be the perplexity of another task.
-                words = self.model.vocabularies[stage.target.kind].words
-                scores[name] = measured_against((words, pairs.target.tokens.tolist()), perplexity)
-        return scores
 
     def _sample(self, item: Item, guess: Sentence) -> dict[str, Any]:
         join = Tokenizer(self.config.corpus.language).join

@@ -9,9 +9,11 @@ from torch import Tensor
 from modeling.errors import require, require_choice
 from modeling.events import Event, decode_events, encode_events
 from modeling.seq2seq import grammars
+from modeling.subwords import BYTES
 from modeling.vocabulary import END, Vocabulary
 
 MAX_CONTEXT = 100
+MAX_SUBWORDS = 100_000
 
 
 class Sentence(NamedTuple):
@@ -47,6 +49,11 @@ class View:
             else:
                 numbers += [*vocabulary.encode(sentence.tokens), END]
         return numbers
+
+    def length(self, sentence: Sentence, vocabularies: Mapping[str, Vocabulary]) -> int:
+        """What perplexity divides by. Text counts its words and its end, however it is spelt."""
+        is_text = self.kind == "text"
+        return len(sentence.tokens) + 1 if is_text else len(self.encode([sentence], vocabularies))
 
     def decode(self, numbers: Sequence[int], vocabularies: Mapping[str, Vocabulary]) -> Sentence:
         vocabulary = vocabularies[self.kind]
@@ -113,10 +120,20 @@ SYSTEMS = {
 class SystemConfig:
     name: str = "t1-t2"
     context: int = 1
+    subwords: int | None = None  # So many pieces of words stand in for the words of text.
 
     def __post_init__(self) -> None:
         require_choice("system.name", self.name, SYSTEMS)
         require(1 <= self.context <= MAX_CONTEXT, f"system.context must be 1 to {MAX_CONTEXT}")
+        if self.subwords is not None:
+            require(
+                BYTES <= self.subwords <= MAX_SUBWORDS,
+                f"system.subwords must be {BYTES} to {MAX_SUBWORDS:,}, or null for whole words",
+            )
+            require(
+                any(stage.target is TEXT for stage in self.design.stages),
+                f"{self.name} has no LSTM that writes text; leave out system.subwords",
+            )
 
     @property
     def design(self) -> System:

@@ -40,7 +40,13 @@ class NextTrainer:
     ) -> None:
         require(not config.scoring.split, "scoring.split is for `evaluate`; leave it out")
         if start:
-            shape = ("system.name", "corpus.language", "corpus.vocabulary_size", "model.")
+            shape = (
+                "system.name",
+                "system.subwords",
+                "corpus.language",
+                "corpus.vocabulary_size",
+                "model.",
+            )
             require_same(config, start.config, shape, free=("model.dropout",))
         self.parser_copy = (
             start.parser_copy if start and start.config.parser == config.parser else None
@@ -126,7 +132,13 @@ class NextTrainer:
     def _encoded(self) -> dict[str, Encoded]:
         inherited = self.start.model.vocabularies if self.start else {}
         return {
-            kind: Encoded.of(self.splits.train, kind, self.parser, inherited.get(kind))
+            kind: Encoded.of(
+                self.splits.train,
+                kind,
+                self.parser,
+                inherited.get(kind),
+                self.config.system.subwords,
+            )
             for kind in self.system.kinds
         }
 

@@ -90,4 +90,6 @@ def paper_row(config: NextConfig) -> PaperRow | None:
     system = config.system
     if not system.design.stages:  # No setting changes what a baseline does.
         return NEXT_ROWS.get((system.name, False, 1))
+    if system.subwords or config.model.pointer:
+        return None
     return NEXT_ROWS.get((system.name, config.model.attention, system.context))

@@ -13,7 +13,12 @@ from modeling.vocabulary import END, FIRST_WORD
 from tests.support import CPU
 
 WORDS = 14
-NETWORKS = {"adaptive": {}, "full": {"output": "full"}, "attention": {"attention": True}}
+NETWORKS = {
+    "adaptive": {},
+    "full": {"output": "full"},
+    "attention": {"attention": True},
+    "pointer": {"attention": True, "pointer": True},
+}
 
 
 def network(words=WORDS, **settings):

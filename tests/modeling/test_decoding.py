@@ -13,12 +13,10 @@ from tests.modeling.sequences import (
     NETWORKS,
     WORDS,
     closed,
-    distribution,
     generate,
     network,
     sentences,
 )
-from tests.support import CPU
 
 SOURCES = sentences(8, seed=0)
 VOCABULARY = Vocabulary("abcdefghi")
@@ -40,8 +38,7 @@ def likelihoods(model, source, targets):
 def plain_greedy(model, source, limit, no_repeat=0):
     tokens = []
     while len(tokens) < limit and END not in tokens:
-        batch = Pairs(closed([source]), closed([tokens])).batch(CPU)
-        scores = distribution(model.output, model(batch))[-1]
+        scores = torch.tensor(likelihoods(model, source, [[*tokens, t] for t in range(WORDS)]))
         scores[[START, NULL, EVENT_END]] = -torch.inf
         if no_repeat:
             runs = [tokens[at : at + no_repeat] for at in range(len(tokens) - no_repeat + 1)]

@@ -46,10 +46,13 @@ def test_the_packed_lstm_gives_torchs_outputs_and_gradients():
     torch.testing.assert_close(outcome(run_lstm), outcome(run_torch_lstm))
 
 
-@pytest.mark.parametrize("attention", [False, True])
-def test_the_packed_and_chunked_loss_is_the_plain_padded_one(attention, monkeypatch):
+@pytest.mark.parametrize("name", ["full", "attention", "pointer"])
+def test_the_packed_and_chunked_loss_is_the_plain_padded_one(name, monkeypatch):
     monkeypatch.setitem(outputs.CHUNK_LOGITS, "cpu", 7 * WORDS)
-    model, batch = network(output="full", attention=attention).double(), random_pairs(9).batch(CPU)
+    model, batch = (
+        network(**NETWORKS[name] | {"output": "full"}).double(),
+        random_pairs(9).batch(CPU),
+    )
     torch.testing.assert_close(
         gradients(model, model.loss(batch)), gradients(model, plain_loss(model, batch))
     )
@@ -62,6 +65,7 @@ def test_the_adaptive_softmax_is_torchs():
     theirs.tail = nn.ModuleList(map(nn.Sequential, ours.narrowings, ours.tails))
     states, targets = torch.randn(50, 256).double().requires_grad_(), torch.randint(40, (50,))
     expected = theirs(states, targets)
+    torch.testing.assert_close(ours.distribution(states), theirs.log_prob(states))
     torch.testing.assert_close(distribution(ours, states), theirs.log_prob(states))
     torch.testing.assert_close(ours.log_probability(states, targets), expected.output)
     torch.testing.assert_close(

@@ -8,8 +8,9 @@ import torch
 
 from modeling.cloze import scorer as scorer_module
 from modeling.cloze.scorer import Scorer
+from modeling.seq2seq.attention import Attention
 from modeling.seq2seq.decoding import DecodingConfig
-from modeling.seq2seq.network import Attention, NetworkConfig
+from modeling.seq2seq.network import NetworkConfig
 from modeling.vocabulary import Vocabulary
 from pipelines.cloze.diagnostics import Probe
 from pipelines.next.diagnostics import attention_map
@@ -105,14 +106,14 @@ def test_an_attention_map_holds_the_weights_that_decoding_used(monkeypatch):
     item = Item(0, [Sentence(["a", "rare"]), Sentence(["b"])], Sentence(["c"]))
     decoding, used = DecodingConfig(min_tokens=5, max_tokens=5), []
 
-    def record(*inputs, weights=Attention.weights):
-        used.append(weights(*inputs))
+    def record(*inputs, energies=Attention.energies):
+        used.append(energies(*inputs))
         return used[-1]
 
     with monkeypatch.context() as patch:
-        patch.setattr(Attention, "weights", record)
+        patch.setattr(Attention, "energies", record)
         ((guess,),) = model.guess([item.context], decoding, None)
     found = attention_map(model, item, guess.sentence, decoding)
     assert found.source == ["a", "<unk>", "</s>", "b", "</s>"]
     assert found.output == guess.sentence.tokens
-    torch.testing.assert_close(torch.tensor(found.weights), torch.cat(used))
+    torch.testing.assert_close(torch.tensor(found.weights), torch.cat(used).softmax(1))

@@ -1,0 +1,8 @@
+task: next
+description: next/t1-t2 over pieces of words, so that no word is outside its vocabulary
+system:
+  name: t1-t2
+  subwords: 8000
+decoding:
+  max_tokens: 80
+  unknown: false
