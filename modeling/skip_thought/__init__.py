@@ -1,0 +1,1 @@
+"""Skip-thought models (Kiros et al. 2015): encoders that learn from neighbouring sentences."""

@@ -1,0 +1,53 @@
+"""What the training loop needs to teach a skip-thought model."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from modeling.seeds import generator
+from modeling.seq2seq.batches import Batch, Epoch, Pairs
+from modeling.seq2seq.objective import SCORING_PAIRS
+from modeling.skip_thought.network import SkipThought
+from modeling.training import Validation
+
+
+@dataclass(frozen=True)
+class SkipThoughtObjective:
+    """A pair's source is a sentence, and its target the one that follows."""
+
+    network: SkipThought
+    pairs: Pairs
+    valid: Pairs
+    batch_size: int
+    seed: int
+
+    def batches(self, epoch: int) -> Epoch:
+        order = generator(self.seed, "order", epoch)
+        return Epoch(self.pairs, self.batch_size, True, order, self.network.device)
+
+    def loss(self, batch: Batch) -> Tensor:
+        return self.network.loss(batch)
+
+    def validate(self) -> Validation:
+        return validate(self.network, self.valid)
+
+
+def validate(network: SkipThought, pairs: Pairs) -> Validation:
+    score = float(log_likelihoods(network, pairs).sum() / token_counts(pairs).sum())
+    with np.errstate(over="ignore"):  # The loop takes infinity for divergence.
+        return Validation(score, {"perplexity": float(np.exp(-score))})
+
+
+def log_likelihoods(network: SkipThought, pairs: Pairs) -> np.ndarray:
+    """[pairs, 2]: of the earlier sentence, and of the later one."""
+    network.eval()
+    starts = range(0, len(pairs), SCORING_PAIRS)
+    batches = (pairs[start : start + SCORING_PAIRS].batch(network.device) for start in starts)
+    return torch.cat([network.log_likelihood(batch) for batch in batches]).double().cpu().numpy()
+
+
+def token_counts(pairs: Pairs) -> np.ndarray:
+    """Beside `log_likelihoods`."""
+    return np.stack([pairs.source.lengths, pairs.target.lengths], 1)
