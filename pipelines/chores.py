@@ -11,6 +11,8 @@ import torch
 from modeling.encoders.pretrained import PretrainedEncoder
 from modeling.errors import require
 from pipelines.parsing import Parser
+from pipelines.sentence_encoder import SentenceEncoder
+from pipelines.trained_encoder import TrainedEncoder
 from pipelines.vector_cache import VectorCache
 
 Model = Callable[[Any], Any]  # From a shard's sentences to what the cache keeps of them.
@@ -28,14 +30,13 @@ class Chore:
 Delegate = Callable[[Chore], int]  # Does a chore, and returns the number of its sentences.
 
 
-def embedding(encoder: PretrainedEncoder, sentences: Sequence[str]) -> Chore:
+def embedding(encoder: PretrainedEncoder | TrainedEncoder, sentences: Sequence[str]) -> Chore:
     cache = VectorCache(encoder)
-    return Chore(
-        f"Embedding with {Path(encoder.name).name}",
-        ((shard, partial(cache.add, shard)) for shard in cache.missing_shards(sentences)),
-        None if encoder.is_from_hub and not encoder.copy else encoder.save,
-        partial(_load_encoder, encoder.name, encoder.revision),
-    )
+    shards = ((shard, partial(cache.add, shard)) for shard in cache.missing_shards(sentences))
+    if isinstance(encoder, TrainedEncoder):  # A worker may not reach the registry.
+        return Chore(cache.label, shards, encoder.reader.save, _load_trained_encoder)
+    pack = None if encoder.is_from_hub and not encoder.copy else encoder.save
+    return Chore(cache.label, shards, pack, partial(_load_encoder, encoder.name, encoder.revision))
 
 
 def parsing(parser: Parser, shards: Iterable[Shard]) -> Chore:
@@ -45,6 +46,11 @@ def parsing(parser: Parser, shards: Iterable[Shard]) -> Chore:
 
 def _load_encoder(name: str, revision: str, folder: Path | None, device: torch.device) -> Model:
     return PretrainedEncoder(name, revision, device, folder).encode
+
+
+def _load_trained_encoder(folder: Path | None, device: torch.device) -> Model:
+    assert folder
+    return SentenceEncoder.load(folder, device).encode
 
 
 def _load_parser(

@@ -128,7 +128,8 @@ def score_alike(
     require(
         bool(metrics),
         "these models share no score. Text and events compare on events, with --scoring.events "
-        "true, and on the events of one --parser",
+        "true, and on the events of one --parser. Skip-thought models compare only if they have "
+        "one vocabulary; otherwise compare cloze models that use them",
     )
     pairs = [
         Pair(later.model, earlier.model, name, difference(later.scores[name], earlier.scores[name]))

@@ -3,21 +3,32 @@
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
+import numpy as np
 import torch
 from torch import Tensor
 
 from modeling.encoders.pretrained import EncoderConfig, PretrainedEncoder
+from pipelines.fingerprints import fingerprint
+from pipelines.records import ClozeItem
+from pipelines.results import Regime
+from pipelines.trained_encoder import REVISION, TrainedEncoder, is_trained_here
 from pipelines.vector_cache import VectorCache
+
+AnyEncoder = PretrainedEncoder | TrainedEncoder
+NEEDS = {
+    PretrainedEncoder: ("sentence-transformers", "transformers"),
+    TrainedEncoder: ("spacy",),
+}
 
 
 class Embedder:
-    def __init__(self, encoders: Sequence[PretrainedEncoder], use_cache: bool = True) -> None:
+    def __init__(self, encoders: Sequence[AnyEncoder], use_cache: bool = True) -> None:
         self.encoders = encoders
         self.use_cache = use_cache
 
     @classmethod
     def find(cls, config: EncoderConfig, device: torch.device) -> "Embedder":
-        return cls([PretrainedEncoder.find(name, device) for name in config.names])
+        return cls([_kind(is_trained_here(name)).find(name, device) for name in config.names])
 
     @classmethod
     def load(
@@ -27,7 +38,11 @@ class Embedder:
         device: torch.device,
         use_cache: bool,
     ) -> "Embedder":
-        return cls([PretrainedEncoder.of_entry(one, folder, device) for one in entries], use_cache)
+        encoders = [
+            _kind(entry["revision"].startswith(REVISION)).of_entry(entry, folder, device)
+            for entry in entries
+        ]
+        return cls(encoders, use_cache)
 
     @property
     def exact_config(self) -> EncoderConfig:
@@ -37,11 +52,30 @@ class Embedder:
     def identity(self) -> str:
         return " ".join(encoder.identity for encoder in self.encoders)
 
+    @property
+    def requirements(self) -> list[str]:
+        """What serving with these encoders needs beyond what every model does."""
+        return sorted({need for encoder in self.encoders for need in NEEDS[type(encoder)]})
+
+    @property
+    def regime(self) -> Regime:
+        """What the encoders bring to a model's. A pretrained one is taken to know no stories."""
+        return Regime.joint(*(encoder.regime for encoder in self._trained))
+
+    def count_seen(self, items: Sequence[ClozeItem]) -> int:
+        """The items whose context, with one of their endings, an encoder was trained on."""
+        owners = np.repeat(np.arange(len(items)), [len(item.endings) for item in items])
+        keys = [fingerprint(*item.context, ending) for item in items for ending in item.endings]
+        seen = (owners[np.isin(keys, encoder.trained_on)] for encoder in self._trained)
+        return len(set().union(*seen))
+
     def save(self, folder: Path, self_contained: bool, bundle: bool) -> list[dict[str, str]]:
         """Name each encoder by its revision, and pack in those that the hub could not supply."""
         entries = []
         for number, encoder in enumerate(self.encoders, 1):
             entry = {"name": encoder.name, "revision": encoder.revision}
+            if isinstance(encoder, TrainedEncoder):
+                entry["regime"] = encoder.regime
             if encoder.needs_packing(self_contained, bundle):
                 entry["folder"] = f"encoder-{number}"
                 encoder.save(folder / entry["folder"])
@@ -58,3 +92,11 @@ class Embedder:
             for encoder in self.encoders
         ]
         return parts[0] if len(parts) == 1 else torch.cat(parts, 1)
+
+    @property
+    def _trained(self) -> list[TrainedEncoder]:
+        return [encoder for encoder in self.encoders if isinstance(encoder, TrainedEncoder)]
+
+
+def _kind(is_trained: bool) -> type[AnyEncoder]:
+    return TrainedEncoder if is_trained else PretrainedEncoder

@@ -2,7 +2,6 @@
 
 import json
 import math
-import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -19,9 +18,9 @@ from pipelines import tracking
 from pipelines.compare import log_comparison
 from pipelines.comparison import Comparison, score_alike
 from pipelines.sources import NAMED, locate, notes_on
+from pipelines.versions import URI, aliases_of, find_version, uri_of
 
 CHAMPION, PREVIOUS = "champion", "previous"
-URI = re.compile(r"models:/(?P<name>[^/@]+)(?:/(?P<version>\d+|latest)|@(?P<alias>[\w-]+))?")
 
 
 @dataclass(frozen=True)
@@ -61,10 +60,10 @@ def promote(
     model: str, data: str | None, rule: Rule, overrides: Mapping[str, Any], device: str = "auto"
 ) -> Decision:
     client = tracking.connect(must_exist=True)
-    name, version = _challenger(client, model)
-    champion = _aliases(client, name).get(CHAMPION)
+    name, version = find_version(client, model)
+    champion = aliases_of(client, name).get(CHAMPION)
     require(version != champion, f"version {version} of {name} is @champion already")
-    uris = [_uri(name, one) for one in (champion, version) if one]
+    uris = [uri_of(name, one) for one in (champion, version) if one]
     if not data:
         learnt_from = _version(client, name, version).tags.get("data")
         require(learnt_from == "sample", "give --data: items that neither model was trained on")
@@ -79,7 +78,7 @@ def promote(
     metric = _metric(comparison, rule)
     moves, reason = _judge(comparison, metric, rule)
     require(
-        _aliases(client, name).get(CHAMPION) == champion,
+        aliases_of(client, name).get(CHAMPION) == champion,
         "@champion moved while the models were scored; run this again",
     )
 
@@ -100,7 +99,7 @@ def roll_back(model: str) -> Decision:
     """@previous goes, so that a second call cannot bring the rejected version back."""
     client = tracking.connect(must_exist=True)
     name = parts["name"] if (parts := URI.fullmatch(model)) else model
-    aliases = _aliases(client, name)
+    aliases = aliases_of(client, name)
     require(
         aliases.get(PREVIOUS) not in (None, aliases.get(CHAMPION)),
         f"{name} has no @previous to return to",
@@ -109,42 +108,14 @@ def roll_back(model: str) -> Decision:
     client.delete_registered_model_alias(name, PREVIOUS)
     if rejected := aliases.get(CHAMPION):
         _record(client, name, rejected, {"decision": "rolled back"})
-    return Decision(True, _uri(name, aliases[PREVIOUS]), "it was @previous")
-
-
-def _challenger(client: MlflowClient, model: str) -> tuple[str, str]:
-    parts = URI.fullmatch(model)
-    if not parts or not (parts["version"] or parts["alias"]):
-        raise UserError(
-            f"'{model}' is no registered version; give one such as models:/story-cloze/2"
-        )
-    name, version = parts["name"], parts["version"]
-    aliases = _aliases(client, name)
-    if parts["alias"]:
-        require(parts["alias"] in aliases, f"{name} has no @{parts['alias']}")
-        return name, aliases[parts["alias"]]
-    if version == "latest":
-        latest = client.get_registered_model(name).latest_versions
-        version = max((int(one.version) for one in latest), default=0)
-    return name, str(int(version))
+    return Decision(True, uri_of(name, aliases[PREVIOUS]), "it was @previous")
 
 
 def _version(client: MlflowClient, name: str, version: str) -> ModelVersion:
     try:
         return client.get_model_version(name, version)
     except MlflowException as error:
-        raise UserError(f"cannot load {_uri(name, version)} ({error.message})") from error
-
-
-def _aliases(client: MlflowClient, name: str) -> dict[str, str]:
-    try:
-        aliases = client.get_registered_model(name).aliases
-    except MlflowException as error:
-        raise UserError(
-            f"cannot find the model {name} ({error.message}); the Models page of `mlflow ui` "
-            "lists the names"
-        ) from error
-    return {alias: str(version) for alias, version in aliases.items()}
+        raise UserError(f"cannot load {uri_of(name, version)} ({error.message})") from error
 
 
 def _refuse_unfair(comparison: Comparison) -> None:
@@ -208,7 +179,3 @@ def _evidence(comparison: Comparison, metric: str, decision: str, reason: str) -
         "evidence": finding,
         "run": str(comparison.run_id),
     }
-
-
-def _uri(name: str, version: str) -> str:
-    return f"models:/{name}/{version}"

@@ -40,7 +40,7 @@ class Predictor(Protocol):
 
     @property
     def gives(self) -> str:
-        """The field that holds its answer: choice, text or events."""
+        """The field that holds its answer: choice, text, events or vectors."""
 
     @property
     def most_tokens(self) -> int:

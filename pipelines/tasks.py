@@ -14,6 +14,9 @@ from pipelines.next.predictor import NextPredictor
 from pipelines.next.trainer import NextTrainer
 from pipelines.protocols import Predictor
 from pipelines.results import Result
+from pipelines.skip_thought.config import SkipThoughtConfig
+from pipelines.skip_thought.predictor import SkipThoughtPredictor
+from pipelines.skip_thought.trainer import SkipThoughtTrainer
 from pipelines.trainer import Trainer
 
 
@@ -35,6 +38,9 @@ TASKS = {
         NextPredictor,
         RECIPES,
         ("decoding", "scoring", "parser"),
+    ),
+    "skip-thought": Task(
+        SkipThoughtConfig, SkipThoughtTrainer, SkipThoughtPredictor, adjustable=("scoring",)
     ),
 }
 

@@ -29,7 +29,8 @@ log = logging.getLogger(__name__)
 
 
 class Encoder(Protocol):
-    name: str
+    @property
+    def name(self) -> str: ...
 
     @property
     def identity(self) -> str:
@@ -44,6 +45,11 @@ class VectorCache:
         digest = hashlib.sha256(encoder.identity.encode()).hexdigest()[:24]
         self.folder = cache_root() / f"vectors-v{FORMAT_VERSION}" / digest
 
+    @property
+    def label(self) -> str:
+        name = self.encoder.name
+        return f"Embedding with {name if ':/' in name else Path(name).name}"
+
     def fill(self, sentences: Sequence[str]) -> int:
         """Embed those of the distinct `sentences` that are not here yet, and return how many."""
         search = _Search(self.folder, sentences)
@@ -52,8 +58,7 @@ class VectorCache:
             return 0
         embedded = 0
         self.folder.mkdir(parents=True, exist_ok=True)
-        label = f"Embedding with {Path(self.encoder.name).name}"
-        with tqdm(total=len(queue), desc=label, unit=" sentences", smoothing=0.1) as bar:
+        with tqdm(total=len(queue), desc=self.label, unit=" sentences", smoothing=0.1) as bar:
             while len(queue):
                 with self._turn():
                     queue = queue[np.isin(queue, search.missing())]

@@ -12,7 +12,7 @@ from thenwhat.environment import turn_telemetry_off
 if TYPE_CHECKING:
     from pipelines.protocols import Predictor
 
-METHODS = {"choice": "choose", "text": "generate", "events": "events"}
+METHODS = {"choice": "choose", "text": "generate", "events": "events", "vectors": "embed"}
 
 
 class Decoding(TypedDict, total=False):
@@ -43,7 +43,7 @@ class Model:
 
     @property
     def task(self) -> str:
-        """Either "cloze" or "next"."""
+        """One of "cloze", "next" and "skip-thought"."""
         return self._predictor.task
 
     def choose(self, context: str | Sequence[str], endings: Sequence[str]) -> Choice:
@@ -59,6 +59,10 @@ class Model:
     def events(self, context: str | Sequence[str], **decoding: Unpack[Decoding]) -> Events:
         """The next sentence's events, from a model that predicts events."""
         return _events(self._ask("events", {"context": context}, decoding))
+
+    def embed(self, context: str | Sequence[str]) -> tuple[tuple[float, ...], ...]:
+        """A vector of length 1 for each sentence, from a skip-thought model."""
+        return tuple(map(tuple, self._ask("vectors", {"context": context}, {})["vectors"]))
 
     def predict(
         self, rows: Iterable[Mapping[str, Any]], **decoding: Unpack[Decoding]

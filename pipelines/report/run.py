@@ -10,6 +10,7 @@ from pipelines.report.cloze import cloze_sections
 from pipelines.report.curves import curve_sections
 from pipelines.report.next import next_sections
 from pipelines.report.page import render_page
+from pipelines.report.skip_thought import skip_thought_sections
 from pipelines.report.splits import name_of
 from pipelines.results import Result
 
@@ -17,6 +18,7 @@ from pipelines.results import Result
 SECTIONS: dict[str, Callable[[Any, Result, str], list[Section]]] = {
     "cloze": cloze_sections,
     "next": next_sections,
+    "skip-thought": skip_thought_sections,
 }
 
 

@@ -26,7 +26,7 @@ def test_vectors_and_gradients_equal_the_cpus(name):
     torch.testing.assert_close(found, expected, **TF32)
 
 
-@pytest.mark.parametrize("batch_size", [8, 512])  # A large look-up has a gradient kernel of its own.
+@pytest.mark.parametrize("batch_size", [8, 512])  # Large look-ups have a kernel of their own.
 def test_neither_making_a_batch_nor_a_step_waits_for_the_card(name, batch_size):
     network, pairs = small_network(name, dropout=0.1).to(CUDA), topical_pairs(3 * batch_size)
     objective = SkipThoughtObjective(network, pairs, pairs, batch_size, seed=0)

@@ -48,6 +48,9 @@ def test_each_preset_differs_from_the_gru_as_its_row_does():
         "cloze/gru-luong": {"model.attention": "luong"},
         "cloze/attention-only": {"model.kind": "attention", "model.attention": "bahdanau"},
         "cloze/gru-shifted": {"negatives.random": 0, "negatives.shifted": 1},
+        "cloze/gru-skip-thought": {
+            "encoder.name": ["models:/uni-skip/latest", "models:/bi-skip/latest"]
+        },
         "cloze/tcnn": {
             "model.kind": "tcnn",
             "model.dropout": 0.5,

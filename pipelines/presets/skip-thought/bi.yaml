@@ -1,0 +1,4 @@
+task: skip-thought
+description: Kiros et al.'s bi-skip encoder, a GRU of 1200 units in each direction, for a GPU
+model:
+  bidirectional: true

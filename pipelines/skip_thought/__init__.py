@@ -1,0 +1,1 @@
+"""The skip-thought task: a sentence encoder, trained on any corpus that the next task reads."""

@@ -1,0 +1,145 @@
+"""A trained skip-thought model: from ordinary text to a vector for each sentence."""
+
+import json
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, ClassVar, Self
+
+import numpy as np
+import torch
+from safetensors.torch import load_file
+
+from modeling.errors import require
+from modeling.files import save_json, save_tensors
+from modeling.skip_thought.network import SkipThought
+from modeling.vocabulary import Vocabulary
+from pipelines.configuration import resolve
+from pipelines.next.model import VOCABULARY, WEIGHTS
+from pipelines.next.predictor import SEEN
+from pipelines.next.splits import Part, make_splits
+from pipelines.next.systems import Item
+from pipelines.protocols import Row
+from pipelines.questions import chunks, id_in, input_schema, read_requests, texts_in
+from pipelines.readers.contexts import Context, read_contexts
+from pipelines.results import DataSummary, Regime, Result
+from pipelines.sentence_encoder import SentenceEncoder, stored_vocabulary, vocabulary_in
+from pipelines.skip_thought.config import SkipThoughtConfig
+from pipelines.skip_thought.scoring import nearest_sentences, perplexities
+from pipelines.sources import Sources, locate, notes_on
+
+if TYPE_CHECKING:
+    from mlflow.models import ModelSignature
+
+
+@dataclass(frozen=True)
+class SkipThoughtPredictor:
+    task: ClassVar[str] = "skip-thought"
+    regime: ClassVar[None] = None
+    gives: ClassVar[str] = "vectors"
+    most_tokens: ClassVar[int] = 0
+    is_ready: ClassVar[bool] = True
+    requirements: ClassVar[list[str]] = ["spacy"]
+    example: ClassVar[Row] = {"context": ["Mia baked a cake.", "It was burnt."]}
+
+    config: SkipThoughtConfig
+    vocabulary: Vocabulary
+    network: SkipThought
+    learnt_from: Regime  # What it brings to a cloze model that uses it.
+    trained_on: np.ndarray  # Document keys, as are those below.
+    chosen_on: np.ndarray
+
+    @classmethod
+    def load(
+        cls, folder: Path, header: Mapping[str, Any], device: torch.device, use_cache: bool
+    ) -> Self:
+        config = resolve(SkipThoughtConfig, header["config"])
+        vocabulary = vocabulary_in(json.loads((folder / VOCABULARY).read_bytes()))
+        network = SkipThought(config.model, len(vocabulary))
+        network.load_state_dict(load_file(folder / WEIGHTS))
+        seen = {use: keys.numpy().copy() for use, keys in load_file(folder / SEEN).items()}
+        return cls(config, vocabulary, network.to(device), Regime(header["learnt_from"]), **seen)
+
+    def save(self, folder: Path, self_contained: bool, bundle: bool = False) -> dict[str, Any]:
+        save_json(folder / VOCABULARY, stored_vocabulary(self.vocabulary))
+        save_tensors(folder / WEIGHTS, self.network.state_dict())
+        seen = {"trained_on": self.trained_on, "chosen_on": self.chosen_on}
+        save_tensors(folder / SEEN, {use: torch.tensor(keys) for use, keys in seen.items()})
+        return {"learnt_from": self.learnt_from}
+
+    @cached_property
+    def reader(self) -> SentenceEncoder:
+        corpus, network = self.config.corpus, self.network.encoder
+        return SentenceEncoder(corpus.language, corpus.max_tokens, self.vocabulary, network)
+
+    def evaluate(self, source: str) -> Result:
+        """All of `source`, or the part that training on it holds out as `scoring.split`."""
+        config, summary = self.config, DataSummary(notes=notes_on(source))
+        held_out, limit = config.scoring.split, config.scoring.limit
+        split = held_out or "test"
+        part = (
+            make_splits(Sources.of(source), config.corpus, config.split, limit).scored[split]
+            if held_out
+            else Part.read(source, split, config.corpus, summary)
+        )
+        summary.datasets[split] = part.dataset(limit)
+        beyond = "pairs of sentences lie beyond scoring.limit, and are not scored."
+        summary.count(f"{split}_sentences_beyond_limit", max(0, part.pairs - limit), beyond)
+        self.note_overlap(part.first(limit), split, summary)
+        return self.scores(summary, {split: part.items(limit, 1, None)})
+
+    def note_overlap(self, part: Part, split: str, summary: DataSummary) -> None:
+        met = (int(np.isin(part.keys, keys).sum()) for keys in (self.trained_on, self.chosen_on))
+        summary.count_seen(split, "documents", *met)
+
+    def scores(self, summary: DataSummary, splits: Mapping[str, Sequence[Item]]) -> Result:
+        result = Result(summary)
+        for split, items in splits.items():
+            result.scores[split] = perplexities(self.network, self.vocabulary, items)
+            result.outputs[split] = nearest_sentences(self.reader, items)
+        result.samples = {split: rows for split, rows in result.outputs.items() if rows}
+        return result
+
+    def predict_file(self, source: str) -> Iterator[Row]:
+        return self._vectors(
+            self._split(context) if len(context.texts) == 1 else context
+            for context in read_contexts(locate(source, "test"))
+        )
+
+    def predict(self, requests: Iterable[Mapping[str, Any]]) -> Iterator[Row]:
+        return self._vectors(read_requests(requests, self._sentences_of))
+
+    def for_request(self, params: Mapping[str, Any]) -> Self:
+        require(not params, f"an encoder takes no parameters; leave out {', '.join(params)}")
+        return self
+
+    def signature(self) -> "ModelSignature":
+        from mlflow.models import ModelSignature
+        from mlflow.types import ColSpec, DataType, Schema
+        from mlflow.types.schema import Array
+
+        vectors = ColSpec(Array(Array(DataType.double)), "vectors")
+        return ModelSignature(input_schema("context"), Schema([vectors]))
+
+    def _sentences_of(self, request: Mapping[str, Any]) -> Context:
+        """A list's entries are never split, so a caller gets one vector for each."""
+        require(
+            request.get("endings") is None or not np.size(request["endings"]),
+            "this model gives the vectors of the context's sentences; leave out the endings",
+        )
+        if isinstance(text := request.get("context"), str):
+            return self._split(Context.of(text, id_in(request)))
+        return Context.of(texts_in(request, "context"), id_in(request))
+
+    def _split(self, context: Context) -> Context:
+        (text,) = context.texts
+        return Context(tuple(one.text for one in self.reader.tokenizer.split(text)), context.id)
+
+    def _vectors(self, contexts: Iterable[Context]) -> Iterator[Row]:
+        for chunk in chunks(contexts):
+            vectors = self.reader.encode([text for context in chunk for text in context.texts])
+            parts = vectors.split([len(context.texts) for context in chunk])
+            for context, part in zip(chunk, parts, strict=True):
+                row = {"sentences": list(context.texts), "vectors": part.tolist()}
+                yield row if context.id is None else {"id": context.id, **row}

@@ -1,0 +1,198 @@
+"""Training skip-thought models, and using models trained here as a cloze model's encoders."""
+
+import json
+import pickle
+import shutil
+from pathlib import Path
+
+import pytest
+import torch
+from mlflow.artifacts import load_text
+
+import thenwhat as api
+from modeling.encoders.pretrained import EncoderConfig
+from modeling.errors import UserError
+from pipelines import chores
+from pipelines.embedding import Embedder
+from pipelines.job import plan_job
+from pipelines.model_folder import load_model, save_model
+from pipelines.readers import read_records
+from pipelines.records import ClozeItem
+from pipelines.registry import fetch_folder
+from pipelines.sources import Sources
+from tests.support import CPU, FIXTURES, TINY, model_weights, same_weights, write_rows
+
+V1 = FIXTURES / "v1"
+STORIES, ITEMS, HUB_LIKE = V1 / "stories.jsonl", V1 / "items.jsonl", str(V1 / "encoder")
+LSTM = str(V1 / "models/t1-t2-attention")
+SMALL = ["--model.embedding_size=4", "--model.hidden_size=6", "--training.steps=4", "--json"]
+DATA = [f"--data={STORIES}", f"--valid={V1}/trees.conllu"]
+SENTENCES = ["Mia baked a cake.", "It was burnt. She cried.", "Oh"]
+
+
+def embedder(*names):
+    return Embedder.find(EncoderConfig(tuple(map(str, names))), CPU)
+
+
+@pytest.fixture(scope="module")
+def uni(thenwhat):
+    refusal = thenwhat("train", "--preset=cloze/gru-skip-thought").refusal
+    assert "thenwhat train --preset skip-thought/uni-small" in refusal
+    return thenwhat("train", "--preset=skip-thought/uni-small", *DATA, *SMALL).json
+
+
+@pytest.fixture(scope="module")
+def bi(thenwhat, uni):
+    return thenwhat("train", "--preset=skip-thought/bi", *DATA, *SMALL).json
+
+
+@pytest.fixture
+def folder(uni, tmp_path):
+    with fetch_folder(uni["model_uri"]) as fetched:
+        return shutil.copytree(fetched, tmp_path / "uni")
+
+
+@pytest.mark.parametrize("name", ["uni", "bi"])
+def test_a_preset_has_the_published_size_and_its_small_form_the_same_name(name):
+    large, small = (
+        plan_job(f"skip-thought/{name}{size}", {}, Sources.of(None)) for size in ("", "-small")
+    )
+    config = large.config
+    assert large.name == small.name == f"{name}-skip"
+    assert (config.model.hidden_size, config.corpus.vocabulary_size) == (2400, 20_000)
+    assert config.training.optimizer == small.config.training.optimizer == "adam"
+
+
+def test_evaluate_repeats_the_trainings_score_and_has_a_report(thenwhat, uni):
+    command = ["evaluate", "--model", uni["model_uri"], "--json", "--data"]
+    result = thenwhat(*command, V1 / "trees.conllu").json
+    low, value, high = (result["metrics"][f"test/perplexity{end}"] for end in ("_low", "", "_high"))
+    assert low < value < high and value == pytest.approx(uni["metrics"]["valid/perplexity"])
+    for run in (uni, result):
+        assert "Nearest sentences" in load_text(f"runs:/{run['run_id']}/report.html")
+    assert thenwhat(*command, STORIES).json["counts"]["test_documents_trained_on"] == 6
+
+
+def test_a_list_gives_a_vector_an_entry_and_a_text_one_a_sentence(thenwhat, folder, tmp_path):
+    expected = embedder(folder).vectors(SENTENCES)
+    model = api.load(folder)
+    torch.testing.assert_close(torch.tensor(model.embed(SENTENCES)), expected)
+    torch.testing.assert_close(expected.norm(dim=1), torch.ones(3))
+    rows = [{"id": "a", "context": SENTENCES}, {"id": "b", "context": SENTENCES[1]}]
+    source = write_rows(tmp_path / "in.jsonl", rows)
+    listed, split = thenwhat("predict", "--model", folder, "--input", source).rows
+    torch.testing.assert_close(torch.tensor(listed["vectors"]), expected)
+    assert (split["id"], split["sentences"]) == ("b", ["It was burnt.", "She cried."])
+    torch.testing.assert_close(split["vectors"], model.embed(SENTENCES[1]), atol=1e-5, rtol=0)
+    with pytest.raises(UserError, match=r"call embed\(\)"):
+        model.generate("Mia ran.")
+    with pytest.raises(UserError, match="missing"):
+        model.embed([])
+    words = ["predict", "--model", folder, "--context=Mia ran.", "--ending=A.", "--ending=B."]
+    assert "leave out the endings" in thenwhat(*words).refusal
+
+
+def test_a_stopped_run_ends_as_an_unstopped_one(thenwhat, stop_after_a_checkpoint, folder):
+    words = ["--init-from", folder, f"--data={ITEMS}", DATA[1], "--name=further", "--json"]
+    words += ["--training.validate_every=2", "--training.batch_size=2"]
+    whole = thenwhat("train", *words).json
+    resumed = thenwhat("train", "--resume", stop_after_a_checkpoint(*words), "--json").json
+    assert same_weights(model_weights(whole["model_uri"]), model_weights(resumed["model_uri"]))
+    further = embedder(whole["model_uri"])
+    assert further.regime == "cloze-labelled"
+    assert len(further.encoders[0].trained_on) == 6 + 3
+
+
+def test_compare_and_promote_go_by_perplexity(thenwhat, uni, bi):
+    data = [f"--data={ITEMS}", "--json"]
+    found = thenwhat("compare", "--models", uni["model_uri"], bi["model_uri"], *data).json
+    assert found["differences"][0]["metric"] == "perplexity"
+    assert thenwhat("promote", "--model", uni["model_uri"], *data).json["promoted"]
+    assert embedder("models:/uni-skip@champion").exact_config.names == (uni["model_uri"],)
+
+
+def test_the_reports_model_pins_and_contains_its_encoders(thenwhat, uni, bi, tmp_path, monkeypatch):
+    words = [word for word in TINY if "encoder" not in word]
+    result = thenwhat("train", "--preset=cloze/gru-skip-thought", *words, "--json").json
+    command = ["predict", "--input", ITEMS, "--model"]
+    expected = thenwhat(*command, result["model_uri"]).rows
+    with fetch_folder(result["model_uri"]) as fetched:
+        copy = shutil.copytree(fetched, tmp_path / "model")
+    header = json.loads((copy / "config.json").read_text())
+    assert header["config"]["encoder"]["name"] == [uni["model_uri"], bi["model_uri"]]
+    assert b"decoder" not in (copy / "encoder-2/weights.safetensors").read_bytes()
+
+    monkeypatch.setenv("THENWHAT_CACHE", str(tmp_path / "cache"))
+    monkeypatch.setenv("MLFLOW_TRACKING_URI", f"sqlite:///{tmp_path}/absent.db")
+    for row, before in zip(thenwhat(*command, copy).rows, expected, strict=True):
+        assert row["probabilities"] == pytest.approx(before["probabilities"], abs=1e-5)
+    loaded = load_model(copy, CPU).embedder
+    assert (loaded.regime, loaded.requirements) == ("stories-only", ["spacy"])
+
+
+def test_an_encoder_is_known_by_its_content(uni, bi, folder, empty_cache):
+    assert embedder(uni["model_uri"]).store(SENTENCES) == 3
+    assert embedder(folder).store(SENTENCES) == 0
+    assert embedder(bi["model_uri"]).store(SENTENCES) == 3
+
+
+def test_a_checkpoint_names_its_encoder_and_notices_a_change(folder, tmp_path):
+    before = embedder(folder)
+    entries = before.save(tmp_path / "checkpoint", self_contained=False, bundle=False)
+    assert not (tmp_path / "checkpoint").exists()
+    assert Embedder.load(tmp_path, entries, CPU, True).identity == before.identity
+    model = load_model(folder, CPU)
+    model.network.encoder.embedding.weight.data[0, 0] += 1
+    save_model(model, folder)
+    with pytest.raises(UserError, match="has changed"):
+        Embedder.load(tmp_path, entries, CPU, True)
+
+
+def test_kinds_mix_and_come_back_from_a_folder(folder, tmp_path):
+    mixed = embedder(LSTM, HUB_LIKE, folder)
+    parts = [embedder(name).vectors(SENTENCES) for name in (LSTM, HUB_LIKE, folder)]
+    entries = json.loads(json.dumps(mixed.save(tmp_path / "model", True, False)))
+    shutil.rmtree(folder)
+    loaded = Embedder.load(tmp_path / "model", entries, CPU, use_cache=False)
+    torch.testing.assert_close(loaded.vectors(SENTENCES), torch.cat(parts, 1))
+    assert loaded.identity == mixed.identity
+    assert loaded.requirements == ["sentence-transformers", "spacy", "transformers"]
+
+
+def test_what_an_encoder_learnt_from_is_known(thenwhat, folder):
+    trees = [f"--data={V1}/trees.conllu", f"--valid={ITEMS}", "--name=from-text"]
+    text = thenwhat("train", "--preset=skip-thought/uni-small", *trees, *SMALL).json["model_uri"]
+    assert embedder(HUB_LIKE, text).regime == "zero-shot"
+    assert embedder(text, folder).regime == "stories-only"
+    seen = [ClozeItem(one.context, ("No.", one.ending)) for one in read_records(str(STORIES))]
+    items = [*seen[:2], *read_records(str(ITEMS))]
+    assert embedder(folder, text, folder).count_seen(items) == 2
+    assert embedder(HUB_LIKE, text).count_seen(items) == embedder(folder).count_seen([]) == 0
+
+
+def test_a_worker_needs_only_what_it_is_sent(folder, tmp_path, empty_cache):
+    found = embedder(folder)
+    chore = chores.embedding(found.encoders[0], SENTENCES)
+    chore.pack(tmp_path / "sent")
+    shutil.rmtree(folder)
+    model = pickle.loads(pickle.dumps(chore.load))(tmp_path / "sent", CPU)
+    for sentences, store in chore.shards:
+        store(model(sentences))
+    assert found.store(SENTENCES) == 0
+    torch.testing.assert_close(found.vectors(SENTENCES), found.encoders[0].encode(SENTENCES))
+
+
+@pytest.mark.parametrize(
+    ("name", "message"),
+    [
+        (V1 / "models/e1-e2-t2", "e1-e2-t2 model, which has no encoder of text"),
+        (V1 / "models/most-common", "most-common model, which has no encoder of text"),
+        (V1 / "models/recurrent", "cloze model, which has no encoder of text"),
+        ("models:/uni-skip@absent", "has no @absent"),
+        ("models:/uni-skip/99", "cannot load models:/uni-skip/99"),
+        ("models:/absent/latest", "cannot find the model absent"),
+    ],
+    ids=lambda value: Path(value).name,
+)
+def test_what_has_no_encoder_is_refused(thenwhat, uni, name, message):
+    assert message in thenwhat("preprocess", f"--encoder.name=[{LSTM}, {name}]").refusal
