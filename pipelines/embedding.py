@@ -15,10 +15,6 @@ from pipelines.trained_encoder import REVISION, TrainedEncoder, is_trained_here
 from pipelines.vector_cache import VectorCache
 
 AnyEncoder = PretrainedEncoder | TrainedEncoder
-NEEDS = {
-    PretrainedEncoder: ("sentence-transformers", "transformers"),
-    TrainedEncoder: ("spacy",),
-}
 
 
 class Embedder:
@@ -55,7 +51,7 @@ class Embedder:
     @property
     def requirements(self) -> list[str]:
         """What serving with these encoders needs beyond what every model does."""
-        return sorted({need for encoder in self.encoders for need in NEEDS[type(encoder)]})
+        return sorted({need for encoder in self.encoders for need in encoder.requirements})
 
     @property
     def regime(self) -> Regime:

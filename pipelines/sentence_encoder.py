@@ -16,6 +16,7 @@ from torch import Tensor
 from modeling.encoders.recurrent import RecurrentEncoder
 from modeling.files import save_json, save_tensors, weights_on_host
 from modeling.seq2seq.batches import Spans
+from modeling.subwords import vocabulary_of
 from modeling.vocabulary import Vocabulary
 from pipelines.documents import Document
 from pipelines.next.systems import TEXT, Sentence
@@ -51,6 +52,10 @@ class SentenceEncoder:
             content.update(np.ascontiguousarray(weight.numpy()))
         return content.hexdigest()
 
+    @property
+    def requirements(self) -> list[str]:
+        return ["spacy"] if self.vocabulary.merges is None else ["spacy", "tokenizers"]
+
     @cached_property
     def tokenizer(self) -> Tokenizer:
         return Tokenizer(self.language)
@@ -72,8 +77,8 @@ class SentenceEncoder:
 
 
 def stored_vocabulary(vocabulary: Vocabulary) -> dict[str, Any]:
-    return {"words": vocabulary.words}
+    return {"words": vocabulary.words, "merges": vocabulary.merges}
 
 
 def vocabulary_in(stored: dict[str, Any]) -> Vocabulary:
-    return Vocabulary(stored["words"])
+    return vocabulary_of(stored["words"], stored["merges"])

@@ -74,6 +74,10 @@ class TrainedEncoder:
     def identity(self) -> str:
         return self.revision
 
+    @property
+    def requirements(self) -> list[str]:
+        return self.reader.requirements
+
     def needs_packing(self, self_contained: bool, bundle: bool) -> bool:
         return self_contained or bundle
 

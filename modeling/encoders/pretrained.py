@@ -38,6 +38,7 @@ class PretrainedEncoder(Pretrained):
     """Its weights load on first use, so a warm cache skips it."""
 
     role = "encoder"
+    requirements = ("sentence-transformers", "transformers")
 
     def encode(self, sentences: Sequence[str]) -> Tensor:
         """[sentences, width], in float32 on the CPU."""

@@ -22,11 +22,12 @@ from pipelines.registry import fetch_folder
 from pipelines.sources import Sources
 from tests.support import CPU, FIXTURES, TINY, model_weights, same_weights, write_rows
 
-V1 = FIXTURES / "v1"
+V1, V2 = FIXTURES / "v1", FIXTURES / "v2"
 STORIES, ITEMS, HUB_LIKE = V1 / "stories.jsonl", V1 / "items.jsonl", str(V1 / "encoder")
 LSTM = str(V1 / "models/t1-t2-attention")
 SMALL = ["--model.embedding_size=4", "--model.hidden_size=6", "--training.steps=4", "--json"]
 DATA = [f"--data={STORIES}", f"--valid={V1}/trees.conllu"]
+STORED = json.loads((V2 / "expected-encoders.json").read_text())
 SENTENCES = ["Mia baked a cake.", "It was burnt. She cried.", "Oh"]
 
 
@@ -159,6 +160,17 @@ def test_kinds_mix_and_come_back_from_a_folder(folder, tmp_path):
     assert loaded.requirements == ["sentence-transformers", "spacy", "transformers"]
 
 
+def test_an_lstm_over_subwords_tells_unknown_words_apart(thenwhat, tmp_path):
+    words = ["--preset=next/t1-t2-subword", "--system.subwords=300", "--decoding.max_tokens=4"]
+    found = embedder(thenwhat("train", *words, "--name=spells", *DATA, *SMALL).json["model_uri"])
+    loaded = Embedder.load(tmp_path, found.save(tmp_path, True, False), CPU, use_cache=False)
+    rare = ["Zorblax ran.", "Quuxly ran."]
+    assert torch.equal(loaded.vectors(rare), found.vectors(rare))
+    assert not torch.equal(*loaded.vectors(rare))
+    torch.testing.assert_close(*embedder(LSTM).vectors(rare))
+    assert loaded.requirements == ["spacy", "tokenizers"]
+
+
 def test_what_an_encoder_learnt_from_is_known(thenwhat, folder):
     trees = [f"--data={V1}/trees.conllu", f"--valid={ITEMS}", "--name=from-text"]
     text = thenwhat("train", "--preset=skip-thought/uni-small", *trees, *SMALL).json["model_uri"]
@@ -196,3 +208,18 @@ def test_a_worker_needs_only_what_it_is_sent(folder, tmp_path, empty_cache):
 )
 def test_what_has_no_encoder_is_refused(thenwhat, uni, name, message):
     assert message in thenwhat("preprocess", f"--encoder.name=[{LSTM}, {name}]").refusal
+
+
+def test_a_stored_skip_thought_model_gives_what_it_gave():
+    model = load_model(V2 / "models/bi-skip", CPU)
+    vectors = next(model.predict_file(str(ITEMS)))["vectors"]
+    torch.testing.assert_close(vectors, STORED["vectors"], atol=1e-5, rtol=0)
+    metrics, expected = model.evaluate(str(ITEMS)).metrics, STORED["metrics"]
+    assert {key: metrics[key] for key in expected} == pytest.approx(expected, rel=1e-4)
+
+
+def test_a_stored_cloze_model_with_trained_encoders_gives_what_it_gave(empty_cache):
+    model = load_model(V2 / "models/trained-encoders", CPU)
+    for row, expected in zip(model.predict_file(str(ITEMS)), STORED["probabilities"], strict=True):
+        assert row["probabilities"] == pytest.approx(expected, abs=1e-4)
+    assert model.embedder.encoders[0].identity == embedder(V2 / "models/bi-skip").identity
