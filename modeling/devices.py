@@ -7,6 +7,9 @@ import torch
 
 from modeling.errors import require
 
+# Products in bfloat16: on cards alone, on CPUs too, or nowhere.
+PRECISIONS = ("auto", "mixed", "float32")
+
 
 def choose_device(name: str = "auto") -> torch.device:
     require(
@@ -22,11 +25,20 @@ def choose_device(name: str = "auto") -> torch.device:
     return device
 
 
-def mixed_precision(device: torch.device) -> AbstractContextManager[object]:
-    """bfloat16 on cards that have it. Unlike float16 it needs no loss scaler, which would sync."""
-    if device.type == "cuda" and torch.cuda.get_device_capability(device) >= (8, 0):
-        return torch.autocast("cuda", dtype=torch.bfloat16)
+def mixed_precision(
+    device: torch.device, precision: str = "auto"
+) -> AbstractContextManager[object]:
+    """bfloat16 needs no loss scaler, which would sync. Emulated, it is slower than float32."""
+    wanted = precision == "mixed" or (precision == "auto" and device.type == "cuda")
+    if wanted and has_bfloat16(device):
+        return torch.autocast(device.type, dtype=torch.bfloat16)
     return nullcontext()
+
+
+def has_bfloat16(device: torch.device) -> bool:
+    if device.type == "cuda":
+        return torch.cuda.get_device_capability(device) >= (8, 0)
+    return bool(torch.cpu._is_avx512_bf16_supported())
 
 
 def device_name(device: torch.device) -> str:

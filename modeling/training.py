@@ -11,7 +11,7 @@ import torch
 from torch import Tensor, nn, optim
 
 from modeling.checkpoints import Checkpoints, Position
-from modeling.devices import mixed_precision
+from modeling.devices import PRECISIONS, mixed_precision
 from modeling.errors import UserError, require, require_choice
 from modeling.schedules import SCHEDULES, watch_for_plateau
 from modeling.seeds import seed_torch
@@ -45,10 +45,12 @@ class TrainingConfig:
     validate_every_examples: int | None = None  # In place of the above, whatever the batch size.
     keep_checkpoints: int = 3
     patience: int | None = None
+    precision: str = "auto"
 
     def __post_init__(self) -> None:
         require_choice("training.optimizer", self.optimizer, OPTIMIZERS)
         require_choice("training.schedule", self.schedule, SCHEDULES)
+        require_choice("training.precision", self.precision, PRECISIONS)
         for key, value in vars(self).items():
             if isinstance(value, int | float) and key != "momentum":
                 require(0 < value < math.inf, f"training.{key} must be above 0, not {value}")
@@ -118,7 +120,8 @@ def train(
         rate = config.learning_rate * SCHEDULES[config.schedule](position, done)
         optimizer.param_groups[0]["lr"] = rate
         seed_torch(seed, "dropout", position.step)
-        window.add(*take_step(network, objective, batch, optimizer, config.clip_norm), len(batch))
+        taken = take_step(network, objective, batch, optimizer, config.clip_norm, config.precision)
+        window.add(*taken, len(batch))
 
         position.batch = (position.batch + 1) % len(batches)
         position.epoch += position.batch == 0
@@ -156,11 +159,12 @@ def take_step(
     batch: Batch,
     optimizer: optim.Optimizer,
     clip_norm: float,
+    precision: str = "auto",
 ) -> tuple[Tensor, Tensor]:
     """One update. The loss and the gradient's norm stay on the device, so nothing waits for it."""
     network.train()
     optimizer.zero_grad()
-    with mixed_precision(next(network.parameters()).device):
+    with mixed_precision(next(network.parameters()).device, precision):
         loss = objective.loss(batch)
     loss.backward()
     norm = nn.utils.clip_grad_norm_(network.parameters(), clip_norm)

@@ -2,7 +2,7 @@
 
 import logging
 import shutil
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING
 import torch
 from torch import Tensor
 
+from modeling.batching import by_length
 from modeling.errors import require
 from modeling.pretrained import Pretrained
 
@@ -43,7 +44,7 @@ class PretrainedEncoder(Pretrained):
     def encode(self, sentences: Sequence[str]) -> Tensor:
         """[sentences, width], in float32 on the CPU."""
         lengths = self._token_counts(sentences)
-        batches = list(_batches(lengths, BATCH_TOKENS[self.device.type]))
+        batches = list(by_length(lengths, BATCH_TOKENS[self.device.type]))
         encoded = [
             self._model.encode(
                 [sentences[row] for row in batch],
@@ -80,14 +81,3 @@ class PretrainedEncoder(Pretrained):
                 place, revision=revision, device=str(self.device)
             )
         return model
-
-
-def _batches(lengths: Sequence[int], tokens: int) -> Iterator[list[int]]:
-    """Rows from short to long, in batches that pad to at most `tokens`."""
-    batch: list[int] = []
-    for row in sorted(range(len(lengths)), key=lengths.__getitem__):
-        if batch and (len(batch) + 1) * lengths[row] > tokens:
-            yield batch
-            batch = []
-        batch.append(row)
-    yield batch
