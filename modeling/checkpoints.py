@@ -34,14 +34,16 @@ class Checkpoints:
         self.folder = folder
         self.latest = folder / "latest.safetensors"
 
-    def save(self, position: Position, network: nn.Module, optimizer: Optimizer) -> None:
+    def save(
+        self, position: Position, network: nn.Module, optimizer: Optimizer | None = None
+    ) -> None:
         """Files come before `latest` lists them and go after, so a kill anywhere is harmless."""
         self.folder.mkdir(parents=True, exist_ok=True)
         kept = {self._path(step) for _, step in position.best}
         if self._path(position.step) in kept:
             save_tensors(self._path(position.step), network.state_dict())
         tensors = {f"network/{name}": value for name, value in network.state_dict().items()}
-        for index, state in optimizer.state_dict()["state"].items():
+        for index, state in optimizer.state_dict()["state"].items() if optimizer else ():
             tensors |= {f"optimizer/{index}/{name}": value for name, value in state.items()}
         header = {"format_version": str(FORMAT_VERSION), "position": json.dumps(asdict(position))}
         save_tensors(self.latest, tensors, header)

@@ -8,12 +8,12 @@ from pipelines.results import Result
 
 def version_tags(job: Job, result: Result) -> dict[str, str]:
     """Without test scores, because these are for choosing."""
-    train, valid = result.data.datasets["train"], result.data.datasets["valid"]
+    train, valid = result.data.datasets.get("train"), result.data.datasets["valid"]
     tags = {
         "task": job.task,
         "preset": job.preset,
         "regime": result.regime,
-        "data": Path(train.source).name,
+        "data": Path(train.source).name if train else None,
         "valid_data": f"{Path(valid.source).name} {valid.digest[:8]}",
         "valid_label": valid.label,
         "bundled": "true" if job.bundle else None,
@@ -25,17 +25,19 @@ def version_tags(job: Job, result: Result) -> dict[str, str]:
 
 def describe(job: Job, result: Result) -> str:
     """Markdown. Names that the user gave stand in code spans, and so stay text."""
-    train, valid = result.data.datasets["train"], result.data.datasets["valid"]
+    train, valid = result.data.datasets.get("train"), result.data.datasets["valid"]
     regime = f", {result.regime}" if result.regime else ""
     label = f", {valid.label}" if valid.label else ""
     scores = result.scores["valid"]
     listed = "; ".join(
         f"{name.replace('_', ' ')} {scores[name]}" for name in _headline(job, result)
     )
+    trained = "not trained here"
+    if train:
+        trained = f"trained on {train.items:,} items of {_code(Path(train.source).name)}"
     return (  # The list of versions shows only the first few words.
         f"Validation {listed}, on {valid.items:,} items of {_code(Path(valid.source).name)}{label}."
-        f"\n\n{_code(job.preset)}{regime}, trained on {train.items:,} items of "
-        f"{_code(Path(train.source).name)}."
+        f"\n\n{_code(job.preset)}{regime}, {trained}."
     )
 
 

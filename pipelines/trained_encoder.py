@@ -42,7 +42,7 @@ class TrainedEncoder:
         from pipelines.model_folder import load_model
         from pipelines.registry import fetch_folder
 
-        name = _exact(name)
+        name = exact_model_name(name)
         with fetch_folder(name) as folder:
             model, reader = _reading_half(load_model(folder, torch.device("cpu")), name)
         revision = REVISION + reader.digest()
@@ -100,7 +100,7 @@ def is_trained_here(name: str) -> bool:
         return (folder / "MLmodel").is_file()
 
 
-def _exact(name: str) -> str:
+def exact_model_name(name: str) -> str:
     """The name that gives the same model later, and from any folder."""
     if (folder := Path(name).expanduser()).is_dir():
         return str(folder.resolve())

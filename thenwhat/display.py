@@ -89,7 +89,8 @@ def show_next_commands(result: Result) -> None:
     print("\nNext:")
     endings = {"ending": result.example["endings"]} if "endings" in result.example else {}
     print(_command("predict", model=model, context=" ".join(result.example["context"]), **endings))
-    held_out = scored.source == result.data.datasets["train"].source and scored.source not in NAMED
+    train = result.data.datasets.get("train")
+    held_out = train and scored.source == train.source and scored.source not in NAMED
     print(_command("evaluate", model=model, data="FILE" if held_out else scored.source))
     print(_command("presets"))
     mlflow = _program("mlflow") or "mlflow"

@@ -23,7 +23,8 @@ class SweepData:
         self._shared: dict[Hashable, ray.ObjectRef[Prepared]] = {}
         for config in distinct.values():
             self._trainer(config)
-        self._epoch_sizes = {one.summary.datasets["train"].items for one in self._trainers.values()}
+        trained_on = (one.summary.datasets.get("train") for one in self._trainers.values())
+        self._epoch_sizes = {dataset.items for dataset in trained_on if dataset}
 
     @property
     def first_rung(self) -> int:

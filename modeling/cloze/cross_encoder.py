@@ -4,16 +4,18 @@ import torch
 from torch import Tensor, nn
 
 from modeling.backbones import Transformer
+from modeling.cloze.memory import Texts
 from modeling.cloze.packing import cut_to_fit, read_endings, rows_of
-from modeling.cloze.texts import Texts, TextScorer, flat, nested_like
+from modeling.cloze.texts import flat, nested_like
+from modeling.cloze.tuned import TunedScorer
 
 
-class CrossEncoder(TextScorer):
+class CrossEncoder(TunedScorer):
     """With `shared`, an ending attends to the context, but the context to no ending."""
 
-    def __init__(self, transformer: Transformer, shared: bool) -> None:
-        super().__init__()
-        self.transformer, self.shared = transformer, shared
+    def __init__(self, transformer: Transformer, shared: bool, precision: str = "auto") -> None:
+        super().__init__(transformer, precision)
+        self.shared = shared
         self.output = nn.Linear(transformer.model.config.hidden_size, 1, bias=False)
         nn.init.normal_(self.output.weight, std=0.02)
         # The tokeniser's own way to join two texts.
@@ -25,7 +27,7 @@ class CrossEncoder(TextScorer):
         self.closing = tokens[second + parts.count(1) :]
         self.ending_type = pair["token_type_ids"][second] if "token_type_ids" in pair else None
 
-    def forward(self, contexts: Texts, endings: Texts) -> Tensor:
+    def read(self, contexts: Texts, endings: Texts) -> Tensor:
         transformer = self.transformer
         stories, candidates = cut_to_fit(
             transformer.tokens([" ".join(context) for context in contexts]),
@@ -38,7 +40,7 @@ class CrossEncoder(TextScorer):
         lengths = torch.tensor([len(one) for one in flat(candidates)])
         sums = torch.zeros(len(lengths), device=transformer.device)
         attention = "prefix" if self.shared else "full"
-        for read in read_endings(transformer, rows, attention, self.ending_type):
-            owners = torch.from_numpy(read.owners).to(sums.device, non_blocking=True)
-            sums = sums.index_add(0, owners, self.output(read.states)[:, 0].float())
+        for part in read_endings(transformer, rows, attention, self.ending_type):
+            owners = torch.from_numpy(part.owners).to(sums.device, non_blocking=True)
+            sums = sums.index_add(0, owners, self.output(part.states)[:, 0].float())
         return sums / lengths.to(sums.device, non_blocking=True)

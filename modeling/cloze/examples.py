@@ -1,7 +1,8 @@
-"""Stories and cloze items as rows of one table of sentence vectors."""
+"""Stories and cloze items as rows of one table of sentences, or of their vectors."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
 
 import torch
 from torch import Tensor
@@ -40,9 +41,20 @@ class Examples:
 
 @dataclass(frozen=True)
 class TrainingData:
-    vectors: Tensor  # [rows, D]
+    vectors: Tensor  # [rows, D]; empty for a scorer of text
     wording: Tensor  # [rows]; equal for sentences that differ only in case or punctuation
-    stories: Examples  # each with its true ending alone
+    stories: Examples  # each with its true ending first, and alone unless they are labelled items
     valid: Examples
     valid_answers: Tensor  # [items], counted from 0
     shift: Tensor | None = None  # [D]; the mean of wrong minus right endings
+    pools: Mapping[str, Tensor] = field(default_factory=dict)  # By kind, [stories, candidates]
+    sentences: Sequence[str] = ()  # [rows], for a scorer of text
+
+    @property
+    def table(self) -> Any:
+        """What the scorer reads."""
+        return self.sentences or self.vectors
+
+    @property
+    def labelled(self) -> bool:
+        return self.stories.endings.shape[1] > 1

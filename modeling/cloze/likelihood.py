@@ -1,5 +1,6 @@
 """An ending's score from how likely a language model finds it, with the story and without."""
 
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,9 +9,14 @@ from torch import Tensor
 from torch.nn import functional
 
 from modeling.backbones import Transformer
+from modeling.cloze.memory import Texts
 from modeling.cloze.packing import cut_to_fit, read_endings, rows_of
-from modeling.cloze.texts import Texts, TextScorer, flat, nested_like
+from modeling.cloze.texts import TextScorer, flat, nested_like
+from modeling.cloze.tuned import TunedScorer
 from modeling.errors import require
+
+# Gives each ending, item after item, its log-probability and its number of tokens.
+Likelihoods = Callable[[Texts, Texts], Sequence[tuple[float, int]]]
 
 
 @dataclass(frozen=True)
@@ -27,11 +33,30 @@ class LikelihoodConfig:
 
 
 class LikelihoodScorer(TextScorer):
-    def __init__(self, transformer: Transformer, config: LikelihoodConfig) -> None:
+    """Asks a model that stays as it is."""
+
+    def __init__(self, likelihoods: Likelihoods, config: LikelihoodConfig) -> None:
         super().__init__()
-        self.transformer, self.config = transformer, config
+        self.likelihoods, self.config = likelihoods, config
 
     def forward(self, contexts: Texts, endings: Texts) -> Tensor:
+        return self.config.logits(*self.terms(contexts, endings))
+
+    def terms(self, contexts: Texts, endings: Texts) -> Tensor:
+        """[3, endings], the arguments of `LikelihoodConfig.logits`."""
+        given_story, tokens = torch.tensor(self.likelihoods(contexts, endings)).T
+        alone, _ = torch.tensor(self.likelihoods([[]], [flat(endings)])).T
+        return torch.stack([given_story, alone, tokens])
+
+
+class TunedLikelihoodScorer(TunedScorer):
+    def __init__(
+        self, transformer: Transformer, config: LikelihoodConfig, precision: str = "auto"
+    ) -> None:
+        super().__init__(transformer, precision)
+        self.config = config
+
+    def read(self, contexts: Texts, endings: Texts) -> Tensor:
         given_story, tokens = log_likelihoods(self.transformer, contexts, endings)
         alone = torch.zeros_like(given_story)
         if self.config.prior_weight:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 import torch
@@ -10,11 +10,14 @@ from torch import Tensor
 from torch.nn import functional
 
 from modeling.cloze.examples import PADDING, Examples, TrainingData
+from modeling.cloze.mining import Miner
 from modeling.errors import require
 from modeling.seeds import generator
 
 SIMILARITY_BLOCK = 2**24  # Similarities held at once in the search for neighbours.
 MAX_WRONG_ENDINGS = 1000
+MAX_POOL_SIZE = 100
+POOLED = ("renamed", "contrary", "antonym", "negated", "lm")  # Written once, before training.
 
 
 @dataclass(frozen=True)
@@ -25,13 +28,36 @@ class NegativesConfig:
     shifted: int = 0
     neighbours: int = 20
     shift_items: int = 100
+    renamed: int = 0
+    contrary: int = 0
+    antonym: int = 0
+    negated: int = 0
+    lm: int = 0
+    hard: int = 0
+    shared: int = 0  # Random endings that the stories of a batch have in common.
+    pool_size: int = 4
+    writer: str | None = None  # The next-sentence model behind `lm`.
 
     def __post_init__(self) -> None:
-        for kind, count in self.counts.items():
+        for kind, count in (self.counts | {"shared": self.shared}).items():
             require(count >= 0, f"negatives.{kind} must not be negative")
         require(
-            1 <= sum(self.counts.values()) <= MAX_WRONG_ENDINGS,
-            f"negatives.{{{','.join(SAMPLERS)}}} must add up to between 1 and {MAX_WRONG_ENDINGS}",
+            (not self.shared) <= sum(self.counts.values()) <= MAX_WRONG_ENDINGS,
+            f"negatives.{{{','.join(self.counts)}}} must add up to between 1 and "
+            f"{MAX_WRONG_ENDINGS}",
+        )
+        require(
+            1 <= self.pool_size <= MAX_POOL_SIZE,
+            f"negatives.pool_size must be between 1 and {MAX_POOL_SIZE}",
+        )
+        require(
+            self.hard <= self.neighbours,
+            "negatives.hard are chosen among negatives.neighbours candidates, so they cannot be more",
+        )
+        require(
+            not self.lm or bool(self.writer),
+            "negatives.lm needs a next-sentence model as negatives.writer, such as "
+            "models:/next-sentence/1",
         )
         require(
             1 <= self.neighbours <= MAX_WRONG_ENDINGS,
@@ -41,7 +67,7 @@ class NegativesConfig:
 
     @property
     def counts(self) -> dict[str, int]:
-        return {kind: getattr(self, kind) for kind in SAMPLERS}
+        return {kind: getattr(self, kind) for kind in (*SAMPLERS, "hard")}
 
 
 def draw_unlike(groups: np.ndarray, count: int, rng: np.random.Generator) -> np.ndarray:
@@ -59,9 +85,12 @@ def draw_unlike(groups: np.ndarray, count: int, rng: np.random.Generator) -> np.
 
 
 class WrongEndings:
-    """Draws rows of the vector table, [stories, count], for each kind of wrong ending."""
+    """Draws rows of the table, [stories, count], for each kind of wrong ending."""
 
-    def __init__(self, data: TrainingData, config: NegativesConfig, seed: int) -> None:
+    def __init__(
+        self, data: TrainingData, config: NegativesConfig, seed: int, miner: Miner | None = None
+    ) -> None:
+        self.miner = miner
         self.data = data
         self.config = config
         self.seed = seed
@@ -70,8 +99,11 @@ class WrongEndings:
 
     def for_epoch(self, epoch: int) -> Examples:
         """The stories, each with its true ending first and then the wrong ones by kind."""
+        if self.data.labelled:
+            return self.data.stories
+        samplers = SAMPLERS | {"hard": partial(WrongEndings.hard, epoch=epoch)}
         drawn = [
-            SAMPLERS[kind](self, count, generator(self.seed, kind, epoch))
+            samplers[kind](self, count, generator(self.seed, kind, epoch))
             for kind, count in self.config.counts.items()
             if count
         ]
@@ -93,7 +125,19 @@ class WrongEndings:
         return self._among(self.data.stories.context.numpy(), count, rng)
 
     def near(self, count: int, rng: np.random.Generator) -> np.ndarray:
+        if "near" in self.data.pools:  # A scorer of text has no vectors to find them by.
+            return self.pooled(count, rng, "near")
         return self._among(self._neighbours_endings, count, rng)
+
+    def pooled(self, count: int, rng: np.random.Generator, kind: str) -> np.ndarray:
+        return self._among(self.data.pools[kind].numpy(), count, rng)
+
+    def hard(self, count: int, rng: np.random.Generator, epoch: int) -> np.ndarray:
+        """Among the near ones. In the first epoch, the model has learnt nothing to choose by."""
+        if not epoch or not self.miner:
+            return self.near(count, rng)
+        rows = torch.from_numpy(self.near(self.config.neighbours, rng))
+        return self.miner.hardest(Examples(self.data.stories.context, rows), count, epoch).numpy()
 
     def shifted(self, count: int, rng: np.random.Generator) -> np.ndarray:
         return self.true[:, None].repeat(count, 1)
@@ -133,6 +177,7 @@ SAMPLERS: dict[str, Callable[[WrongEndings, int, np.random.Generator], np.ndarra
     "backward": WrongEndings.backward,
     "near": WrongEndings.near,
     "shifted": WrongEndings.shifted,
+    **{kind: partial(WrongEndings.pooled, kind=kind) for kind in POOLED},
 }
 
 

@@ -1,53 +1,124 @@
 """What the training loop needs to teach a scorer: batches, a loss and a validation score."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from pathlib import Path
 
 import torch
 from torch import Tensor
 from torch.nn import functional
 
 from modeling.cloze.examples import PADDING, Examples, TrainingData
+from modeling.cloze.mining import Miner
 from modeling.cloze.negatives import NegativesConfig, WrongEndings
 from modeling.cloze.scorer import Scorer
+from modeling.cloze.texts import TextScorer
 from modeling.seeds import generator
 from modeling.training import Validation
 
+AnyScorer = Scorer | TextScorer
+
+
+@dataclass(frozen=True)
+class RankedBatch(Examples):
+    shared: Tensor  # [S], endings that every story of the batch is held against
+
 
 class ClozeObjective:
+    """Of a scorer of vectors. Mined endings are kept in `folder`."""
+
     def __init__(
         self,
-        scorer: Scorer,
+        scorer: AnyScorer,
         data: TrainingData,
         negatives: NegativesConfig,
         batch_size: int,
         seed: int,
+        loss: str = "binary",
+        folder: Path | None = None,
     ) -> None:
         self.scorer = scorer
-        self.device = scorer.mean.device
+        self.device = next(scorer.parameters()).device
         self.data = replace(data, vectors=data.vectors.to(self.device))
         self.batch_size = batch_size
         self.seed = seed
-        self.wrong_endings = WrongEndings(self.data, negatives, seed)
-        self.offsets = self.wrong_endings.offsets().to(self.device)
-        self.labels = (torch.arange(len(self.offsets)) == 0).float().to(self.device)
+        self.loss_of = LOSSES[loss]
+        miner = Miner(lambda items: scorer.score(self.data.table, items), folder)
+        self.wrong_endings = WrongEndings(self.data, negatives, seed, miner)
+        self.shared = 0 if data.labelled else negatives.shared
+        self.wording = data.wording.to(self.device)
+        self.offsets = None if data.shift is None else self.wrong_endings.offsets().to(self.device)
 
     def batches(self, epoch: int) -> list[Examples]:
-        stories = self.wrong_endings.for_epoch(epoch)
-        order = generator(self.seed, "order", epoch).permutation(len(stories))
-        return stories[torch.from_numpy(order)].batches(self.batch_size, self.device)
+        batches = self._shuffled(epoch).batches(self.batch_size, self.device)
+        if not self.shared:
+            return batches
+        # Windows on one shuffled list, so that no batch meets an ending twice.
+        true = generator(self.seed, "shared", epoch).permutation(self.wrong_endings.true)
+        count, twice = min(self.shared, len(true)), torch.from_numpy(true).to(self.device).repeat(2)
+        return [
+            RankedBatch(batch.context, batch.endings, twice[number * count % len(true) :][:count])
+            for number, batch in enumerate(batches)
+        ]
 
     def loss(self, batch: Examples) -> Tensor:
         vectors = self.data.vectors
-        endings = vectors[batch.endings] + self.offsets
-        logits = self.scorer(vectors[batch.context], batch.context != PADDING, endings)
-        return functional.binary_cross_entropy_with_logits(logits, self.labels.expand_as(logits))
+        story, endings = (vectors[batch.context], batch.context != PADDING), vectors[batch.endings]
+        logits = self.scorer(*story, endings if self.offsets is None else endings + self.offsets)
+        present = batch.endings != PADDING
+        if isinstance(batch, RankedBatch):
+            # The true ending again, since this pass has another draw of dropout.
+            rows = torch.cat([batch.endings[:, 0], batch.shared])
+            own, others = self.scorer(*story, vectors[rows][None]).tensor_split([len(batch)], 1)
+            differ = self.wording[batch.shared] != self.wording[batch.endings[:, :1]]
+            ranked = self.loss_of(
+                torch.cat([own.diagonal()[:, None], others], 1),
+                torch.cat([present[:, :1], differ], 1),
+            )
+            return ranked + self.loss_of(logits, present)
+        return self.loss_of(logits, present)
 
     def validate(self) -> Validation:
         return validate(self.scorer, self.data)
 
+    def _shuffled(self, epoch: int) -> Examples:
+        stories = self.wrong_endings.for_epoch(epoch)
+        order = generator(self.seed, "order", epoch).permutation(len(stories))
+        return stories[torch.from_numpy(order)]
 
-def validate(scorer: Scorer, data: TrainingData) -> Validation:
-    logits, answers = scorer.score(data.vectors, data.valid), data.valid_answers
+
+class TextObjective(ClozeObjective):
+    """Of a scorer of text. Its batches stay on the host, where the sentences are."""
+
+    scorer: TextScorer
+
+    def batches(self, epoch: int) -> list[Examples]:
+        return self._shuffled(epoch).batches(self.batch_size, torch.device("cpu"))
+
+    def loss(self, batch: Examples) -> Tensor:
+        present = (batch.endings != PADDING).to(self.device, non_blocking=True)
+        return self.loss_of(self.scorer.logits(self.data.table, batch), present)
+
+
+def _binary(logits: Tensor, present: Tensor) -> Tensor:
+    labels = torch.zeros_like(logits)
+    labels[:, 0] = 1
+    finite = logits.masked_fill(~present, 0)
+    losses = functional.binary_cross_entropy_with_logits(finite, labels, reduction="none")
+    return (losses * present).sum() / present.sum()
+
+
+def _softmax(logits: Tensor, present: Tensor) -> Tensor:
+    return -logits.float().masked_fill(~present, -torch.inf).log_softmax(1)[:, 0].mean()
+
+
+LOSSES = {"binary": _binary, "softmax": _softmax}  # The true ending stands first.
+
+
+def validate(scorer: AnyScorer, data: TrainingData) -> Validation:
+    return validation_of(scorer.score(data.table, data.valid), data.valid_answers)
+
+
+def validation_of(logits: Tensor, answers: Tensor) -> Validation:
     accuracy = int((logits.argmax(1) == answers).sum()) / len(answers)
     loss = functional.cross_entropy(logits, answers).item()
     return Validation(accuracy, {"accuracy": accuracy, "loss": loss})

@@ -1,51 +1,32 @@
-"""A scorer: standardised vectors, a reader of story and ending, and one logit for each ending."""
+"""A scorer of vectors: it standardises them, reads story and ending, and gives a logit."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from modeling.cloze.attention import ATTENTIONS, Attention, AttentionReader
+from modeling.cloze.attention import Attention, AttentionReader
+from modeling.cloze.config import ScorerConfig
 from modeling.cloze.convolution import ConvolutionalReader
 from modeling.cloze.examples import PADDING, Examples
+from modeling.cloze.pooled import CosineReader, ProductReader, RankerReader
 from modeling.cloze.recurrent import CELLS, RecurrentReader
-from modeling.errors import require, require_choice
+
+__all__ = ["READERS", "Scorer", "ScorerConfig"]
 
 # Some encoders have constant dimensions, whose rounding noise must not be scaled up.
 MIN_DEVIATION = 1e-5
 SCORING_CELLS = 4096  # Sentences times endings in one scoring batch.
 
-Reader = RecurrentReader | AttentionReader | ConvolutionalReader
-
-
-@dataclass(frozen=True)
-class ScorerConfig:
-    kind: str = "gru"
-    hidden_size: int = 1000
-    bidirectional: bool = False
-    attention: str | None = None
-    input_dropout: float = 0.0
-    dropout: float = 0.0
-    widths: tuple[int, ...] = (3, 4, 5)
-    filters: int = 512
-    dense_size: int = 300
-
-    def __post_init__(self) -> None:
-        require_choice("model.kind", self.kind, READERS)
-        if self.attention is not None or self.kind == "attention":
-            require_choice("model.attention", self.attention, ATTENTIONS)
-        require(self.kind != "tcnn" or not self.attention, "a tcnn takes no model.attention")
-        require(
-            self.kind in CELLS or not self.bidirectional,
-            f"model.bidirectional needs a recurrent model.kind: {', '.join(CELLS)}",
-        )
-        for key in ("hidden_size", "filters", "dense_size"):
-            require(getattr(self, key) > 0, f"model.{key} must be above 0")
-        for key in ("input_dropout", "dropout"):
-            require(0 <= getattr(self, key) < 1, f"model.{key} must be at least 0 and below 1")
-        require(min(self.widths, default=0) > 0, "model.widths must list numbers above 0")
+Reader = (
+    RecurrentReader
+    | AttentionReader
+    | ConvolutionalReader
+    | RankerReader
+    | CosineReader
+    | ProductReader
+)
 
 
 def _recurrent(config: ScorerConfig, width: int) -> Reader:
@@ -62,11 +43,15 @@ def _convolutional(config: ScorerConfig, width: int) -> Reader:
     return ConvolutionalReader(width, config.widths, config.filters, config.dense_size)
 
 
-# A reader maps (context, mask, endings) to [B, E, reader.features].
+# A reader maps (context, mask, endings) to [B, E, reader.features], or, if it has no
+# `features`, to the logits themselves, [B, E, 1].
 READERS: dict[str, Callable[[ScorerConfig, int], Reader]] = {
     **dict.fromkeys(CELLS, _recurrent),
     "attention": _attention,
     "tcnn": _convolutional,
+    "ranker": lambda config, width: RankerReader(width, config.hidden_size, config.dropout),
+    "cosine": lambda config, width: CosineReader(),
+    "linear": lambda config, width: ProductReader(width),
 }
 
 
@@ -80,8 +65,8 @@ class Scorer(nn.Module):
         self.register_buffer("deviation", torch.ones(width))
         self.input_dropout = nn.Dropout(config.input_dropout)
         self.reader: nn.Module = (reader := READERS[config.kind](config, width))
-        self.dropout = nn.Dropout(config.dropout)
-        self.output = nn.Linear(reader.features, 1)
+        self.dropout = nn.Dropout(config.dropout if reader.features else 0)
+        self.output = nn.Linear(reader.features, 1) if reader.features else nn.Identity()
 
     @classmethod
     def with_weights(cls, config: ScorerConfig, weights: Mapping[str, Tensor]) -> "Scorer":
@@ -103,10 +88,14 @@ class Scorer(nn.Module):
 
     def forward(self, context: Tensor, mask: Tensor, endings: Tensor) -> Tensor:
         """[B, L, D], [B, L] and [B, E, D] -> [B, E], the logit that each ending is the true one."""
+        logits: Tensor = self.output(self.dropout(self.read(context, mask, endings)))
+        return logits.squeeze(-1)
+
+    def read(self, context: Tensor, mask: Tensor, endings: Tensor) -> Tensor:
         context = self.input_dropout((context - self.mean) / self.deviation)
         endings = self.input_dropout((endings - self.mean) / self.deviation)
-        logits: Tensor = self.output(self.dropout(self.reader(context, mask, endings)))
-        return logits.squeeze(-1)
+        features: Tensor = self.reader(context, mask, endings)
+        return features
 
     @torch.no_grad()
     def score(self, vectors: Tensor, items: Examples) -> Tensor:

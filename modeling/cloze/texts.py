@@ -8,44 +8,37 @@ import torch
 from torch import Tensor, nn
 
 from modeling.cloze.examples import PADDING, Examples
-from modeling.errors import UserError
+from modeling.cloze.memory import Remembered, Texts
 
-Texts = Sequence[Sequence[str]]  # For each item, its context's sentences or its endings.
 Value = TypeVar("Value")
 
 SCORING_ITEMS = 1024
-PROBE = (
-    ["Mia baked a cake.", "It smelt good."],
-    ["She ate it all.", "Nobody came.", "It was burnt."],
-)
 
 
 class TextScorer(nn.Module):
     forward: Callable[[Texts, Texts], Tensor]  # One logit for each ending, item after item.
+    _memory: Remembered[float] | None = None
 
     def logits(self, sentences: Sequence[str], items: Examples) -> Tensor:
         """[items, E], and minus infinity where an item has fewer endings."""
         return spread(self(*texts_of(sentences, items)), items)
 
+    def remember(self) -> None:
+        """From now on, score no ending twice. The weights must then stay as they are."""
+        self._memory = Remembered(lambda contexts, endings: self(contexts, endings).tolist())
+
     @torch.no_grad()
     def score(self, sentences: Sequence[str], items: Examples) -> Tensor:
         self.eval()
-        starts = range(0, len(items), SCORING_ITEMS)
-        parts = (self.logits(sentences, items[start : start + SCORING_ITEMS]) for start in starts)
-        return torch.cat([part.float().cpu() for part in parts])
+        parts = []
+        for start in range(0, len(items), SCORING_ITEMS):
+            some = items[start : start + SCORING_ITEMS]
+            logits = (self._memory or self)(*texts_of(sentences, some))
+            parts.append(spread(torch.as_tensor(logits), some).float().cpu())
+        return torch.cat(parts)
 
-    @torch.no_grad()
-    def check_sharing(self, remedy: str) -> None:
-        """Some backbones take no mask or no positions from outside, and would misread a row."""
-        context, endings = PROBE
-        self.eval()
-        try:
-            together = self([context], [endings])
-            apart = self([context] * len(endings), [[ending] for ending in endings])
-        except (TypeError, ValueError, RuntimeError, IndexError) as error:
-            raise UserError(f"this backbone cannot be used ({error}); name another") from error
-        if not torch.allclose(together, apart, atol=1e-3, rtol=1e-3):
-            raise UserError(f"this backbone cannot read a context once for all endings; {remedy}")
+    def attention_weights(self, sentences: Sequence[str], items: Examples) -> None:
+        """No such scorer has one weight for each sentence."""
 
 
 def texts_of(sentences: Sequence[str], items: Examples) -> tuple[Texts, Texts]:

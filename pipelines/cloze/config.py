@@ -3,12 +3,14 @@
 from collections.abc import Hashable
 from dataclasses import dataclass, field
 
-from modeling.cloze.negatives import NegativesConfig
-from modeling.cloze.scorer import ScorerConfig
+from modeling.backbones import BackboneConfig
+from modeling.cloze.config import ScorerConfig
+from modeling.cloze.likelihood import LikelihoodConfig
+from modeling.cloze.negatives import POOLED, NegativesConfig
 from modeling.encoders.pretrained import EncoderConfig
 from modeling.errors import require
 from modeling.training import TrainingConfig
-from pipelines.cloze.splits import StoriesConfig
+from pipelines.cloze.splits import ItemsConfig, StoriesConfig
 
 
 @dataclass(frozen=True)
@@ -19,22 +21,64 @@ class ClozeConfig:
     model: ScorerConfig = field(default_factory=ScorerConfig)
     negatives: NegativesConfig = field(default_factory=NegativesConfig)
     training: TrainingConfig = field(default_factory=TrainingConfig)
+    items: ItemsConfig = field(default_factory=ItemsConfig)
+    backbone: BackboneConfig = field(default_factory=BackboneConfig)
+    likelihood: LikelihoodConfig = field(default_factory=LikelihoodConfig)
 
     def __post_init__(self) -> None:
         require(self.seed >= 0, "seed must not be negative")
+        kind, traits = self.model.kind, self.model.traits
+        if traits.stands_on in ("vectors", "n-grams"):
+            require(not self.backbone.name, f"a {kind} model takes no backbone.name")
+        else:
+            require(bool(self.backbone.name), f"a {kind} model needs a backbone.name")
+        require(
+            bool(traits.learns_by) or not self.items.train,
+            f"a {kind} model is not trained, so it takes no items.train",
+        )
+        if self.samples_endings:
+            by_gradient = traits.learns_by == "gradient"
+            takes = {
+                "shifted": by_gradient and traits.stands_on == "vectors",
+                "hard": by_gradient,
+                "shared": kind == "ranker",
+            }
+            for name, taken in takes.items():
+                count = getattr(self.negatives, name)
+                require(taken or not count, f"a {kind} model takes no negatives.{name}")
 
     @property
     def registered_name(self) -> str:
         return "story-cloze"
 
     @property
+    def samples_endings(self) -> bool:
+        """Whether it learns from stories, which need wrong endings."""
+        return bool(self.model.traits.learns_by) and not self.items.train
+
+    @property
     def shift_items(self) -> int:
-        return self.negatives.shift_items if self.negatives.shifted else 0
+        return self.negatives.shift_items if self.negatives.shifted and self.samples_endings else 0
+
+    @property
+    def pool_sizes(self) -> dict[str, int]:
+        """The kinds of wrong endings to write before training, with the number for each story."""
+        negatives, counts = self.negatives, self.negatives.counts
+        sizes = {kind: max(negatives.pool_size, counts[kind]) for kind in POOLED if counts[kind]}
+        if self.model.traits.stands_on != "vectors" and (negatives.near or negatives.hard):
+            sizes["near"] = max(negatives.neighbours, negatives.near)
+        return sizes if self.samples_endings else {}
 
     @property
     def data_settings(self) -> Hashable:
         """All that the prepared data depends on."""
-        return self.stories, self.encoder.names, self.shift_items
+        stands_on, learns_by, _ = self.model.traits
+        return (
+            (self.stories, self.items, self.shift_items, bool(learns_by)),
+            (stands_on, self.encoder.names, self.backbone.name, self.backbone.layers),
+            (tuple(self.pool_sizes.items()), self.negatives.writer),
+            stands_on == "language-model" and self.training.precision,
+        )
 
     @property
     def selection_metrics(self) -> tuple[str, ...]:

@@ -1,4 +1,4 @@
-"""Whether a scorer reads the story, and which sentences of it. All from vectors in the cache."""
+"""Whether a scorer reads the story, and which sentences of it."""
 
 from collections.abc import Sequence
 
@@ -21,8 +21,8 @@ SWAPPED, REMOVED = "accuracy_swapped_context", "accuracy_without_context"
 
 
 def diagnose(predictor: ClozePredictor, result: Result) -> None:
-    """Add each split's accuracies with changed contexts to its scores."""
-    for split, outputs in result.outputs.items():
+    """Add accuracies with changed contexts to the scores: of a slow model, to the last split's."""
+    for split, outputs in list(result.outputs.items())[-1 if predictor.basis.is_slow else 0 :]:
         probe = Probe(predictor, outputs.items)
         result.scores[split][REMOVED] = accuracy(outputs.items, probe.without_context())
         if (swapped := probe.with_swapped_context()) is not None:
@@ -36,7 +36,7 @@ class Probe:
     def __init__(self, predictor: ClozePredictor, items: Sequence[ClozeItem]) -> None:
         table = SentenceTable(items)
         self.predictor, self.items = predictor, items
-        self.vectors = predictor.embedder.vectors(table.sentences)
+        self.table = predictor.basis.table(table.sentences)
         self.examples = table.examples(items)
 
     def without_context(self) -> Tensor:
@@ -53,7 +53,7 @@ class Probe:
 
     def attention(self, rows: Tensor, choices: Tensor) -> Tensor | None:
         """While the chosen ending is scored, [rows, L + 1], with that ending's own weight last."""
-        weights = self.predictor.scorer.attention_weights(self.vectors, self.examples[rows])
+        weights = self.predictor.scorer.attention_weights(self.table, self.examples[rows])
         return None if weights is None else weights[torch.arange(len(rows)), choices]
 
     def support(self, rows: Tensor, choices: Tensor, reach: int) -> Tensor:
@@ -76,4 +76,4 @@ class Probe:
         return torch.stack(losses, 1)
 
     def _logits(self, examples: Examples) -> Tensor:
-        return self.predictor.scorer.score(self.vectors, examples) / self.predictor.temperature
+        return self.predictor.scorer.score(self.table, examples) / self.predictor.temperature

@@ -1,4 +1,4 @@
-"""A trained scorer with its encoders: from the text of items to choices."""
+"""A trained scorer with what it stands on: from the text of items to choices."""
 
 import math
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -12,9 +12,10 @@ from torch import Tensor
 from torch.nn.utils.rnn import pad_sequence
 
 from modeling.cloze.calibration import fit_temperature
-from modeling.cloze.scorer import Scorer
+from modeling.cloze.objective import AnyScorer
 from modeling.errors import UserError, require
 from modeling.files import save_tensors
+from pipelines.cloze.bases import Basis, Vectors, basis_for
 from pipelines.cloze.config import ClozeConfig
 from pipelines.cloze.items import SAMPLED_NOTE, LabelledItems
 from pipelines.cloze.scoring import add_scores
@@ -43,7 +44,6 @@ class ClozePredictor:
     gives: ClassVar[str] = "choice"
     most_tokens: ClassVar[int] = 0
     is_ready: ClassVar[bool] = True
-    requirements: ClassVar[list[str]] = ["sentence-transformers", "transformers"]
     example: ClassVar[Row] = {
         "context": ["Mia baked a cake.", "She left it in the oven too long."],
         "endings": ["The cake was burnt.", "Her bicycle had a flat tyre."],
@@ -51,8 +51,8 @@ class ClozePredictor:
 
     config: ClozeConfig
     regime: Regime
-    embedder: Embedder
-    scorer: Scorer
+    basis: Basis
+    scorer: AnyScorer
     trained_on: set[int]  # Story keys, as are those below.
     chosen_on: set[int]
     temperature: float = 1.0
@@ -66,11 +66,12 @@ class ClozePredictor:
         temperature = float(header.get("temperature", 1))  # Version 1 had none.
         if not 0 < temperature < math.inf:
             raise ValueError(f"the temperature is {temperature}")
+        basis = basis_for(config).load(config, folder, header, device, use_cache)
         return cls(
             config,
             Regime(header["regime"]),
-            Embedder.load(folder, header["encoders"], device, use_cache),
-            Scorer.with_weights(config.model, load_file(folder / WEIGHTS)).to(device),
+            basis,
+            basis.scorer(config, load_file(folder / WEIGHTS)),
             set(seen["trained_on"].tolist()),
             set(seen["chosen_on"].tolist()),
             temperature,
@@ -80,8 +81,16 @@ class ClozePredictor:
         save_tensors(folder / WEIGHTS, self.scorer.state_dict())
         seen = {"trained_on": self.trained_on, "chosen_on": self.chosen_on}
         save_tensors(folder / SEEN, {use: torch.tensor(sorted(keys)) for use, keys in seen.items()})
-        encoders = self.embedder.save(folder, self_contained, bundle)
-        return {"encoders": encoders, "temperature": self.temperature}
+        return self.basis.save(folder, self_contained, bundle) | {"temperature": self.temperature}
+
+    @property
+    def requirements(self) -> list[str]:
+        return self.basis.requirements
+
+    @property
+    def embedder(self) -> Embedder:
+        """It has no encoders if the scorer reads text."""
+        return self.basis.embedder if isinstance(self.basis, Vectors) else Embedder([])
 
     def calibrated_on(self, items: Sequence[ClozeItem]) -> Self:
         factor = fit_temperature(self.logits(items), answers(items))
@@ -93,14 +102,14 @@ class ClozePredictor:
         self.note_overlap(labelled.items, "test", summary)
         if labelled.sampled:
             summary.notes.append(SAMPLED_NOTE)
-        self.embedder.store(SentenceTable(labelled.items).sentences)
+        self.basis.store(SentenceTable(labelled.items).sentences)
         result = Result(summary, regime=self.regime)
         self.add_scores(result, "test", labelled.items)
         return result
 
     def note_overlap(self, items: Sequence[ClozeItem], split: str, summary: DataSummary) -> None:
         trained, chosen = (count_among(items, keys) for keys in (self.trained_on, self.chosen_on))
-        summary.count_seen(split, "items", trained, chosen)
+        summary.count_seen(split, "items", max(trained, self.basis.count_seen(items)), chosen)
 
     def add_scores(self, result: Result, split: str, items: Sequence[ClozeItem]) -> None:
         add_scores(result, split, items, self.logits(items))
@@ -145,8 +154,8 @@ class ClozePredictor:
     def _logits(self, items: Iterable[ClozeItem]) -> Iterator[tuple[list[ClozeItem], Tensor]]:
         for chunk in chunks(items):
             table = SentenceTable(chunk)
-            vectors = self.embedder.vectors(table.sentences)
-            yield chunk, self.scorer.score(vectors, table.examples(chunk)) / self.temperature
+            logits = self.scorer.score(self.basis.table(table.sentences), table.examples(chunk))
+            yield chunk, logits / self.temperature
 
 
 def _items_in(source: str) -> Iterator[ClozeItem]:

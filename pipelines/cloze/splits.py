@@ -30,18 +30,30 @@ class StoriesConfig:
 
 
 @dataclass(frozen=True)
+class ItemsConfig:
+    train: bool = False  # On labelled items, in place of stories.
+    holdout: float = 0.15
+    valid_limit: int | None = None
+
+    def __post_init__(self) -> None:
+        require(0 < self.holdout < 1, "items.holdout must be above 0 and below 1")
+        limit = self.valid_limit
+        require(limit is None or limit >= 2, "items.valid_limit must be at least 2")
+
+
+@dataclass(frozen=True)
 class Splits:
     stories: Sequence[Story]
     scored: dict[str, LabelledItems]  # "valid", and "test" if there is one
     shift_items: Sequence[ClozeItem]
     summary: DataSummary
+    items: Sequence[ClozeItem] = ()  # Labelled, to train on in place of stories.
 
 
-def make_splits(sources: Sources, config: StoriesConfig, shift_items: int) -> Splits:
-    require_stories(sources.train, sources.valid, sources.test)
-    summary = DataSummary(notes=notes_on(sources.train, sources.valid, sources.test))
-    given = {"valid": sources.valid, "test": sources.test}
-    scored = {split: LabelledItems.read(source, split) for split, source in given.items() if source}
+def make_splits(
+    sources: Sources, config: StoriesConfig, shift_items: int, valid_limit: int | None = None
+) -> Splits:
+    scored, summary = _read_scored(sources)
     stories = _read_stories(sources.train)
     summary.counts["stories_read"] = len(stories)
 
@@ -62,12 +74,6 @@ def make_splits(sources: Sources, config: StoriesConfig, shift_items: int) -> Sp
         stories = stories[: config.limit]
     require(len(stories) >= 2, _too_few(len(stories)))
 
-    if "test" in scored:
-        summary.count(
-            "test_items_also_in_valid",
-            count_among(scored["test"].items, set(story_keys(scored["valid"].items))),
-            "test items also stand in the valid data, so the test score is not independent.",
-        )
     for_shift: Sequence[ClozeItem] = ()
     if shift_items:
         whole = scored["valid"]
@@ -78,14 +84,81 @@ def make_splits(sources: Sources, config: StoriesConfig, shift_items: int) -> Sp
             "validation items give the shift, and are left out of validation.",
         )
 
-    scored = dict(sorted(scored.items(), reverse=True))
     summary.datasets["train"] = Dataset(sources.train, digest(stories), len(stories))
     if for_shift:
         summary.datasets["shift"] = replace(scored["valid"], items=for_shift).dataset
+    return Splits(stories, _enter(scored, summary, valid_limit, for_shift), for_shift, summary)
+
+
+def untrained_splits(sources: Sources, config: StoriesConfig, valid_limit: int | None) -> Splits:
+    """For a model that learns nothing. Stories serve only where there are no validation items."""
+    if not sources.valid:
+        splits = make_splits(sources, replace(config, limit=None), 0, valid_limit)
+        del splits.summary.datasets["train"]
+        return replace(splits, stories=())
+    scored, summary = _read_scored(sources)
+    return Splits((), _enter(scored, summary, valid_limit), (), summary)
+
+
+def labelled_splits(sources: Sources, config: ItemsConfig) -> Splits:
+    """Trains on the items of --data or, if that holds stories, on most of those of --valid."""
+    scored, summary = _read_scored(sources)
+    if isinstance(next(iter(read_records(locate(sources.train, "train")))), ClozeItem):
+        train = LabelledItems.read(sources.train, "train")
+    else:
+        require(
+            "valid" in scored and not scored["valid"].sampled,
+            "this model learns from labelled cloze items; pass them as --data or as --valid",
+        )
+        train = scored.pop("valid")
+        summary.notes.append("The model learns from the items of --valid, and from no stories.")
+    items = train.items
+    for split, labelled in scored.items():
+        items, shared = _partition(items, set(story_keys(labelled.items)))
+        note = f"training items also stand in the {split} data, and are left out."
+        summary.count(f"items_also_in_{split}", len(shared), note)
+    if "valid" not in scored:
+        keys = sorted(set(story_keys(items)))  # By hash, as with stories.
+        items, held_out = _partition(items, set(keys[: math.ceil(config.holdout * len(keys))]))
+        scored["valid"] = replace(train, items=held_out)
+        note = "labelled items are held out from training, and are the valid data."
+        summary.count("items_held_out", len(held_out), note)
+    require(len(items) >= 2, f"only {len(items)} labelled items remain for training; give more")
+    summary.datasets["train"] = replace(train, items=items).dataset
+    return Splits((), _enter(scored, summary, config.valid_limit), (), summary, items)
+
+
+def _read_scored(sources: Sources) -> tuple[dict[str, LabelledItems], DataSummary]:
+    require_stories(sources.train, sources.valid, sources.test)
+    summary = DataSummary(notes=notes_on(sources.train, sources.valid, sources.test))
+    given = {"valid": sources.valid, "test": sources.test}
+    scored = {split: LabelledItems.read(source, split) for split, source in given.items() if source}
+    return scored, summary
+
+
+def _enter(
+    scored: dict[str, LabelledItems],
+    summary: DataSummary,
+    valid_limit: int | None,
+    for_shift: Sequence[ClozeItem] = (),
+) -> dict[str, LabelledItems]:
+    """Enters the splits in `summary`, and returns them as they are scored, validation first."""
+    valid = scored["valid"]
+    if valid_limit:
+        beyond = len(valid.items[valid_limit:])
+        summary.count("valid_items_beyond_limit", beyond, "items lie beyond items.valid_limit.")
+        valid = replace(valid, items=valid.items[:valid_limit])
+    if "test" in scored:
+        summary.count(
+            "test_items_also_in_valid",
+            count_among(scored["test"].items, set(story_keys([*for_shift, *valid.items]))),
+            "test items also stand in the valid data, so the test score is not independent.",
+        )
+    scored = dict(sorted((scored | {"valid": valid}).items(), reverse=True))
     summary.datasets |= {split: labelled.dataset for split, labelled in scored.items()}
     if any(labelled.sampled for labelled in scored.values()):
         summary.notes.append(SAMPLED_NOTE)
-    return Splits(stories, scored, for_shift, summary)
+    return scored
 
 
 def count_among(items: Sequence[ClozeItem], keys: set[int]) -> int:
@@ -98,7 +171,7 @@ def _read_stories(source: str) -> list[Story]:
         if not isinstance(record, Story):
             raise UserError(
                 f"{source} holds cloze items, and --data takes stories with their true ending; "
-                "pass cloze items as --valid or --test"
+                "pass cloze items as --valid or --test, or learn from them with --items.train true"
             )
         stories.append(record)
     return stories

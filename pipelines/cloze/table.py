@@ -1,17 +1,19 @@
-"""Distinct sentences, numbered as the rows of a table of vectors."""
+"""Distinct sentences, numbered as the rows of a table."""
 
 from collections.abc import Iterable, Sequence
+from itertools import chain
 
 import torch
 from torch import Tensor
 
-from modeling.cloze.examples import Examples
+from modeling.cloze.examples import PADDING, Examples
 from pipelines.records import ClozeItem, Story
 
 
 class SentenceTable:
-    def __init__(self, records: Iterable[Story | ClozeItem]) -> None:
-        self.sentences = list(dict.fromkeys(s for record in records for s in record.sentences))
+    def __init__(self, records: Iterable[Story | ClozeItem], more: Iterable[str] = ()) -> None:
+        told = (sentence for record in records for sentence in record.sentences)
+        self.sentences = list(dict.fromkeys(chain(told, more)))
         self.rows = {sentence: row for row, sentence in enumerate(self.sentences)}
 
     def examples(self, records: Sequence[Story] | Sequence[ClozeItem]) -> Examples:
@@ -21,6 +23,18 @@ class SentenceTable:
             contexts.append(rows[: len(record.context)])
             endings.append(rows[len(record.context) :])
         return Examples.of(contexts, endings)
+
+    def true_first(self, items: Sequence[ClozeItem]) -> Examples:
+        examples = self.examples(items)
+        is_wrong = torch.arange(examples.endings.shape[1]) != answers(items)[:, None]
+        order = is_wrong.argsort(dim=1, stable=True)
+        return Examples(examples.context, examples.endings.gather(1, order))
+
+    def candidates(self, pool: Sequence[Sequence[str]]) -> Tensor:
+        """[stories, at least 1], padded on the right."""
+        width = max(1, *map(len, pool))
+        rows = [[self.rows[one] for one in some] + [PADDING] * (width - len(some)) for some in pool]
+        return torch.tensor(rows)
 
 
 def answers(items: Iterable[ClozeItem]) -> Tensor:

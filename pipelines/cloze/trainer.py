@@ -2,26 +2,35 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import cached_property
 from pathlib import Path
 
 import torch
 
 from modeling.checkpoints import Checkpoints
 from modeling.cloze.examples import TrainingData
+from modeling.cloze.likelihood import LikelihoodScorer
 from modeling.cloze.negatives import mean_shift
-from modeling.cloze.scorer import Scorer
-from pipelines.chores import Delegate, embedding
+from modeling.cloze.texts import flat, texts_of
+from modeling.errors import require
+from pipelines.chores import Delegate
+from pipelines.cloze.bases import Basis, OnBackbone, Vectors, Weights, basis_for
 from pipelines.cloze.config import ClozeConfig
-from pipelines.cloze.fitting import PreparedCloze
+from pipelines.cloze.fitting import PreparedCloze, Untrained
 from pipelines.cloze.keys import story_keys
+from pipelines.cloze.next_source import NextSource
+from pipelines.cloze.pools.store import read_pools
+from pipelines.cloze.pools.writers import Pool
 from pipelines.cloze.predictor import ClozePredictor
-from pipelines.cloze.splits import make_splits
+from pipelines.cloze.splits import Splits, labelled_splits, make_splits, untrained_splits
 from pipelines.cloze.table import SentenceTable, answers
 from pipelines.configuration import require_same
-from pipelines.embedding import Embedder
 from pipelines.fingerprints import fingerprint
+from pipelines.records import ClozeItem, Story
 from pipelines.results import Regime, Result
 from pipelines.sources import Sources
+
+FREE = ("model.dropout", "model.input_dropout", "model.loss")  # With --init-from.
 
 
 class ClozeTrainer:
@@ -32,65 +41,79 @@ class ClozeTrainer:
         device: torch.device,
         start: ClozePredictor | None,
     ) -> None:
-        self.device = device
         self.start = start
-        self.embedder = (
-            _inherit(start, config, device) if start else Embedder.find(config.encoder, device)
+        self.basis = (
+            _inherit(start, config, device) if start else basis_for(config).find(config, device)
         )
-        self.config = replace(config, encoder=self.embedder.exact_config)
-        self.revisions = {"encoder": self.embedder.identity}
-        self.splits = splits = make_splits(sources, config.stories, config.shift_items)
+        self.config, self.revisions = self.basis.exact(config), self.basis.revisions
+        self.writer = _writer(config, device)
+        if self.writer:
+            negatives = replace(config.negatives, writer=self.writer.exact_name)
+            self.config = replace(self.config, negatives=negatives)
+            self.revisions["writer"] = self.writer.identity
+        self.splits = splits = _splits(config, sources)
         self.summary = splits.summary
 
-        self.regime = Regime.STORIES_ONLY
-        if splits.shift_items or (start and start.regime == Regime.CLOZE_LABELLED):
-            self.regime = Regime.CLOZE_LABELLED
-        self.trained_on = set(story_keys([*splits.stories, *splits.shift_items]))
+        self.learnt: list[Story | ClozeItem] = [*splits.stories, *splits.items, *splits.shift_items]
+        self.regime = Regime.joint(
+            self.basis.regime,
+            *([Regime.STORIES_ONLY] if splits.stories else []),
+            *([Regime.CLOZE_LABELLED] if splits.items or splits.shift_items else []),
+            *([self.writer.predictor.learnt_from] if self.writer else []),
+            *([start.regime] if start else []),
+        )
+        self.trained_on = set(story_keys(self.learnt))
         self.chosen_on = set(story_keys(splits.scored["valid"].items))
         if start:
             self.trained_on |= start.trained_on
             self.chosen_on |= start.chosen_on
-            for split, labelled in splits.scored.items():
+        for split, labelled in splits.scored.items():
+            if start:
                 start.note_overlap(labelled.items, split, self.summary)
+            elif seen := self.basis.count_seen(labelled.items):
+                self.summary.count_seen(split, "items", seen, 0)
 
     def check_bundle(self) -> None:
-        """The encoders have been found already."""
+        """Every pretrained part has been found already."""
 
     def preprocess(self, delegate: Delegate | None = None) -> None:
         scored = [item for labelled in self.splits.scored.values() for item in labelled.items]
-        sentences = SentenceTable(
-            [*self.splits.stories, *self.splits.shift_items, *scored]
-        ).sentences
-        elsewhere = 0
-        if delegate:
-            elsewhere = sum(delegate(embedding(one, sentences)) for one in self.embedder.encoders)
+        sentences = self._table(scored).sentences
         self.summary.counts["distinct_sentences"] = len(sentences)
-        self.summary.counts["newly_embedded"] = elsewhere + self.embedder.store(sentences)
+        self.summary.counts["newly_embedded"] = self.basis.store(sentences, delegate)
+        for kind, pool in self._pools.items():
+            self.summary.counts[f"stories_without_{kind}_endings"] = sum(not some for some in pool)
 
-    def prepare(self) -> PreparedCloze:
-        stories, for_shift = self.splits.stories, self.splits.shift_items
-        valid = self.splits.scored["valid"].items
-        table = SentenceTable([*stories, *for_shift, *valid])
-        vectors = self.embedder.vectors(table.sentences)
+    def prepare(self) -> PreparedCloze | Untrained:
+        splits, valid = self.splits, self.splits.scored["valid"].items
+        table = self._table(list(valid))
+        read, has_vectors = self.basis.table(table.sentences), isinstance(self.basis, Vectors)
+        if not self.config.model.traits.learns_by:
+            scorer, items = self.basis.scorer(self.config, {}), table.examples(valid)
+            if isinstance(scorer, LikelihoodScorer):
+                return Untrained(scorer.terms(*texts_of(read, items)), items, answers(valid))
+            return Untrained(scorer.score(read, items), items, answers(valid))
+        for_shift = splits.shift_items
         data = TrainingData(
-            vectors,
+            read if has_vectors else torch.empty(0),
             torch.tensor([fingerprint(sentence) for sentence in table.sentences]),
-            table.examples(stories),
+            table.true_first(splits.items) if splits.items else table.examples(splits.stories),
             table.examples(valid),
             answers(valid),
-            mean_shift(vectors, table.examples(for_shift), answers(for_shift))
-            if for_shift
-            else None,
+            mean_shift(read, table.examples(for_shift), answers(for_shift)) if for_shift else None,
+            {kind: table.candidates(pool) for kind, pool in self._pools.items()},
+            () if has_vectors else read,
         )
-        return PreparedCloze.of(data, self.start.scorer if self.start else None)
+        pretrained = self.basis.transformer.cpu() if isinstance(self.basis, OnBackbone) else None
+        return PreparedCloze.of(data, self.start.scorer if self.start else None, pretrained)
 
     def kept(self, folder: Path) -> Iterator[tuple[str, ClozePredictor]]:
-        checkpoints, seen = Checkpoints(folder), (self.trained_on, self.chosen_on)
+        if not self.config.model.traits.learns_by:
+            yield "untrained", self._predictor({})
+            return
+        checkpoints = Checkpoints(folder)
         for step in checkpoints.best_steps():
-            scorer = Scorer.with_weights(self.config.model, checkpoints.weights(step))
-            parts = self.config, self.regime, self.embedder, scorer.to(self.device)
-            predictor = ClozePredictor(*parts, *seen)
-            yield f"step-{step}", predictor.calibrated_on(self.splits.scored["valid"].items)
+            yield f"step-{step}", self._predictor(checkpoints.weights(step))
 
     def score(self, predictor: ClozePredictor) -> Result:
         result = Result(self.summary)
@@ -98,14 +121,46 @@ class ClozeTrainer:
             predictor.add_scores(result, split, labelled.items)
         return result
 
+    def _predictor(self, weights: Weights) -> ClozePredictor:
+        parts = self.config, self.regime, self.basis, self.basis.scorer(self.config, weights)
+        predictor = ClozePredictor(*parts, self.trained_on, self.chosen_on)
+        return predictor.calibrated_on(self.splits.scored["valid"].items)
 
-def _inherit(start: ClozePredictor, config: ClozeConfig, device: torch.device) -> Embedder:
-    """The encoders of the model to start from, once it is known to fit. Only dropout may differ."""
+    def _table(self, scored: list[ClozeItem]) -> SentenceTable:
+        return SentenceTable([*self.learnt, *scored], flat(flat(list(self._pools.values()))))
+
+    @cached_property
+    def _pools(self) -> dict[str, Pool]:
+        return read_pools(self.splits.stories, self.config.pool_sizes, self.writer)
+
+
+def _splits(config: ClozeConfig, sources: Sources) -> Splits:
+    if config.items.train:
+        return labelled_splits(sources, config.items)
+    if config.samples_endings:
+        return make_splits(sources, config.stories, config.shift_items, config.items.valid_limit)
+    return untrained_splits(sources, config.stories, config.items.valid_limit)
+
+
+def _writer(config: ClozeConfig, device: torch.device) -> NextSource | None:
+    if "lm" not in config.pool_sizes:
+        return None
+    writer = NextSource.find(str(config.negatives.writer), device)
+    require(writer.predictor.gives == "text", f"{writer.name} writes events, and so no endings")
+    writer.predictor.check_has_likelihood()
+    return writer
+
+
+def _inherit(start: ClozePredictor, config: ClozeConfig, device: torch.device) -> Basis:
+    """What the model to start from stands on, once that model is known to fit."""
     trained = start.config
-    same_encoders = (
-        config.encoder.names == trained.encoder.names
-        or Embedder.find(config.encoder, device).identity == start.embedder.identity
+    require(
+        trained.model.traits.learns_by == "gradient",
+        f"a {trained.model.kind} model does not learn step by step, so --init-from cannot take it",
     )
-    fixed = ("model.",) if same_encoders else ("model.", "encoder.")
-    require_same(config, trained, fixed, free=("model.dropout", "model.input_dropout"))
-    return start.embedder
+    fixed = ("model.", "backbone.layers", "backbone.frozen_layers")
+    require_same(config, trained, fixed, FREE)
+    names = [(one.encoder.names, one.backbone.name) for one in (config, trained)]
+    if names[0] != names[1] and start.basis.find(config, device).revisions != start.basis.revisions:
+        require_same(config, trained, ("encoder.", "backbone."), FREE)
+    return start.basis

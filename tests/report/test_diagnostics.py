@@ -35,9 +35,7 @@ def vectors(sentences):
 def predictor_of(name):
     torch.manual_seed(0)
     scorer = Scorer(small_scorer(name), 6).eval()
-    return SimpleNamespace(
-        scorer=scorer, embedder=SimpleNamespace(vectors=vectors), temperature=0.1
-    )
+    return SimpleNamespace(scorer=scorer, basis=SimpleNamespace(table=vectors), temperature=0.1)
 
 
 @torch.no_grad()

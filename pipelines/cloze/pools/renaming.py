@@ -36,7 +36,9 @@ class Cast(NamedTuple):
         counts = {voice: sum(words[form] for form in forms) for voice, forms in VOICES.items()}
         # Whoever says "I" tells the story, however often others come up.
         narrators = [voice for voice in ("i", "we") if counts[voice]]
-        return cls(max(narrators or ("he", "she", "they"), key=counts.__getitem__), usage.names(sentences))
+        return cls(
+            max(narrators or ("he", "she", "they"), key=counts.__getitem__), usage.names(sentences)
+        )
 
     @property
     def kin(self) -> str:

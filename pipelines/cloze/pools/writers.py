@@ -23,7 +23,7 @@ class Writers:
 
     def near(self, size: int) -> Pool:
         nearest = nearest_by_words(self._topics, [None] * len(self.stories), size)
-        return self._usable(([self.stories[one].ending for one in some] for some in nearest), size)
+        return self.usable(([self.stories[one].ending for one in some] for some in nearest), size)
 
     def renamed(self, size: int) -> Pool:
         return self._retold(size, lambda story, other: True)
@@ -34,10 +34,10 @@ class Writers:
 
     def antonym(self, size: int) -> Pool:
         rng = generator(0, "antonyms")
-        return self._usable((antonym_edits(one.ending, rng, size) for one in self.stories), size)
+        return self.usable((antonym_edits(one.ending, rng, size) for one in self.stories), size)
 
     def negated(self, size: int) -> Pool:
-        return self._usable((negation_edits(one.ending, self._usage) for one in self.stories), size)
+        return self.usable((negation_edits(one.ending, self._usage) for one in self.stories), size)
 
     def _retold(self, size: int, suits: Callable[[int, int], bool]) -> Pool:
         def candidates(story: int) -> Iterable[str | None]:
@@ -46,13 +46,15 @@ class Writers:
                     yield retell(self.stories[other].ending, casts[other], casts[story])
 
         casts = self._casts
-        return self._usable(map(candidates, range(len(self.stories))), size)
+        return self.usable(map(candidates, range(len(self.stories))), size)
 
-    def _usable(self, candidates: Iterable[Iterable[str | None]], size: int) -> Pool:
+    def usable(self, candidates: Iterable[Iterable[str | None]], size: int) -> Pool:
         pool = []
         for story, some in zip(self.stories, candidates, strict=True):
             true = fingerprint(story.ending)
-            pool.append(list(islice((one for one in some if one and fingerprint(one) != true), size)))
+            pool.append(
+                list(islice((one for one in some if one and fingerprint(one) != true), size))
+            )
         return pool
 
     @cached_property
@@ -66,7 +68,11 @@ class Writers:
     @cached_property
     def _topics(self) -> list[list[str]]:
         return [
-            [word.lower() for word in WORD.findall(" ".join(story.context)) if word not in cast.names]
+            [
+                word.lower()
+                for word in WORD.findall(" ".join(story.context))
+                if word not in cast.names
+            ]
             for story, cast in zip(self.stories, self._casts, strict=True)
         ]
 

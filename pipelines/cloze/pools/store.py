@@ -1,0 +1,49 @@
+"""The pools of wrong endings that a training draws from, each written once into the cache."""
+
+import logging
+from collections.abc import Mapping, Sequence
+from functools import partial
+
+from tqdm import tqdm
+
+from pipelines.cache import CachedTable, digest_of
+from pipelines.cloze.keys import digest
+from pipelines.cloze.next_source import NextSource
+from pipelines.cloze.pools.writers import Pool, Writers
+from pipelines.records import Story
+
+RULES_VERSION = 1  # Raise it with any change to what the writers write.
+
+log = logging.getLogger(__name__)
+
+
+def read_pools(
+    stories: Sequence[Story], sizes: Mapping[str, int], model: NextSource | None
+) -> dict[str, Pool]:
+    """`model` writes the kind `lm`."""
+    writers, told = Writers(stories), digest(stories) if sizes else None
+
+    def write(kind: str, size: int) -> dict[str, Pool]:
+        log.info("Writing the %s wrong endings.", kind)
+        if kind != "lm":
+            return {"endings": getattr(writers, kind)(size)}
+        assert model
+        return {"endings": writers.usable(_sampled(stories, model, size), size)}
+
+    pools = {}
+    for kind, size in sizes.items():
+        writer = model.revision if model and kind == "lm" else None
+        table = CachedTable("pools", digest_of(RULES_VERSION, told, kind, size, writer))
+        table.ensure(partial(write, kind, size))
+        pools[kind] = table.read()["endings"].to_pylist()
+    return pools
+
+
+def _sampled(stories: Sequence[Story], model: NextSource, size: int) -> Pool:
+    requests = [{"context": list(story.context)} for story in stories]
+    pool: Pool = [[] for _ in stories]
+    for seed in tqdm(range(size), "Sampling", leave=False):
+        sampler = model.predictor.for_request({"sample": True, "unknown": False, "seed": seed})
+        for endings, answer in zip(pool, sampler.predict(requests), strict=True):
+            endings.append(answer["text"])
+    return pool

@@ -1,0 +1,4 @@
+task: cloze
+description: Untrained, the cosine between the ending and the story's mean vector
+model:
+  kind: cosine

@@ -1,0 +1,6 @@
+task: cloze
+description: Logistic regression on the ending's n-grams, from labelled items, to show how much is style
+model:
+  kind: ending-only
+items:
+  train: true

@@ -1,0 +1,7 @@
+task: cloze
+description: Logistic regression on frozen vectors, from labelled items
+model:
+  kind: linear
+  penalty: 300
+items:
+  train: true

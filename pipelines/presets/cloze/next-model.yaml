@@ -1,0 +1,6 @@
+task: cloze
+description: The latest next-sentence model, by how much the story raises an ending's likelihood
+model:
+  kind: next-model
+backbone:
+  name: models:/next-sentence/latest

@@ -1,0 +1,13 @@
+task: cloze
+description: Ippolito's network, with a softmax over 2,048 endings and one over the story's own sentences
+model:
+  kind: ranker
+  hidden_size: 1024
+  dropout: 0.5
+negatives:
+  random: 0
+  backward: 4
+  shared: 2048
+training:
+  optimizer: adam
+  epochs: 12

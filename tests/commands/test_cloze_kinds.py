@@ -1,0 +1,173 @@
+"""The cloze presets beyond the report's: trained, registered, served, resumed and refused."""
+
+import json
+import shutil
+
+import mlflow
+import pytest
+from mlflow.artifacts import load_text
+
+from pipelines.model_folder import load_model
+from pipelines.readers import read_records
+from pipelines.registry import fetch_folder
+from tests.backbones import write_backbone
+from tests.support import CPU, FIXTURES, model_weights, same_weights
+
+V1 = FIXTURES / "v1"
+ITEMS, LSTM = V1 / "items.jsonl", V1 / "models/t1-t2-attention"
+VECTORS = [f"--encoder.name={V1}/encoder", "--model.hidden_size=4"]
+FEW = ["--stories.limit=24", "--items.valid_limit=12", f"--test={ITEMS}"]
+TUNING = ["--backbone.frozen_layers=1", "--backbone.layers=null", "--training.precision=float32"]
+PRESETS = {
+    "cosine": ("zero-shot", VECTORS),
+    "linear": ("cloze-labelled", VECTORS),
+    "ending-only": ("cloze-labelled", []),
+    "ranker": ("stories-only", [*VECTORS, "--training.epochs=2"]),
+    "gru-roemmele-mix": (
+        "stories-only",
+        [*VECTORS, "--training.epochs=2", f"--negatives.writer={LSTM}"],
+    ),
+    "next-model": ("stories-only", [f"--backbone.name={LSTM}"]),
+    "language-model": ("zero-shot", ["--backbone.name={llama}", "--training.precision=float32"]),
+    "language-model-tuned": ("stories-only", ["--backbone.name={llama}", *TUNING]),
+    "best": ("stories-only", ["--backbone.name={roberta}", *TUNING]),
+    "cross-encoder-labelled": ("cloze-labelled", ["--backbone.name={roberta}", *TUNING]),
+}
+
+
+@pytest.fixture(scope="module")
+def backbones(tmp_path_factory):
+    return {
+        kind: write_backbone(tmp_path_factory.mktemp(kind), kind) for kind in ("roberta", "llama")
+    }
+
+
+@pytest.fixture(scope="module")
+def words(backbones):
+    def of(name):
+        return [f"--preset=cloze/{name}", *FEW, *(w.format(**backbones) for w in PRESETS[name][1])]
+
+    return of
+
+
+@pytest.fixture(scope="module")
+def result_of(thenwhat, words):
+    results = {}
+
+    def train(name):
+        if name not in results:
+            results[name] = thenwhat("train", *words(name), f"--name={name}", "--json").json
+        return results[name]
+
+    return train
+
+
+@pytest.mark.parametrize("name", PRESETS)
+def test_a_preset_is_registered_and_served_with_the_answers_that_it_was_scored_on(name, result_of):
+    result = result_of(name)
+    assert result["regime"] == PRESETS[name][0]
+    assert "test/accuracy_swapped_context" in result["metrics"]
+    assert "Does it read the story?" in load_text(f"runs:/{result['run_id']}/report.html")
+
+    items = [json.loads(line) for line in ITEMS.read_text().splitlines()]
+    requests = [{key: item[key] for key in ("context", "endings")} for item in items]
+    served = mlflow.pyfunc.load_model(result["model_uri"]).predict(requests)
+    served = served if isinstance(served, list) else served.to_dict("records")
+    table = mlflow.load_table("predictions/test.json", [result["run_id"]])
+    assert [max(row["probabilities"]) for row in served] == pytest.approx(
+        list(table["probability"]), abs=1e-3
+    )
+
+
+def test_labelled_models_choose_on_items_that_they_do_not_train_on(result_of):
+    with fetch_folder(result_of("linear")["model_uri"]) as folder:
+        model = load_model(folder, CPU)
+    assert (len(model.trained_on), len(model.chosen_on)) == (127, 12)
+    assert not model.trained_on & model.chosen_on
+
+
+def test_the_ending_only_model_is_the_same_with_any_story(result_of):
+    metrics = result_of("ending-only")["metrics"]
+    assert metrics["valid/accuracy"] == metrics["valid/accuracy_swapped_context"]
+
+
+def test_a_model_that_learns_nothing_names_no_training_data(result_of, store):
+    result = result_of("cosine")
+    assert list(result["items"]) == ["valid", "test"]
+    assert "not trained here" in store.get_model_version("cosine", "1").description
+
+
+@pytest.mark.parametrize("name", ["next-model", "best"])
+def test_a_registered_model_outlives_the_folder_that_it_stands_on(
+    name, thenwhat, words, backbones, tmp_path, empty_cache
+):
+    source = shutil.copytree(LSTM if name == "next-model" else backbones["roberta"], tmp_path / "a")
+    result = thenwhat("train", *words(name), f"--backbone.name={source}", "--json").json
+    shutil.rmtree(source)
+    shutil.rmtree(empty_cache)
+    again = thenwhat("evaluate", "--model", result["model_uri"], "--data", ITEMS, "--json").json
+    assert again["metrics"]["test/accuracy"] == result["metrics"]["test/accuracy"]
+
+
+def test_a_stopped_cross_encoder_goes_on_to_the_same_weights(
+    thenwhat, words, stop_after_a_checkpoint
+):
+    longer = ["--training.epochs=3", "--negatives.hard=1", "--negatives.neighbours=3"]
+    settings = [*words("best"), *longer, "--model.dropout=0.1"]
+    whole = thenwhat("train", *settings, "--json").json
+    resumed = thenwhat("train", "--resume", stop_after_a_checkpoint(*settings), "--json").json
+    assert same_weights(*(model_weights(one["model_uri"]) for one in (whole, resumed)))
+    assert resumed["metrics"] == whole["metrics"]
+
+
+def test_labels_can_follow_stories(thenwhat, result_of):
+    start = result_of("best")["model_uri"]
+    tiny_steps = "--training.learning_rate=1e-9"
+    result = thenwhat(
+        "train", "--init-from", start, "--items.train=true", tiny_steps, "--json"
+    ).json
+    assert result["regime"] == "cloze-labelled"
+    before, after = model_weights(start), model_weights(result["model_uri"])
+    assert all((before[name] - after[name]).abs().max() < 1e-6 for name in before)
+    assert "does not learn step by step" in (
+        thenwhat("train", "--init-from", result_of("linear")["model_uri"]).refusal
+    )
+
+
+def test_a_pool_is_written_and_embedded_once(thenwhat, empty_cache):
+    command = ["preprocess", *VECTORS, "--stories.limit=40", "--json"]
+    thenwhat(*command)
+    first, second = (thenwhat(*command, "--negatives.negated=1") for _ in range(2))
+    assert "Writing the negated" in first.err
+    assert "Writing" not in second.err
+    assert first.json["counts"]["newly_embedded"] > second.json["counts"]["newly_embedded"] == 0
+
+
+@pytest.mark.parametrize(
+    ("name", "more", "message"),
+    [
+        ("best", "--backbone.name={llama}", "must be an encoder"),
+        ("best", "--backbone.name=null", "needs a backbone.name"),
+        ("best", "--backbone.frozen_layers=2", "must be below 2"),
+        ("best", "--negatives.shifted=1", "takes no negatives.shifted"),
+        ("language-model", "--backbone.name={roberta}", "must be a causal language model"),
+        ("language-model", "--items.train=true", "is not trained"),
+        ("linear", f"--valid={V1}/stories.jsonl", "learns from labelled cloze items"),
+        ("ranker", "--model.kind=gru", "takes no negatives.shared"),
+        ("next-model", f"--backbone.name={V1}/models/recurrent", "no next-sentence model"),
+        ("next-model", f"--backbone.name={V1}/models/most-common", "is a baseline"),
+        ("next-model", "--backbone.name=models:/absent/latest", "--preset next/t1-t2"),
+        ("gru-roemmele-mix", "--negatives.writer=null", "needs a next-sentence model"),
+        ("gru-roemmele-mix", f"--negatives.writer={V1}/models/most-common", "writes events"),
+    ],
+)
+def test_what_cannot_work_is_refused(thenwhat, words, backbones, name, more, message):
+    assert message in thenwhat("train", *words(name), more.format(**backbones)).refusal
+
+
+@pytest.mark.parametrize("name", ["ending-only", "cosine", "cross-encoder", "language-model"])
+def test_a_stored_model_gives_the_answers_that_it_gave(name, empty_cache):
+    stored = json.loads((FIXTURES / "v2/expected-kinds.json").read_text())[name]
+    model = load_model(FIXTURES / "v2/models" / f"cloze-{name}", CPU)
+    found = model.logits(list(read_records(ITEMS))).softmax(1)
+    assert found.tolist() == [pytest.approx(row, abs=1e-4) for row in stored]

@@ -1,0 +1,117 @@
+"""The ranker's softmax, labelled items, mined endings and the regressions."""
+
+from dataclasses import replace
+
+import pytest
+import torch
+from torch.nn import functional
+
+from modeling.checkpoints import Checkpoints
+from modeling.cloze.examples import PADDING, Examples
+from modeling.cloze.negatives import NegativesConfig, WrongEndings
+from modeling.cloze.objective import ClozeObjective, validate
+from modeling.cloze.regression import solve
+from modeling.cloze.scorer import Scorer, ScorerConfig
+from modeling.cloze.style import StyleScorer
+from modeling.training import TrainingConfig, train
+from tests.support import same_weights, topical_data
+
+DATA = topical_data()
+
+
+def scorer_of(kind):
+    torch.manual_seed(0)
+    return Scorer(ScorerConfig(kind, hidden_size=32), 8)
+
+
+def logits_of(scorer, context, endings):
+    return scorer.score(DATA.vectors, Examples(context[None], endings[None]))[0]
+
+
+def test_the_ranker_s_loss_is_two_softmaxes_with_no_true_ending_among_the_wrong():
+    scorer, negatives = scorer_of("ranker"), NegativesConfig(random=0, backward=4, shared=300)
+    objective = ClozeObjective(scorer, DATA, negatives, 20, 0, "softmax")
+    batch, expected = objective.batches(0)[1], []
+    assert len(batch.shared.unique()) == 300
+    assert torch.isin(batch.endings[:, 0], batch.shared).any()
+    for context, endings in zip(batch.context, batch.endings, strict=True):
+        others = torch.cat([endings[:1], batch.shared[batch.shared != endings[0]]])
+        both = (logits_of(scorer, context, some).log_softmax(0)[0] for some in (others, endings))
+        expected.append(-sum(both))
+    torch.testing.assert_close(objective.loss(batch), torch.stack(expected).mean())
+
+
+def test_the_ranker_learns(tmp_path):
+    scorer, config = scorer_of("ranker"), TrainingConfig("adam", 0.01, batch_size=50, epochs=4)
+    objective = ClozeObjective(scorer, DATA, NegativesConfig(0, shared=99), 50, 0, "softmax")
+    *_, last = train(scorer, objective, config, 0, Checkpoints(tmp_path))
+    assert last.validation.score > 0.9
+
+
+@pytest.mark.parametrize("loss", ["binary", "softmax"])
+def test_the_padding_of_labelled_items_adds_nothing_to_the_loss(loss):
+    scorer = scorer_of("gru")
+    items = Examples.of([[0, 1], [5, 6]], [[2, 3, 4], [7, 8]])
+    objective = ClozeObjective(scorer, replace(DATA, stories=items), NegativesConfig(), 2, 0, loss)
+    rows = [logits_of(scorer, items.context[n], items.endings[n, : 3 - n]) for n in range(2)]
+    expected = -torch.stack([row.log_softmax(0)[0] for row in rows]).mean()
+    if loss == "binary":
+        labels = torch.tensor([1.0, 0, 0, 1, 0])
+        expected = functional.binary_cross_entropy_with_logits(torch.cat(rows), labels)
+    torch.testing.assert_close(objective.loss(*objective.batches(0)), expected)
+
+
+def test_a_story_draws_from_its_own_pool_or_else_at_random():
+    pool = torch.full((400, 2), PADDING)
+    pool[0] = torch.tensor([1, 2])
+    data = replace(DATA, pools={"antonym": pool})
+    drawn = WrongEndings(data, NegativesConfig(random=0, antonym=2), 0).for_epoch(0).endings
+    assert sorted(drawn[0, 1:].tolist()) == [1, 2]
+    assert torch.isin(drawn[1:], DATA.stories.endings).all()
+    assert (drawn[:, 1:] != drawn[:, :1]).all()
+
+
+def test_hard_endings_are_the_near_ones_that_the_model_now_likes_best():
+    scorer = scorer_of("gru")
+    near = WrongEndings(DATA, NegativesConfig(0, near=5, neighbours=5), 0).for_epoch(0)
+    hard = ClozeObjective(scorer, DATA, NegativesConfig(0, hard=1, neighbours=5), 50, 0)
+    for epoch in (1, 2):
+        best = scorer.score(DATA.vectors, near)[:, 1:].argmax(1, keepdim=True)
+        mined = hard.wrong_endings.for_epoch(epoch).endings[:, 1:]
+        assert torch.equal(mined, near.endings[:, 1:].gather(1, best))
+        scorer.output.weight.data.neg_()
+
+
+def test_a_run_that_stops_within_an_epoch_keeps_that_epoch_s_hard_endings(tmp_path):
+    def run(folder, stop=None):
+        scorer = scorer_of("gru")
+        config = TrainingConfig(learning_rate=0.01, batch_size=50, epochs=2, validate_every=4)
+        objective = ClozeObjective(scorer, DATA, NegativesConfig(1, hard=2), 50, 0, folder=folder)
+        for progress in train(scorer, objective, config, 0, Checkpoints(folder)):
+            if progress.step == (stop or 16):
+                return scorer.state_dict()
+
+    run(tmp_path / "stopped", stop=12)
+    assert same_weights(run(tmp_path / "stopped"), run(tmp_path / "whole"))
+
+
+def test_the_cosine_is_that_of_the_ending_and_the_mean_context():
+    items, vectors = Examples.of([[0, 1, 2], [7]], [[3, 9], [8, 4]]), DATA.vectors
+    means = torch.stack([vectors[:3].mean(0), vectors[7]])
+    expected = functional.cosine_similarity(means[:, None], vectors[items.endings], -1)
+    torch.testing.assert_close(scorer_of("cosine").score(vectors, items), expected)
+
+
+def test_the_linear_scorer_needs_the_story_here_and_finds_it():
+    scorer = scorer_of("linear")
+    solve(scorer, DATA.vectors, WrongEndings(DATA, NegativesConfig(2), 0).for_epoch(0), 1)
+    assert validate(scorer, DATA).score > 0.9
+
+
+def test_the_style_scorer_learns_a_word_and_ignores_the_story():
+    sentences = ["A.", "He was glad.", "He was sad.", "We are glad.", "We are sad.", "glad", "sad"]
+    scorer = StyleScorer()
+    solve(scorer, sentences, Examples.of([[0], [0]], [[1, 2], [3, 4, 2]]), 1)
+    one, other = scorer.score(sentences, Examples.of([[0], [2]], [[5, 6], [5, 6]]))
+    assert one[0] > one[1]
+    assert torch.equal(one, other)

@@ -1,0 +1,125 @@
+"""Scorers of text against the library's own reading of one story and ending at a time."""
+
+import pytest
+import torch
+
+from modeling.cloze import packing
+from modeling.cloze.cross_encoder import CrossEncoder
+from modeling.cloze.examples import Examples
+from modeling.cloze.likelihood import (
+    LikelihoodConfig,
+    LikelihoodScorer,
+    TunedLikelihoodScorer,
+    ending_log_likelihoods,
+)
+from modeling.cloze.memory import Remembered
+from modeling.cloze.texts import flat
+from modeling.cloze.tuned import check_sharing
+from modeling.errors import UserError
+from tests.backbones import tiny_transformer
+
+CONTEXTS = [["Mia baked a cake.", "It smelt good."], ["Tom ran."], []]
+ENDINGS = [["She ate it.", "No.", "It was burnt to a crisp."], ["He won.", "He fell."], ["Oh."]]
+PAIRS = [(" ".join(c), one) for c, some in zip(CONTEXTS, ENDINGS, strict=True) for one in some]
+
+
+@pytest.fixture(params=[1024, 30], ids=["one row", "several rows"])
+def row_size(request, monkeypatch):
+    monkeypatch.setattr(packing, "ROW_TOKENS", request.param // 3)
+    monkeypatch.setitem(packing.BATCH_TOKENS, "cpu", request.param)
+
+
+@pytest.mark.parametrize("kind", ["bert", "roberta"])
+@torch.no_grad()
+def test_without_sharing_a_cross_encoder_reads_as_the_library_does(tmp_path, kind, row_size):
+    transformer = tiny_transformer(tmp_path, kind)
+    scorer, expected = CrossEncoder(transformer, shared=False), []
+    for story, ending in PAIRS:
+        inputs = transformer.tokenizer([story], [ending], return_tensors="pt")
+        states = transformer.model(**inputs).last_hidden_state[0]
+        expected.append(scorer.output(states[inputs.sequence_ids().index(1) :]).mean())
+    torch.testing.assert_close(scorer(CONTEXTS, ENDINGS), torch.stack(expected))
+
+
+@pytest.mark.parametrize("kind", ["bert", "roberta"])
+@torch.no_grad()
+def test_endings_that_share_a_context_see_it_and_not_each_other(tmp_path, kind, row_size):
+    scorer = CrossEncoder(tiny_transformer(tmp_path, kind), shared=True)
+    together = scorer(CONTEXTS, ENDINGS)
+    apart = [scorer([[story]], [[ending]]) for story, ending in PAIRS]
+    torch.testing.assert_close(together, torch.cat(apart))
+    assert not torch.allclose(together, scorer(CONTEXTS[::-1], ENDINGS))
+
+
+def test_a_reader_whose_endings_affect_each_other_is_refused():
+    def read(contexts, endings):
+        return torch.tensor([float(len(some)) for some in endings for _ in some])
+
+    with pytest.raises(UserError, match="cannot read a context once for all endings; do this"):
+        check_sharing(read, "do this")
+
+
+@torch.no_grad()
+def plain_likelihood(transformer, story, ending):
+    (before, own), start = transformer.tokens([story, ending]), transformer.tokenizer.bos_token_id
+    tokens = torch.tensor([[start, *before, *own]])
+    shares = transformer.model(tokens).logits[0, :-1].log_softmax(1)
+    return float(shares.gather(1, tokens[0, 1:, None])[-len(own) :].sum()), len(own)
+
+
+@pytest.mark.parametrize("config", [LikelihoodConfig(), LikelihoodConfig(0.5, per_token=True)])
+def test_both_likelihood_scorers_follow_the_formula(tmp_path, config, row_size):
+    transformer, expected = tiny_transformer(tmp_path, "llama"), []
+    for story, ending in PAIRS:
+        given, tokens = plain_likelihood(transformer, story, ending)
+        alone, _ = plain_likelihood(transformer, "", ending)
+        expected.append((given - config.prior_weight * alone) / (tokens if config.per_token else 1))
+    as_is = LikelihoodScorer(
+        lambda *texts: flat(ending_log_likelihoods(transformer, *texts)), config
+    )
+    for scorer in (as_is, TunedLikelihoodScorer(transformer, config)):
+        assert scorer(CONTEXTS, ENDINGS).tolist() == pytest.approx(expected, abs=1e-3)
+
+
+def test_a_text_longer_than_the_backbone_reads_is_cut_with_a_warning(tmp_path, monkeypatch):
+    warnings = []
+    monkeypatch.setattr(packing.log, "warning", lambda *words: warnings.append(words))
+    scorer = CrossEncoder(tiny_transformer(tmp_path, "roberta"), shared=True)
+    first, second = (scorer([[start, "a " * 600]], [["b " * 600]]) for start in ("One.", "Two."))
+    assert first == second
+    assert [words[-1] for words in warnings] == [2, 2]
+
+
+def test_only_the_weights_that_learn_are_stored(tmp_path):
+    transformer = tiny_transformer(tmp_path, "bert")
+    transformer.prepare_for_training(frozen_layers=1, dropout=0)
+    scorer = CrossEncoder(transformer, shared=True)
+    scorer(CONTEXTS, ENDINGS).sum().backward()
+    learning = {name for name, one in scorer.named_parameters() if one.grad is not None}
+    assert set(scorer.state_dict()) == learning
+    assert all(".layer.1." in name for name in learning - {"output.weight"})
+    with pytest.raises(ValueError, match="do not fit"):
+        scorer.load_state_dict({"output.weight": scorer.output.weight})
+
+
+def test_a_scorer_that_remembers_gives_the_same_padded_logits(tmp_path):
+    scorer = CrossEncoder(tiny_transformer(tmp_path, "bert"), shared=True)
+    sentences, items = ["A cat.", "A dog.", "Rain."], Examples.of([[0], [1, 0]], [[1, 2], [2]])
+    plain = scorer.score(sentences, items)
+    assert plain[1, 1] == -torch.inf
+    scorer.remember()
+    for _ in range(2):
+        torch.testing.assert_close(scorer.score(sentences, items), plain)
+
+
+def test_nothing_that_is_remembered_is_computed_again():
+    asked = []
+
+    def compute(contexts, endings):
+        asked.append((contexts, endings))
+        return [f"{c}{one}" for (c,), some in zip(contexts, endings, strict=True) for one in some]
+
+    memory = Remembered(compute)
+    assert memory([["a"], ["a"]], [["x", "y"], ["x"]]) == ["ax", "ay", "ax"]
+    assert memory([["b"], ["a"]], [["x"], ["y"]]) == ["bx", "ay"]
+    assert asked == [([("a",)], [["x", "y"]]), ([("b",)], [["x"]])]
