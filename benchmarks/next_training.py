@@ -28,6 +28,7 @@ from modeling.vocabulary import END, FIRST_WORD
 
 WORDS = 50_000 + FIRST_WORD
 HELD_OUT = 300
+PAPER_PAIRS = 3_000_000
 
 # The recipe, and whether the network runs in its plain form.
 FORMS = {
@@ -40,10 +41,11 @@ FORMS = {
 
 class Counted(NextObjective):
     plain = False
-    tokens = 0
+    tokens = pairs = 0
 
     def loss(self, batch: Batch) -> Tensor:
         self.tokens += len(batch.target.tokens)
+        self.pairs += len(batch)
         return plain_loss(self.network, batch) if self.plain else super().loss(batch)
 
 
@@ -64,6 +66,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--device", default="auto")
     parser.add_argument("--seconds", type=float, default=60)
+    parser.add_argument("--batch-size", type=int, help="of the fast forms")
     parser.add_argument("--encoded", type=Path)
     parser.add_argument("--forms", nargs="+", choices=FORMS, default=list(FORMS))
     arguments = parser.parse_args()
@@ -72,7 +75,8 @@ def main() -> None:
     training, held_out = pairs[: -20 * HELD_OUT], pairs[-20 * HELD_OUT :: 20]
     on_card = device.type == "cuda"
     print(torch.cuda.get_device_name(device) if on_card else f"{torch.get_num_threads()} threads")
-    print("| Form | Target tokens a second | Ratio | Perplexity |\n|---|---|---|---|")
+    print("| Form | Target tokens a second | Ratio | Minutes for 3M pairs | Perplexity |")
+    print("|---|---|---|---|---|")
     rates = []
     for name in arguments.forms:
         recipe, plain = FORMS[name]
@@ -81,14 +85,18 @@ def main() -> None:
         network.output.start_from(target_counts(training, WORDS))
         bounds = {"epochs": None, "steps": None, "minutes": arguments.seconds / 60}
         config = replace(recipe.training, validate_every=10**9, keep_checkpoints=1, **bounds)
+        if arguments.batch_size and recipe.by_length:
+            config = replace(config, batch_size=arguments.batch_size)
         objective = Counted(network, training, held_out, config.batch_size, recipe.by_length, 0)
         objective.plain = plain
         with tempfile.TemporaryDirectory() as folder:
             checkpoints = Checkpoints(Path(folder))
             *_, last = train(network, objective, config, 0, checkpoints)
-            rates.append(objective.tokens / checkpoints.position().seconds)
+            seconds = checkpoints.position().seconds
+        rates.append(objective.tokens / seconds)
         assert last.validation
-        cells = f"{rates[-1]:,.0f} | {rates[-1] / rates[0]:.1f}"
+        minutes = PAPER_PAIRS / objective.pairs * seconds / 60
+        cells = f"{rates[-1]:,.0f} | {rates[-1] / rates[0]:.1f} | {minutes:,.1f}"
         print(f"| {name} | {cells} | {last.validation.metrics['perplexity']:.0f} |", flush=True)
 
 

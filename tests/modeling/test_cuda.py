@@ -5,12 +5,15 @@ from dataclasses import replace
 import pytest
 import torch
 
+from modeling.cloze.cross_encoder import CrossEncoder
+from modeling.cloze.likelihood import LikelihoodConfig, TunedLikelihoodScorer
 from modeling.cloze.negatives import NegativesConfig
 from modeling.cloze.objective import ClozeObjective
 from modeling.cloze.scorer import Scorer
 from modeling.seq2seq import grammars
 from modeling.seq2seq.objective import log_likelihoods
 from modeling.training import OPTIMIZERS, take_step
+from tests.backbones import tiny_transformer
 from tests.modeling.sequences import NETWORKS, generate, reversal
 from tests.support import SCORERS, small_scorer, start_training, topical_data
 
@@ -62,3 +65,23 @@ def test_an_encoder_decoder_learns_on_the_card_and_scores_as_on_the_cpu(name, tm
     assert outputs == [
         b.tokens for (b,) in generate(model, pairs.source, grammars.TEXT, beam_size=3)
     ]
+
+
+@pytest.mark.parametrize("kind", ["bert", "roberta", "llama"])
+def test_a_tuned_scorer_reads_as_on_the_cpu_and_learns_in_mixed_precision(kind, tmp_path):
+    transformer = tiny_transformer(tmp_path, kind)
+    transformer.prepare_for_training(frozen_layers=1, dropout=0)
+    scorer = CrossEncoder(transformer, True, "float32")
+    if kind == "llama":
+        scorer = TunedLikelihoodScorer(transformer, LikelihoodConfig(), "float32")
+    texts = [["Mia baked.", "It smelt good."], ["Tom ran."]], [["She ate.", "No."], ["Ah.", "Oh."]]
+    expected = scorer(*texts)
+    torch.testing.assert_close(scorer.to(CUDA)(*texts).cpu(), expected, atol=1e-3, rtol=1e-3)
+
+    scorer.precision, updates = "mixed", OPTIMIZERS["adam"](scorer.parameters(), lr=0.01)
+    for _ in range(60):
+        updates.zero_grad()
+        loss = -scorer(*texts).view(2, 2).log_softmax(1)[:, 0].mean()
+        loss.backward()
+        updates.step()
+    assert loss < 0.2
