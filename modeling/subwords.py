@@ -41,7 +41,7 @@ class Subwords(Vocabulary):
             for number in unsorted._spell(word):
                 uses[number] += count
         order = sorted(range(FIRST_WORD, len(unsorted)), key=lambda number: -uses[number])
-        return cls([unsorted._tokens[number] for number in order], unsorted.merges)
+        return cls([unsorted._tokens[number] for number in order], learnt["merges"])
 
     def encode(self, words: Iterable[str]) -> list[int]:
         return list(islice(chain.from_iterable(map(self._spell, words)), MAX_PIECES))

@@ -8,7 +8,6 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
 
-import numpy as np
 import torch
 from safetensors.torch import load_file
 from torch import Tensor
@@ -49,7 +48,7 @@ class SentenceEncoder:
         content = hashlib.sha256(json.dumps(self._reading, sort_keys=True).encode())
         for name, weight in sorted(weights_on_host(self.network).items()):
             content.update(name.encode())
-            content.update(np.ascontiguousarray(weight.numpy()))
+            content.update(weight.numpy().tobytes())
         return content.hexdigest()
 
     @property

@@ -52,7 +52,7 @@ class NegativesConfig:
         )
         require(
             self.hard <= self.neighbours,
-            "negatives.hard are chosen among negatives.neighbours candidates, so they cannot be more",
+            "negatives.hard are chosen among negatives.neighbours, so they cannot be more",
         )
         require(
             not self.lm or bool(self.writer),

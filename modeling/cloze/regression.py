@@ -29,7 +29,7 @@ def solve(scorer: Scorer | StyleScorer, table: Any, examples: Examples, penalty:
         weight, bias = scorer.output.parameters()
         bias.data.zero_()
     # With no intercept, a pair turned round says the same, and gives the solver its two classes.
-    signs = np.resize(np.float32([1, -1]), len(stories))
+    signs = np.resize(np.array([1, -1], np.float32), len(stories))
     gaps = gaps * signs[:, None] if isinstance(gaps, np.ndarray) else gaps.multiply(signs[:, None])
     model = LogisticRegression(C=1 / penalty, fit_intercept=False, max_iter=1000).fit(gaps, signs)
     weight.data.copy_(torch.from_numpy(model.coef_).view_as(weight))

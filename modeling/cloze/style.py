@@ -6,7 +6,8 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from modeling.cloze.texts import Texts, TextScorer, flat
+from modeling.cloze.memory import Texts
+from modeling.cloze.texts import TextScorer, flat
 
 BUCKETS = 2**17  # For each kind of n-gram. Hashing leaves no vocabulary to store.
 

@@ -22,7 +22,7 @@ class NextSource(Pretrained):
 
     @classmethod
     def find(cls, name: str, device: torch.device) -> Self:
-        """`name` is a folder or a model URI. The cache holds a copy, as a download does not last."""
+        """`name` is a folder or a model URI. A download does not last, so the cache keeps it."""
         from pipelines.registry import fetch_folder  # Late: it imports every task, and so this.
 
         require(is_trained_here(name), f"'{name}' is no model trained here; {HOW_TO_TRAIN}")

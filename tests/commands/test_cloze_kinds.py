@@ -73,7 +73,7 @@ def test_a_preset_is_registered_and_served_with_the_answers_that_it_was_scored_o
     requests = [{key: item[key] for key in ("context", "endings")} for item in items]
     served = mlflow.pyfunc.load_model(result["model_uri"]).predict(requests)
     served = served if isinstance(served, list) else served.to_dict("records")
-    table = mlflow.load_table("predictions/test.json", [result["run_id"]])
+    table = mlflow.load_table("test-samples.json", [result["run_id"]])
     assert [max(row["probabilities"]) for row in served] == pytest.approx(
         list(table["probability"]), abs=1e-3
     )
@@ -165,9 +165,12 @@ def test_what_cannot_work_is_refused(thenwhat, words, backbones, name, more, mes
     assert message in thenwhat("train", *words(name), more.format(**backbones)).refusal
 
 
-@pytest.mark.parametrize("name", ["ending-only", "cosine", "cross-encoder", "language-model"])
+@pytest.mark.parametrize(
+    "name", ["ending-only", "cosine", "cross-encoder", "language-model", "next-model"]
+)
 def test_a_stored_model_gives_the_answers_that_it_gave(name, empty_cache):
     stored = json.loads((FIXTURES / "v2/expected-kinds.json").read_text())[name]
     model = load_model(FIXTURES / "v2/models" / f"cloze-{name}", CPU)
-    found = model.logits(list(read_records(ITEMS))).softmax(1)
+    # Without the calibration, which flattens the answers of so poor a model.
+    found = (model.logits(list(read_records(str(ITEMS)))) * model.temperature).softmax(1)
     assert found.tolist() == [pytest.approx(row, abs=1e-4) for row in stored]

@@ -89,7 +89,8 @@ def test_a_run_that_stops_within_an_epoch_keeps_that_epoch_s_hard_endings(tmp_pa
         objective = ClozeObjective(scorer, DATA, NegativesConfig(1, hard=2), 50, 0, folder=folder)
         for progress in train(scorer, objective, config, 0, Checkpoints(folder)):
             if progress.step == (stop or 16):
-                return scorer.state_dict()
+                break
+        return scorer.state_dict()
 
     run(tmp_path / "stopped", stop=12)
     assert same_weights(run(tmp_path / "stopped"), run(tmp_path / "whole"))

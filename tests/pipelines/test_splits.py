@@ -3,7 +3,7 @@ from collections import Counter
 import pytest
 
 from modeling.errors import UserError
-from pipelines.cloze.splits import StoriesConfig, make_splits
+from pipelines.cloze.splits import ItemsConfig, StoriesConfig, labelled_splits, make_splits
 from pipelines.sources import Sources
 from tests.support import write_rows
 
@@ -118,3 +118,16 @@ def test_the_sample_is_whole_and_its_parts_share_nothing():
     assert {len(record.context) for record in records} == {4}
     assert len({record.context for record in records}) == 540
     assert ["model-written" in note for note in splits.summary.notes] == [True]
+
+
+@pytest.mark.parametrize("given_as", ["data", "valid"])
+def test_labelled_items_are_trained_on_or_chosen_on_or_tested_on(tmp_path, given_as):
+    files = {"data": stories(100, 110), "valid": None, "test": items(18, 25)}
+    files[given_as] = [*items(20), *items(20)]
+    paths = [rows and write_rows(tmp_path / f"{n}.jsonl", rows) for n, rows in files.items()]
+    splits = labelled_splits(Sources.of(*paths), ItemsConfig(train=True, holdout=0.5))
+    parts = [splits.items, *(splits.scored[split].items for split in ("valid", "test"))]
+    contexts = [{one.context for one in part} for part in parts]
+    assert list(map(len, contexts)) == [9, 9, 7]
+    assert len(set.union(*contexts)) == 25
+    assert splits.summary.counts["items_also_in_test"] == 4

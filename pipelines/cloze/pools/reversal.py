@@ -7,8 +7,8 @@ import numpy as np
 
 from pipelines.cloze.pools.words import NEGATION, WORD, Usage, is_toned, like, opposites
 
-AUXILIARIES = frozenset("was were is are am could would will should".split())
-SUBJECTS = frozenset("i we he she it they".split())
+AUXILIARIES = frozenset(["was", "were", "is", "are", "am", "could", "would", "will", "should"])
+SUBJECTS = frozenset(["i", "we", "he", "she", "it", "they"])
 CONTRACTED = re.compile(r"\b(\w+?)(?:n['\u2019]t|(?<=can)not)\b", re.IGNORECASE)
 STEMS = {"ca": "can", "wo": "will", "sha": "shall", "ai": "is"}
 NEEDS_OPPOSITE_ARTICLE = re.compile(r"\b([Aa])n? $")
@@ -59,11 +59,11 @@ def _negate(ending: str, usage: Usage) -> Iterator[str]:
             return
         subject = next((w[0] for w in words[number - 1 :: -1] if not w[0].endswith("ly")), "")
         has_article = number > 1 and words[number - 2][0].lower() in ("the", "his", "her", "my")
-        if subject.lower() in SUBJECTS or usage.is_name(subject) or has_article:
-            if verb := usage.infinitive(word[0]):
-                if following == "to" and verb in ("decide", "choose", "promise", "vow", "learn"):
-                    yield f"{before}{word[0]} not{after}"
-                else:
-                    yield f"{before}did not {verb}{after}"
-                    yield f"{before}never {word[0]}{after}"
-                return
+        has_subject = subject.lower() in SUBJECTS or usage.is_name(subject) or has_article
+        if has_subject and (verb := usage.infinitive(word[0])):
+            if following == "to" and verb in ("decide", "choose", "promise", "vow", "learn"):
+                yield f"{before}{word[0]} not{after}"
+            else:
+                yield f"{before}did not {verb}{after}"
+                yield f"{before}never {word[0]}{after}"
+            return

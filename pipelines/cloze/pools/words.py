@@ -4,11 +4,15 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from functools import cache
+from itertools import pairwise
 from pathlib import Path
 
 WORD = re.compile(r"[^\W\d_]+")
 NEGATION = re.compile(r"\b(?:not|never|no longer|cannot)\b|n['\u2019]t\b", re.IGNORECASE)
-PRONOUNS = frozenset("i we you he she it they me us him her them my our your his its their".split())
+PRONOUNS = {
+    *("i", "we", "you", "he", "she", "it", "they", "me", "us", "him", "her", "them"),
+    *("my", "our", "your", "his", "its", "their"),
+}
 # Capitalised words that open few sentences are places, days and brands, and not people.
 MIN_OPENING_SHARE = 0.2
 MIN_CAPITALISED_SHARE = 0.1  # Within sentences. It is low for the sake of Bill, Mark and Rose.
@@ -25,7 +29,7 @@ class Usage:
             words = WORD.findall(sentence)
             self.opening.update(words[:1])
             self.within.update(words[1:])
-            self.after_to.update(b for a, b in zip(words, words[1:], strict=False) if a == "to")
+            self.after_to.update(b for a, b in pairwise(words) if a == "to")
 
     def is_name(self, word: str) -> bool:
         if not word.istitle() or len(word) < 2 or word.lower() in PRONOUNS:
