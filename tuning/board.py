@@ -14,8 +14,8 @@ from rich.text import Text
 from modeling.metrics.intervals import direction
 from pipelines.cluster.pace import Pace
 from pipelines.selection import shown
+from tuning.agenda import Agenda
 from tuning.plan import label, shown_value
-from tuning.schedule import Schedule
 from tuning.trials import Outcome, Trial
 
 STYLES = {Outcome.RUNNING: "bold", Outcome.PRUNED: "dim", Outcome.FAILED: "red"}
@@ -25,7 +25,7 @@ log = logging.getLogger(__name__)
 
 
 class Board:
-    def __init__(self, schedule: Schedule) -> None:
+    def __init__(self, schedule: Agenda) -> None:
         self.schedule, self.plan = schedule, schedule.plan
         self.console = Console(stderr=True)
         self.live = Live(
@@ -48,16 +48,11 @@ class Board:
             log.info("Trial %s (%s) %s: %s", trial.name, label(trial.values), trial.outcome, said)
 
     def table(self) -> Table:
-        trials, total = self.schedule.trials, self.plan.points * self.plan.seeds
+        trials, total = self.schedule.trials, self.plan.trials
         counts = Counter(trial.outcome for trial in trials)
         tally = ", ".join(f"{counts[one]} {one}" for one in Outcome if counts[one])
         table = Table(box=box.SIMPLE, caption=f"Of up to {total} trials: {tally}")
-        for name in (
-            "trial",
-            "state",
-            *(one.name for one in self.plan.dimensions),
-            self.plan.metric,
-        ):
+        for name in ("trial", "state", *(trials[0].values if trials else ()), self.plan.metric):
             table.add_column(Text(name.rpartition(".")[2]), no_wrap=True)
         for trial in sorted(trials, key=self._place)[: max(self.console.height - OTHER_LINES, 1)]:
             state = f"{trial.done:.0%}" if trial.outcome == Outcome.RUNNING else trial.outcome.value

@@ -24,7 +24,7 @@ def check_plan(plan: Plan) -> list[Any]:
             "list its values, or set `search` to random or optuna",
         )
     _check_keys(plan)
-    trials = plan.points * plan.seeds
+    trials = plan.trials
     require(trials <= MAX_TRIALS, f"that is {trials:,} trials, over the limit of {MAX_TRIALS:,}")
     registry.check_name(plan.name or plan.base.registered_name)
     configs = _corners(plan)

@@ -52,7 +52,7 @@ class Callback(_Hook, tune.Callback):
     def on_trial_start(self, iteration: int, trials: Any, trial: Trial, **info: Any) -> None:
         with self._surfacing():
             config = trial.config["assignment"].config
-            self.runner.mirror.start(self.runner.active[trial.trial_id], config)
+            self.runner.begin(self.runner.active[trial.trial_id], config)
 
     def on_checkpoint(
         self, iteration: int, trials: Any, trial: Trial, checkpoint: Any, **info: Any

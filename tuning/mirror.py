@@ -3,25 +3,25 @@
 import json
 import time
 from collections.abc import Iterable, Mapping
-from typing import Any
 
 from mlflow import MlflowClient
 from mlflow.entities import Metric, Param, Run, RunTag
 
 from modeling.training import Progress
 from pipelines import tracking
-from pipelines.configuration import flatten, settings_of
-from tuning.plan import Plan, label, shown_value
+from pipelines.configuration import flatten
+from pipelines.job import Job
+from tuning.plan import label, shown_value
 from tuning.trials import ENDED, Outcome, Trial
 
 CURVE = "valid/best_score_by_examples"
 STATUSES = {Outcome.FINISHED: "FINISHED", Outcome.FAILED: "FAILED"}  # Any other end is KILLED.
-INHERITED_TAGS = ("task", "preset", "regime", "space", "mlflow.user")
+INHERITED_TAGS = ("task", "preset", "space", "mlflow.user")
 
 
 class Mirror:
-    def __init__(self, client: MlflowClient, parent_id: str, plan: Plan) -> None:
-        self.client, self.plan = client, plan
+    def __init__(self, client: MlflowClient, parent_id: str) -> None:
+        self.client = client
         self.parent = client.get_run(parent_id)
         self._logged: dict[tuple[str, str], int] = {}  # The last step, by trial and curve.
 
@@ -29,37 +29,39 @@ class Mirror:
         runs = [run for run in self._children() if "trial" in run.data.tags]
         return sorted(map(self._trial_of, runs), key=lambda trial: (trial.point, trial.repeat))
 
-    def start(self, trial: Trial, config: Any) -> None:
+    def new_child(self, name: str, job: Job | None, tags: Mapping[str, str]) -> str:
+        """In the parent's experiment, whichever one a resuming driver is set to."""
+        parent = self.parent.data.tags
+        inherited = {key: parent[key] for key in INHERITED_TAGS if key in parent}
+        own = {"task": job.task, "preset": job.preset} if job else {}
+        run_id: str = self.client.create_run(
+            self.parent.info.experiment_id,
+            run_name=name[:200],
+            tags={**inherited, **own, **tags, tracking.PARENT: self.parent.info.run_id},
+        ).info.run_id
+        return run_id
+
+    def start(self, trial: Trial, job: Job | None, regime: str | None = None) -> None:
         """A trial that is recovered or resumed goes on in the run that it has."""
         trial.outcome = Outcome.RUNNING
         if trial.run_id:
             self.client.update_run(trial.run_id, "RUNNING")
-            if trial.crashed:
-                trial.crashed = False
-                for key in ("error", "crashed"):
-                    self.client.delete_tag(trial.run_id, key)
+            for key in self.client.get_run(trial.run_id).data.tags.keys() & {"error", "crashed"}:
+                self.client.delete_tag(trial.run_id, key)
+            trial.error, trial.crashed = None, False
         else:
-            tags = self.parent.data.tags
-            trial.run_id = self.client.create_run(
-                self.parent.info.experiment_id,
-                run_name=f"{trial.name}: {label(trial.values)}"[:200],
-                tags={key: tags[key] for key in INHERITED_TAGS if key in tags}
-                | {
-                    tracking.PARENT: self.parent.info.run_id,
-                    "trial": json.dumps([trial.point, trial.repeat, trial.values]),
-                },
-            ).info.run_id
-        settings = settings_of(config) if config else {}
-        params = flatten(settings, "config.")
+            place = {"trial": json.dumps([trial.point, trial.repeat, trial.values])}
+            trial.run_id = self.new_child(f"{trial.name}: {label(trial.values)}", job, place)
+        params = flatten(job.settings if job else {}, "config.")
         params |= {f"search.{name}": shown_value(value) for name, value in trial.values.items()}
+        tags = {"outcome": trial.outcome.value, "regime": regime}
         self.client.log_batch(
             trial.run_id,
             params=[Param(key, str(value)) for key, value in params.items()],
-            tags=[RunTag("outcome", trial.outcome.value)],
+            tags=[RunTag(key, str(value)) for key, value in tags.items() if value],
         )
-        if settings:
-            preset = {"task": self.plan.preset.task, **settings}
-            self.client.log_dict(trial.run_id, preset, "config.yaml")
+        if job:
+            self.client.log_dict(trial.run_id, {"task": job.task, **job.settings}, "config.yaml")
 
     def log(
         self,

@@ -92,6 +92,14 @@ class Plan:
             return min(self.grid_size, limit or self.grid_size)
         return limit or max(SAMPLED_POINTS, self.grid_size)
 
+    @property
+    def trials(self) -> int:
+        return self.points * self.seeds
+
+    @property
+    def checkpoint_seconds(self) -> float:
+        return self.search.checkpoint_seconds
+
     @cached_property
     def base(self) -> Any:
         """The configuration before any dimension is applied."""

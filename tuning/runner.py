@@ -18,10 +18,10 @@ from pipelines.cluster.errors import describe
 from pipelines.cluster.fitting import RECOVERIES
 from pipelines.cluster.resources import Share, live_nodes, slots
 from tuning import hooks
+from tuning.agenda import Agenda
 from tuning.board import Board
-from tuning.data import SweepData
+from tuning.data import TrialData
 from tuning.mirror import Mirror
-from tuning.schedule import Schedule
 from tuning.storage import Storage
 from tuning.trials import Outcome, Trial
 from tuning.worker import Assignment, Report, run_trial
@@ -39,8 +39,8 @@ log = logging.getLogger(__name__)
 
 @dataclass
 class Runner:
-    schedule: Schedule
-    data: SweepData
+    schedule: Agenda
+    data: TrialData
     mirror: Mirror
     storage: Storage
     share: Share
@@ -55,7 +55,7 @@ class Runner:
                 log.warning("The checkpoint of trial %s is gone, so it runs again.", trial.name)
                 self.schedule.repeat(trial)
         self.data.preprocess()
-        log.info("Up to %d trials, %d at a time.", plan.points * plan.seeds, slots(self.share))
+        log.info("Up to %d trials, %d at a time.", plan.trials, slots(self.share))
         started = time.perf_counter()
         try:
             with patch.dict(os.environ, TUNE_SETTINGS), self.board.showing():
@@ -107,9 +107,12 @@ class Runner:
             if trial.checkpoint and self.storage.holds(trial.checkpoint):
                 start = tune.Checkpoint(self.storage.path(trial.checkpoint), self.storage.system)
             self.active[tune_id] = trial
-            seconds = plan.search.checkpoint_seconds
+            seconds = plan.checkpoint_seconds
             return {"assignment": Assignment(config, prepared, self.share, seconds, start)}
         return None if self.active else Searcher.FINISHED
+
+    def begin(self, trial: Trial, config: Any) -> None:
+        self.mirror.start(trial, self.schedule.plan.job(config), self.data.regime(config))
 
     def take(self, trial: Trial, report: Report) -> bool:
         """Record a report, and say whether to prune its trial."""

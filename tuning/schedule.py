@@ -6,6 +6,7 @@ from typing import Any
 
 from ray.tune.schedulers import ASHAScheduler
 
+from tuning.agenda import Agenda
 from tuning.plan import Plan
 from tuning.search import propose
 from tuning.trials import ENDED, Outcome, Point, Trial, points_of
@@ -14,13 +15,13 @@ KEEP_ONE_IN = 3
 NO_END = 10**15
 
 
-class Schedule:
+class Schedule(Agenda):
     """With pruning, a point's first seed decides whether the others run at all."""
 
+    plan: Plan
+
     def __init__(self, plan: Plan, first_rung: int, earlier: Iterable[Trial] = ()) -> None:
-        self.plan = plan
-        self.trials = list(earlier)
-        self._unfinished = [trial for trial in self.trials if trial.outcome not in ENDED]
+        super().__init__(plan, earlier)
         self._is_used_up = False
         self._asha = ASHAScheduler(
             "examples", "score", "max", NO_END, first_rung, KEEP_ONE_IN, stop_last_trials=False
@@ -35,16 +36,12 @@ class Schedule:
 
     def next_trial(self) -> Trial | None:
         """None if there is none for now. A trial's end may bring more."""
-        if self._unfinished:
-            return self._unfinished.pop(0)
+        if unfinished := super().next_trial():
+            return unfinished
         points = self.points
         trial = next(filter(None, map(self._another_seed, points)), None) or self._new_point(points)
         self.trials += [trial] if trial else []
         return trial
-
-    def repeat(self, trial: Trial) -> None:
-        trial.outcome = Outcome.STOPPED
-        self._unfinished.append(trial)
 
     def should_prune(self, trial: Trial, examples: int) -> bool:
         """By its best score after so many examples, against the others' after as many."""

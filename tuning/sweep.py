@@ -4,28 +4,27 @@ import logging
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
 import mlflow
 from mlflow import MlflowClient
-from mlflow.exceptions import MlflowException
 
-from modeling.errors import UserError, require
+from modeling.errors import require
 from pipelines import tracking
-from pipelines.cluster.connection import OWN, connect
-from pipelines.cluster.resources import Share, choose_share, live_nodes
+from pipelines.cluster.resources import Share
 from pipelines.configuration import flatten
 from pipelines.selection import Selected
 from pipelines.trainer import inputs_of, require_unchanged
-from pipelines.workers import OnCluster, ThisProcess, cluster_address
 from pipelines.workspace import Workspace
 from tuning.board import Board
 from tuning.checks import check_plan
 from tuning.data import SweepData
 from tuning.mirror import Mirror
+from tuning.placement import Placement
 from tuning.plan import Plan
+from tuning.reopening import read_record, reopened
 from tuning.runner import Runner
 from tuning.schedule import Schedule
 from tuning.storage import Storage
@@ -34,16 +33,6 @@ from tuning.winner import WINNER, conclude
 RECORD = "sweep.json"
 
 log = logging.getLogger(__name__)
-
-
-@dataclass(frozen=True)
-class Placement:
-    """Where trials run. A resumed sweep keeps what is not given anew, except for the address."""
-
-    ray_address: str | None = None
-    device: str | None = None
-    gpus: float | None = None
-    cpus: float | None = None
 
 
 def start(plan: Plan, placement: Placement, output: str | None = None) -> Selected:
@@ -60,7 +49,7 @@ def start(plan: Plan, placement: Placement, output: str | None = None) -> Select
             "regime": data.first.regime,
         }
         with tracking.open_run(tags) as run_id, Workspace(run_id).in_use():
-            kept = asdict(replace(placement, ray_address=None))
+            kept = placement.as_json()
             record = plan.as_json() | {"placement": kept, "inputs": inputs_of(data.first)}
             mlflow.log_dict(record, RECORD)
             facts = asdict(plan.search) | {"search": plan.method, "metric": plan.metric}
@@ -77,30 +66,11 @@ def resume(
     _check_output(output)
     require(minutes is None or minutes > 0, "minutes must be above 0")
     client = tracking.connect(must_exist=True)
-    run = tracking.find_run(client, run_id)
-    require(run.data.tags.get("verb") == "tune", f"run {run_id} is no sweep's parent run")
-    require(run.info.status != "FINISHED", f"sweep {run_id} has finished")
-    try:
-        record = mlflow.artifacts.load_dict(f"{run.info.artifact_uri}/{RECORD}")
-    except (MlflowException, OSError) as error:
-        raise UserError(
-            f"cannot read {RECORD} of sweep {run_id} ({error}); resume where its artifacts can "
-            "be reached, or start a new sweep"
-        ) from error
-    plan = Plan.from_json(record)
-    given = {key: value for key, value in asdict(placement).items() if value is not None}
-    placement = Placement(**record["placement"] | given)
-    if launched := os.environ.pop("MLFLOW_RUN_ID", None):  # `mlflow run` has started one too.
-        client.set_tag(launched, "resumes", run_id)
-    with (
-        Workspace(run_id).in_use(),
-        tracking.open_run({}, again=run_id),
-    ):
-        Mirror(client, run_id, plan).settle()
-        with _joined(plan, placement, check_plan(plan)) as (data, share):
-            require_unchanged(data.first, record["inputs"], run_id)
-            minutes = minutes or plan.search.minutes
-            result = _carry_out(client, run_id, data, share, minutes, output)
+    record = read_record(client, run_id, "tune", "sweep")
+    plan, placement = Plan.from_json(record), placement.over(record["placement"])
+    with reopened(client, run_id), _joined(plan, placement, check_plan(plan)) as (data, share):
+        require_unchanged(data.first, record["inputs"], run_id)
+        result = _carry_out(client, run_id, data, share, minutes or plan.search.minutes, output)
     Workspace(run_id).remove()
     return result
 
@@ -109,13 +79,8 @@ def resume(
 def _joined(
     plan: Plan, placement: Placement, configs: list[Any]
 ) -> Iterator[tuple[SweepData, Share]]:
-    address, device = cluster_address(placement.ray_address) or OWN, placement.device or "auto"
-    cluster = OnCluster(address, "cpu" if placement.gpus == 0 else device)
-    with connect(address):
-        nodes, trials = list(live_nodes().values()), plan.points * plan.seeds
-        share = choose_share(nodes, trials, device, placement.gpus, placement.cpus)
-        workers = ThisProcess(cluster.device) if address == OWN else cluster
-        yield SweepData(plan, workers, configs), share
+    with placement.joined() as workers:
+        yield SweepData(plan, workers, configs), placement.share(plan.trials)
 
 
 def _carry_out(
@@ -126,7 +91,7 @@ def _carry_out(
     minutes: float | None,
     output: str | None,
 ) -> Selected:
-    plan, mirror = data.plan, Mirror(client, run_id, data.plan)
+    plan, mirror = data.plan, Mirror(client, run_id)
     log.info("Sweep %s. If it is stopped, go on with --resume %s", run_id, run_id)
     storage = Storage(plan.storage or str(Workspace(run_id).folder), f"sweep-{run_id}")
     trials = mirror.read()

@@ -49,6 +49,8 @@ def _publish_best(
     job = replace(job, settings=settings_of(trainer.config))
     tracking.log_settings(job.task, job.settings)
     tracking.log_datasets(trainer.summary)
+    if trainer.regime:  # So far the parent has had the first trial's.
+        mlflow.set_tag("regime", trainer.regime)
     path = Path(output or f"best-{plan.space.name}-{run_id[:8]}.yaml").expanduser().absolute()
     header = {"task": job.task, "description": f"Trial {trial.name} of sweep {run_id}"}
     path.write_text(yaml.safe_dump(header | job.settings, sort_keys=False), encoding="utf-8")

@@ -13,6 +13,7 @@ from mlflow.exceptions import MlflowException
 
 from pipelines.cluster.connection import connect
 from pipelines.workspace import Workspace
+from tests.backbones import write_backbone
 from tests.cluster.sweeps import CLOZE, DIVERGING, V1, curve, ends, space, sweep_id, trials
 from tests.support import ROOT, model_weights, same_weights
 from tuning import runner, winner
@@ -235,3 +236,29 @@ def test_a_version_1_stopped_sweep(thenwhat, store, cluster, monkeypatch):
     assert steps == expected["steps"] and ends(store, run_id) == [FINISHED] * 3
     losses = [row["valid/loss"] for row in result["leaderboard"]]
     assert losses == pytest.approx(expected["losses"], abs=1e-3)
+
+
+def test_models_that_learn_at_once_or_never_stand_beside_others(thenwhat, store, cluster, tmp_path):
+    llama, roberta = (write_backbone(tmp_path / kind, kind) for kind in ("llama", "roberta"))
+    linear, language = {"model.kind": "linear"}, {"model.kind": "language-model"}
+    models = {
+        "tuned": {"model.kind": "cross-encoder", "backbone.name": roberta},
+        "loose": linear | {"model.penalty": 0.001},
+        "tighter": linear | {"model.penalty": 0.01},
+        "plain": language | {"backbone.name": llama, "likelihood.prior_weight": 0},
+        "lifted": language | {"backbone.name": llama, "likelihood.prior_weight": 1},
+        "cosine": {"model.kind": "cosine"},
+    }
+    few = ["--stories.limit=12", "--items.valid_limit=12", f"--test={V1}/items.jsonl"]
+    thenwhat("preprocess", *CLOZE, *few)  # Quicker here than on the nodes.
+    grid = space(tmp_path, {"scorer": {"grid": models}}, prune=True)
+    done = thenwhat("tune", grid, *CLOZE, *few, "--training.epochs=1", cluster.flag, "--json").json
+
+    runs = [run.data for run in trials(store, done["run_id"]).values()]
+    assert ends(store, done["run_id"]) == [FINISHED] * 6
+    assert [run.tags["regime"] for run in runs] == ["stories-only"] * 3 + ["zero-shot"] * 3
+    assert len({run.metrics["valid/loss"] for run in runs}) == 6
+    best = max(runs, key=lambda run: run.metrics["valid/accuracy"])
+    assert done["metrics"]["valid/accuracy"] == pytest.approx(best.metrics["valid/accuracy"])
+    parent = store.get_run(done["run_id"]).data
+    assert done["regime"] == parent.tags["regime"] == best.tags["regime"] == "zero-shot"
