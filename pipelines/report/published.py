@@ -23,6 +23,7 @@ ROEMMELE = "Roemmele et al. 2017"
 COURSE = "ETH course report, 2019"  # In nicolas-kuechler/eth-nlu-story-cloze-task-2019.
 
 CLOZE_FIGURES = {
+    "zero-shot": [ClozeFigure("GPT-3, 175B", "Brown et al. 2020", None, 0.832)],
     "stories-only": [
         ClozeFigure("GRU, six random endings", ROEMMELE, 0.645, 0.632),
         ClozeFigure("GRU, mixed endings", ROEMMELE, 0.656, 0.672),
@@ -84,6 +85,8 @@ NEXT_ROWS = {
     ("e1-e2first", False, 1): PaperRow("e1 → e2[0] (Table 2)", _events(0.023, 0.267)),
     ("e1-e2first", True, 1): PaperRow("e1 → e2[0] with attention (Table 2)", _events(0.022, 0.256)),
 }
+# Trained for half as long as Table 1's, and scored on validation, as all of Table 3 is.
+FROM_ONE_SENTENCE = PaperRow("t1 → t2 from one sentence (Table 3)", _text(5.80, 8.59, 29.4))
 
 
 def paper_row(config: NextConfig) -> PaperRow | None:
