@@ -50,7 +50,7 @@ class Attention(nn.Module):
     def energies(self, outputs: Tensor, memory: Memory, rows: Tensor) -> Tensor:
         """Of each output on the positions of its source, which `rows` gives, [N, S]."""
         hidden = torch.tanh(memory.keys.index_select(0, rows) + self.query(outputs)[:, None])
-        energies: Tensor = self.energy(hidden)[..., 0]
+        energies: Tensor = self.energy(hidden)[..., 0].to(outputs.dtype)
         return energies.masked_fill(memory.absent[rows], -torch.inf)
 
     def forward(self, outputs: Tensor, weights: Tensor, memory: Memory, places: "Places") -> Tensor:
@@ -82,7 +82,11 @@ class Copies(NamedTuple):
 
     def distribution(self, generated: Tensor) -> Tensor:
         """[N, V], from the output layer's."""
-        return (generated + self.rest).exp_().scatter_add_(1, self.tokens, self.shares.exp()).log_()
+        copied = torch.zeros_like(generated).scatter_add_(1, self.tokens, self.shares.exp())
+        mixture = generated + self.rest
+        # Only the source's tokens change, so only those leave the logarithm.
+        both = mixture.gather(1, self.tokens).logaddexp(copied.gather(1, self.tokens).log())
+        return mixture.scatter_(1, self.tokens, both)
 
 
 class Pointer(nn.Module):

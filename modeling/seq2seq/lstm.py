@@ -43,21 +43,25 @@ def step_lstm(lstm: nn.LSTM, inputs: Tensor, state: State) -> State:
 
 
 class _Steps(torch.autograd.Function):
+    """Products have the type of the given gates, which autocast may narrow. States never do."""
+
     @staticmethod
     def forward(
         ctx: Any, gates: Tensor, weight: Tensor, output: Tensor, memory: Tensor, sizes: list[int]
     ) -> State:
         width = weight.shape[1]
-        first, gates = (output, memory), gates.clone()
+        first, narrow = (output, memory), weight.to(gates.dtype)
+        gates = gates.to(weight.dtype, copy=True)
         outputs, memories = (gates.new_empty(len(gates), width) for _ in range(2))
         parts = (whole.split(sizes) for whole in (gates, outputs, memories))
         for gate, next_output, next_memory in zip(*parts, strict=True):
-            write, keep, new, show = gate.addmm_(output[: len(gate)], weight.T).chunk(4, 1)
+            gate.add_(output[: len(gate)].to(narrow.dtype) @ narrow.T)
+            write, keep, new, show = gate.chunk(4, 1)
             kept = torch.mul(keep.sigmoid_(), memory[: len(gate)], out=next_memory)
             memory = kept.addcmul_(write.sigmoid_(), new.tanh_())
             output = torch.mul(show.sigmoid_(), memory.tanh(), out=next_output)
         ctx.sizes = sizes
-        ctx.save_for_backward(gates, weight, outputs, memories, *first)
+        ctx.save_for_backward(gates, narrow, outputs, memories, *first)
         return outputs, memories
 
     @staticmethod
@@ -65,7 +69,7 @@ class _Steps(torch.autograd.Function):
         gates, weight, outputs, memories, first_output, first_memory = ctx.saved_tensors
         sizes = ctx.sizes
         to_output, to_memory = torch.zeros_like(first_output), torch.zeros_like(first_memory)
-        to_gates = torch.empty_like(gates)
+        to_gates = torch.empty_like(gates, dtype=weight.dtype)
         memories_before = _before(first_memory, memories, sizes)
         parts = [whole.split(sizes) for whole in (gates, to_gates, memories, *gradients)]
         for step in reversed(range(len(sizes))):
@@ -81,9 +85,9 @@ class _Steps(torch.autograd.Function):
                 torch.ops.aten.tanh_backward(d_memory * write, new),
                 torch.ops.aten.sigmoid_backward(d_output * shown, show),
             ]
-            torch.mm(torch.cat(through_gates, 1, out=to_gate), weight, out=to_output[: len(gate)])
+            to_output[: len(gate)] = to_gate.copy_(torch.cat(through_gates, 1)) @ weight
             d_memory.mul_(keep)
-        to_weight = to_gates.T @ torch.cat(_before(first_output, outputs, sizes))
+        to_weight = to_gates.T @ torch.cat(_before(first_output, outputs, sizes)).to(weight.dtype)
         return to_gates, to_weight, to_output, to_memory, None
 
 

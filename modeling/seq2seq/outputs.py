@@ -60,13 +60,13 @@ class Softmax(nn.Module):
 
     def distribution(self, states: Tensor) -> Tensor:
         """[N, V] log-probabilities."""
-        head = self.head(states).log_softmax(1)
+        head = self.head(states).log_softmax(1, self.head.weight.dtype)
         bands = [self._band(band, states, head) for band in range(len(self.bands))]
         return torch.cat([head[:, : self.head_words], *bands], 1)
 
     def best(self, states: Tensor, count: int, barred: Tensor) -> tuple[Tensor, Tensor]:
         """The likeliest tokens' log-probabilities and numbers, but for `barred` special tokens."""
-        head = self.head(states).log_softmax(1)
+        head = self.head(states).log_softmax(1, self.head.weight.dtype)
         scores, tokens = best_among(head[:, : self.head_words], count, barred)
         for band, (low, _) in enumerate(self.bands):
             # No word is likelier than its band, so most bands need no look.
@@ -77,7 +77,7 @@ class Softmax(nn.Module):
         return scores, tokens
 
     def _band(self, band: int, states: Tensor, head: Tensor) -> Tensor:
-        within: Tensor = self.tails[band](self.narrowings[band](states)).log_softmax(1)
+        within: Tensor = self.tails[band](self.narrowings[band](states)).log_softmax(1, head.dtype)
         return within.add_(head[:, self.head_words + band, None])
 
     def _parts(self, states: Tensor, targets: Tensor) -> list[tuple[Any, Any, Tensor, Tensor]]:
