@@ -29,6 +29,8 @@ class Decoding(TypedDict, total=False):
     max_tokens: int
     unknown: bool
     no_repeat: int
+    consensus: int
+    bfloat16: bool
 
 
 class Model:

@@ -3,6 +3,7 @@
 import math
 import secrets
 from collections.abc import Mapping
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, fields, replace
 from numbers import Integral, Real
 from typing import Any
@@ -11,6 +12,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from modeling.devices import mixed_precision
 from modeling.errors import require, suggestion
 from modeling.seq2seq.batches import Spans
 from modeling.seq2seq.continuations import Best, Continuation, NetworkContinuation
@@ -42,6 +44,8 @@ class DecodingConfig:
     max_tokens: int = 60
     unknown: bool = True
     no_repeat: int = 0
+    consensus: int = 0  # So many samples are drawn, and the one most like the rest is the output.
+    bfloat16: bool = False
 
     def __post_init__(self) -> None:
         for key in ("beam_size", "n_best"):
@@ -49,9 +53,11 @@ class DecodingConfig:
                 1 <= getattr(self, key) <= MAX_WIDTH, f"decoding.{key} must be 1 to {MAX_WIDTH}"
             )
         require(
-            self.sample or self.n_best <= self.beam_size,
-            "decoding.n_best cannot exceed decoding.beam_size",
+            self.consensus == 0 or 2 <= self.consensus <= MAX_WIDTH,
+            f"decoding.consensus must be 2 to {MAX_WIDTH}, or 0 for none",
         )
+        limit = "consensus" if self.seeks_consensus else "beam_size"
+        require(self.n_best <= self.width, f"decoding.n_best cannot exceed decoding.{limit}")
         require(not self.sample or self.beam_size == 1, "decoding.sample needs a beam_size of 1")
         require(0 < self.temperature < math.inf, "decoding.temperature must be above 0")
         require(0 <= self.length_penalty <= 10, "decoding.length_penalty must be 0 to 10")
@@ -65,8 +71,18 @@ class DecodingConfig:
         )
 
     @property
+    def seeks_consensus(self) -> bool:
+        """Whoever asks for samples or for a beam gets those, whatever the model's default is."""
+        return bool(self.consensus) and not self.sample and self.beam_size == 1
+
+    @property
     def width(self) -> int:
+        if self.seeks_consensus:
+            return self.consensus
         return self.n_best if self.sample else self.beam_size
+
+    def precision(self, device: torch.device) -> AbstractContextManager[object]:
+        return mixed_precision(device, "mixed" if self.bfloat16 else "float32")
 
     def for_request(self, params: Mapping[str, Any]) -> "DecodingConfig":
         """With one request's changes. A sampler repeats itself only if the request has a seed."""
@@ -80,7 +96,9 @@ class DecodingConfig:
             )
         changes = {key: types[key](value) for key, value in params.items()}
         if changes.get("seed", FRESH_SEED) == FRESH_SEED:
-            changes["seed"] = secrets.randbits(63)
+            changes["seed"] = (
+                secrets.randbits(63) if changes.get("sample", self.sample) else self.seed
+            )
         return replace(self, **changes)
 
 
@@ -102,10 +120,11 @@ def decode(
     network.eval()
     size, grammar = max(1, ROWS // config.width), grammar.to(network.device)
     found = []
-    for start in range(0, len(sources), size):
-        some = sources[start : start + size]
-        continuation = NetworkContinuation(network, some, config.width)
-        found += search(continuation, len(some), grammar, config, rng)
+    with config.precision(network.device):
+        for start in range(0, len(sources), size):
+            some = sources[start : start + size]
+            continuation = NetworkContinuation(network, some, config.width)
+            found += search(continuation, len(some), grammar, config, rng)
     return found
 
 

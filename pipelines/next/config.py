@@ -4,6 +4,7 @@ from collections.abc import Hashable
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
+from modeling.backbones import BackboneConfig
 from modeling.errors import require, require_choice
 from modeling.seq2seq.decoding import MAX_WIDTH, DecodingConfig
 from modeling.seq2seq.network import NetworkConfig
@@ -54,6 +55,7 @@ class NextConfig:
     split: SplitConfig = field(default_factory=SplitConfig)
     parser: ParserConfig = field(default_factory=ParserConfig)
     model: NetworkConfig = field(default_factory=NetworkConfig)
+    backbone: BackboneConfig = field(default_factory=BackboneConfig)
     batches: BatchesConfig = field(default_factory=BatchesConfig)
     training: TrainingConfig = field(default_factory=lambda: FAST.training)
     decoding: DecodingConfig = field(default_factory=DecodingConfig)
@@ -62,6 +64,14 @@ class NextConfig:
     def __post_init__(self) -> None:
         require(self.seed >= 0, "seed must not be negative")
         require_choice("recipe", self.recipe, RECIPES)
+        require(
+            self.system.design.is_pretrained or self.backbone == BackboneConfig(),
+            f"{self.system.name} has no backbone; leave out backbone.*, or use next/language-model",
+        )
+        require(
+            not self.decoding.consensus or self.system.design.writes == "text",
+            f"decoding.consensus goes by BLEU, and {self.system.name} writes events; leave it out",
+        )
 
     @property
     def scores_events(self) -> bool:
@@ -80,13 +90,13 @@ class NextConfig:
     def data_settings(self) -> Hashable:
         """All that the prepared data depends on."""
         parser = self.parser if self.parses_items else None
-        return self.system, self.corpus, self.split, parser, self.scoring.limit
+        return self.system, self.corpus, self.split, parser, self.scoring.limit, self._start
 
     @property
     def selection_metrics(self) -> tuple[str, ...]:
         """The default first."""
         system = self.system.design
-        perplexity = ("perplexity",) if len(system.stages) == 1 else ()
+        perplexity = ("perplexity",) if system.networks == 1 else ()
         if system.writes == "text":
             return (
                 "strict_bleu",
@@ -103,3 +113,8 @@ class NextConfig:
         """Where this differs, so do the vocabularies, and only strict scores compare."""
         parser = self.parser if self.parses_items else None
         return self.system.name, self.system.subwords, self.corpus, parser
+
+    @property
+    def _start(self) -> Hashable:
+        """The pretrained weights, which the prepared data carries."""
+        return self.backbone.name, self.backbone.layers

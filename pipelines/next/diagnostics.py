@@ -1,5 +1,6 @@
 """Where a network with attention looks as it writes."""
 
+from dataclasses import replace
 from typing import NamedTuple
 
 from modeling.seeds import generator
@@ -26,7 +27,8 @@ def attention_map(
     stage, *later = model.system.stages
     if later:  # What it wrote for the next network was not kept.
         rng = generator(decoding.seed, "sampling")
-        prediction = model.run_stage(stage, [item.context], decoding, rng)[0][0].sentence
+        plain = replace(decoding, consensus=0, n_best=1) if decoding.consensus else decoding
+        prediction = model.run_stage(stage, [item.context], plain, rng)[0][0].sentence
     source = stage.source.encode(item.context, model.vocabularies)
     # An output that reached the limit never wrote its closing mark.
     output = stage.target.encode([prediction], model.vocabularies)[: decoding.max_tokens]

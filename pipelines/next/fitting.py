@@ -1,15 +1,17 @@
-"""A next-sentence training, once its data is numbers."""
+"""How the LSTMs are trained, and the baselines counted."""
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
+from typing import Any
 
-import numpy as np
 import torch
 from torch import Tensor
 
 from modeling.checkpoints import Checkpoints
+from modeling.errors import require
+from modeling.files import weights_on_host
 from modeling.metrics import text
 from modeling.seeds import generator, seed_torch
 from modeling.seq2seq.batches import Pairs
@@ -17,16 +19,56 @@ from modeling.seq2seq.decoding import DecodingConfig
 from modeling.seq2seq.network import EncoderDecoder, NetworkConfig
 from modeling.seq2seq.objective import NextObjective, target_counts
 from modeling.training import Progress, train
-from pipelines.next.config import NextConfig, ScoringConfig
-from pipelines.next.encoding import item_pairs
+from pipelines.next.config import NextConfig
+from pipelines.next.encoding import Encoded, item_pairs, training_pairs
 from pipelines.next.model import NextModel, new_network
-from pipelines.next.scoring import Scoring
+from pipelines.next.scoring import selection_scores
+from pipelines.next.splits import Part
 from pipelines.next.systems import Item, Stage
-from pipelines.parsing import load_parser
-from pipelines.results import DataSummary, Result
+from pipelines.parsing import Parser
 
 WATCHED_ITEMS = 512  # The most validation items that are decoded for the learning curves.
 WATCHED_SCORES = ("bleu", "unigram_precision", "length_ratio")
+
+
+class LstmLearner:
+    def __init__(self, config: NextConfig, start: NextModel | None) -> None:
+        self.config, self.start, self.system = config, start, config.system.design
+        self.revisions: dict[str, str] = {}
+
+    @staticmethod
+    def load(
+        folder: Path, header: Mapping[str, Any], config: NextConfig, device: torch.device
+    ) -> NextModel:
+        return NextModel.load(folder, config.system.design, config.model, device)
+
+    def encode(self, part: Part, kind: str, parser: Parser) -> Encoded:
+        inherited = self.start.vocabularies[kind] if self.start else None
+        return Encoded.of(part, kind, parser, inherited, self.config.system.subwords)
+
+    def untrained(self, encoded: Mapping[str, Encoded]) -> NextModel:
+        """All that is learnt by counting."""
+        vocabularies = {kind: one.vocabulary for kind, one in encoded.items()}
+        commonest = () if self.system.stages else encoded[self.system.writes].commonest_events
+        return NextModel(self.system, vocabularies, {}, commonest)
+
+    def prepare(
+        self, part: Part, encoded: Mapping[str, Encoded], valid: list[Item]
+    ) -> "PreparedNext":
+        untrained, context, pairs = self.untrained(encoded), self.config.system.context, {}
+        for stage in self.system.stages:
+            pairs[stage.name] = training_pairs(stage, context, part, encoded)
+            usable, _ = item_pairs(stage, valid, untrained.vocabularies)
+            for split, count in (("training", len(pairs[stage.name])), ("validation", len(usable))):
+                require(count > 0, f"no {split} target has an event; give more text")
+        start = self.start.networks if self.start else {}
+        weights = {name: weights_on_host(network) for name, network in start.items()}
+        return PreparedNext(untrained, pairs, valid, weights)
+
+    def kept(
+        self, encoded: Mapping[str, Encoded], device: torch.device, folder: Path
+    ) -> Iterator[tuple[str, NextModel]]:
+        return kept_models(self.untrained(encoded), self.config.model, device, folder)
 
 
 @dataclass(frozen=True)
@@ -65,14 +107,8 @@ class PreparedNext:
                 yield replace(progress, network=name, earlier_networks=number)
 
     def assess(self, config: NextConfig, device: torch.device, folder: Path) -> dict[str, float]:
-        """Written text is not parsed, so no parser's model is needed here."""
         _, best = next(kept_models(self.untrained, config.model, device, folder))
-        config = replace(config, scoring=ScoringConfig(recall_at=0))
-        unused = load_parser(config.parser, config.corpus.language, device)
-        result = Result(DataSummary())
-        Scoring(best, config, np.empty(0), unused).add_to(result, "valid", self.valid)
-        scores = result.scores["valid"]
-        return {name: scores[name].value for name in config.selection_metrics}
+        return selection_scores(best, config, device, self.valid)
 
     def _watch(
         self, stage: Stage, network: EncoderDecoder, items: list[Item], no_repeat: int

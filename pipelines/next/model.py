@@ -4,7 +4,7 @@ import json
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
@@ -16,6 +16,7 @@ from modeling.files import save_json, save_tensors
 from modeling.metrics import bootstrap
 from modeling.metrics.intervals import Estimate, measured_against
 from modeling.seq2seq.batches import Spans
+from modeling.seq2seq.consensus import by_consensus
 from modeling.seq2seq.decoding import DecodingConfig, decode
 from modeling.seq2seq.network import EncoderDecoder, NetworkConfig
 from modeling.seq2seq.objective import log_likelihoods
@@ -27,6 +28,7 @@ from pipelines.next.systems import FIRST_EVENT, Item, Sentence, Stage, System
 
 WEIGHTS = "weights.safetensors"
 VOCABULARY = "vocabulary.json"
+SAMPLED_CONTEXTS = 512  # Whose samples are held at once.
 
 
 class Guess(NamedTuple):
@@ -62,7 +64,8 @@ class NextModel:
         events = [Event.of(slots) for slots in stored["commonest_events"]]
         return cls(system, vocabularies, networks, events)
 
-    def save(self, folder: Path) -> None:
+    def save(self, folder: Path, self_contained: bool, bundle: bool) -> dict[str, Any]:
+        """As a predictor's. These networks are always held whole."""
         save_tensors(folder / WEIGHTS, nn.ModuleDict(self.networks).state_dict())
         stored = {
             "words": {kind: vocabulary.words for kind, vocabulary in self.vocabularies.items()},
@@ -70,6 +73,7 @@ class NextModel:
             "commonest_events": [event.slots for event in self.commonest_events],
         }
         save_json(folder / VOCABULARY, stored)
+        return {}
 
     @property
     def requirements(self) -> list[str]:
@@ -83,8 +87,24 @@ class NextModel:
         rng: np.random.Generator,
     ) -> list[list[Guess]]:
         """For each context, at least one and up to `n_best`."""
-        if not self.system.stages:
+        if self.system.is_baseline:
             return [self._baseline(context)[: config.n_best] for context in contexts]
+        if not config.seeks_consensus:
+            return self.write(contexts, config, rng)
+        sampling, agreed = replace(config, sample=True, n_best=config.consensus), []
+        for start in range(0, len(contexts), SAMPLED_CONTEXTS):
+            for drawn in self.write(contexts[start : start + SAMPLED_CONTEXTS], sampling, rng):
+                ranked = by_consensus([one.sentence.tokens for one in drawn])
+                agreed.append([drawn[number] for number in ranked[: config.n_best]])
+        return agreed
+
+    def write(
+        self,
+        contexts: Sequence[Sequence[Sentence]],
+        config: DecodingConfig,
+        rng: np.random.Generator,
+    ) -> list[list[Guess]]:
+        """By a beam or by sampling."""
         *earlier, last = self.system.stages
         for stage in earlier:
             guesses = self.run_stage(stage, contexts, replace(config, n_best=1), rng)
@@ -119,6 +139,10 @@ class NextModel:
                     task = [item.target.tokens for item in usable]
                 scores[name] = measured_against(task, perplexity)
         return scores
+
+    def tokens_in(self, sentence: Sentence) -> int:
+        """Of a text, as `decoding.max_tokens` counts them."""
+        return len(self.vocabularies["text"].encode(sentence.tokens))
 
     def stopping_at_first_event(self) -> "NextModel":
         """Its beam holds different first events, and not one event with different sequels."""

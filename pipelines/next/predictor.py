@@ -19,6 +19,7 @@ from pipelines.configuration import resolve
 from pipelines.documents import Document
 from pipelines.fingerprints import fingerprint
 from pipelines.next.config import NextConfig
+from pipelines.next.learners import LEARNERS
 from pipelines.next.likelihood import Likelihood
 from pipelines.next.model import Guess, NextModel
 from pipelines.next.scoring import Scoring
@@ -63,7 +64,7 @@ class NextPredictor:
         cls, folder: Path, header: Mapping[str, Any], device: torch.device, use_cache: bool
     ) -> Self:
         config = resolve(NextConfig, header["config"])
-        model = NextModel.load(folder, config.system.design, config.model, device)
+        model = LEARNERS[config.system.design.family].load(folder, header, config, device)
         seen = {name: keys.numpy().copy() for name, keys in load_file(folder / SEEN).items()}
         packed, copy = header.get("parser"), None
         # Whoever names another parser gets that one.
@@ -75,10 +76,10 @@ class NextPredictor:
         return cls(config, device, model, parsed_by, **seen, parser_copy=copy, learnt_from=regime)
 
     def save(self, folder: Path, self_contained: bool, bundle: bool = False) -> dict[str, Any]:
-        self.model.save(folder)
+        header = self.model.save(folder, self_contained, bundle)
         names = "trained_on", "chosen_on", "boilerplate"
         save_tensors(folder / SEEN, {name: torch.tensor(getattr(self, name)) for name in names})
-        header: dict[str, Any] = {"parsed_by": self.parsed_by, "learnt_from": self.learnt_from}
+        header |= {"parsed_by": self.parsed_by, "learnt_from": self.learnt_from}
         uses_parser = self.parsed_by or self.model.system.reads_events
         if uses_parser and (bundle or (self_contained and self._unloaded_parser.is_only_here)):
             self.parser.save(folder / PARSER_FOLDER)
@@ -92,7 +93,7 @@ class NextPredictor:
     @property
     def most_tokens(self) -> int:
         decoding = self.config.decoding
-        return len(self.model.system.stages) * decoding.width * decoding.max_tokens
+        return self.model.system.networks * decoding.width * decoding.max_tokens
 
     @property
     def requirements(self) -> list[str]:
@@ -179,7 +180,7 @@ class NextPredictor:
         texts = tuple(dict.fromkeys(text for group in (*contexts, *endings) for text in group))
         split = self.tokenizer.sentences(Document(texts, is_split=True))
         (sentences,) = self._with_events([[one.tokens[:limit] for one in split]])
-        read = dict(zip(texts, sentences, strict=True))
+        read = {text: one._replace(text=text) for text, one in zip(texts, sentences, strict=True)}
         return self.model.log_likelihoods(
             [[read[text] for text in context] for context in contexts],
             [[read[text] for text in several] for several in endings],

@@ -6,6 +6,7 @@ from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
+import torch
 
 from modeling.events import Event
 from modeling.metrics import bootstrap, text
@@ -14,11 +15,11 @@ from modeling.metrics.intervals import Estimate
 from modeling.seeds import generator
 from modeling.seq2seq.decoding import DecodingConfig
 from pipelines.next.boilerplate import template
-from pipelines.next.config import NextConfig
+from pipelines.next.config import NextConfig, ScoringConfig
 from pipelines.next.model import Guess, NextModel
 from pipelines.next.systems import Item, Sentence
-from pipelines.parsing import Parser, extract_events
-from pipelines.results import MAX_SAMPLES, Result, evenly_spaced
+from pipelines.parsing import Parser, extract_events, load_parser
+from pipelines.results import MAX_SAMPLES, DataSummary, Result, evenly_spaced
 from pipelines.tokenizer import Tokenizer
 
 
@@ -76,7 +77,9 @@ class Scoring:
     def _event_scores(self, items: Sequence[Item], best: Sequence[Sentence]) -> dict[str, Estimate]:
         beams, width = None, self.config.scoring.recall_at
         if width:
-            wide = replace(self.config.decoding, sample=False, beam_size=width, n_best=width)
+            wide = replace(
+                self.config.decoding, sample=False, consensus=0, beam_size=width, n_best=width
+            )
             found = self._guess(items, wide, self.model.stopping_at_first_event())
             events = iter(self._first_events([one.sentence for beam in found for one in beam]))
             beams = [[event for _ in beam if (event := next(events))] for beam in found]
@@ -108,6 +111,17 @@ class Scoring:
         if self.model.system.writes == "text":
             return row | {"prediction": join(guess.tokens)}
         return row | {"target_events": _listed(item.target), "prediction": _listed(guess)}
+
+
+def selection_scores(
+    model: NextModel, config: NextConfig, device: torch.device, items: Sequence[Item]
+) -> dict[str, float]:
+    """Written text is not parsed, so no parser's model is needed here."""
+    config = replace(config, scoring=ScoringConfig(recall_at=0))
+    unused = load_parser(config.parser, config.corpus.language, device)
+    result = Result(DataSummary())
+    Scoring(model, config, np.empty(0), unused).add_to(result, "valid", items)
+    return {name: result.scores["valid"][name].value for name in config.selection_metrics}
 
 
 def _listed(sentence: Sentence) -> str:

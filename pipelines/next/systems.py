@@ -1,4 +1,4 @@
-"""The paper's systems: what each reads, what it writes, and which networks lie between."""
+"""The systems: what each reads, what it writes, and which networks lie between."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
@@ -21,6 +21,7 @@ class Sentence(NamedTuple):
 
     tokens: Sequence[str] = ()
     events: Sequence[Event] = ()
+    text: str = ""  # As written, where that is known and matters.
 
 
 class Item(NamedTuple):
@@ -90,11 +91,21 @@ class Stage:
 @dataclass(frozen=True)
 class System:
     writes: str
-    stages: tuple[Stage, ...] = ()  # A baseline has none.
+    stages: tuple[Stage, ...] = ()  # Its LSTMs.
+    family: str = "lstm"  # The baselines stand with those.
+    learns: bool = True  # Anything at all from the training split.
 
     @property
     def is_baseline(self) -> bool:
-        return not self.stages
+        return not self.networks
+
+    @property
+    def is_pretrained(self) -> bool:
+        return self.family == "language-model"
+
+    @property
+    def networks(self) -> int:
+        return 1 if self.is_pretrained else len(self.stages)
 
     @property
     def reads_events(self) -> bool:
@@ -113,6 +124,8 @@ SYSTEMS = {
     "e1-e2": System("events", (Stage(EVENTS, EVENTS),)),
     "e1-e2first": System("events", (Stage(EVENTS, FIRST_EVENT),)),
     "e1-e2-t2": System("text", (Stage(EVENTS, EVENTS), Stage(EVENTS, TEXT, realises=True))),
+    "language-model": System("text", family="language-model", learns=False),
+    "language-model-tuned": System("text", family="language-model"),
 }
 
 

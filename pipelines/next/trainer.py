@@ -9,14 +9,12 @@ import numpy as np
 import torch
 
 from modeling.errors import require
-from modeling.files import weights_on_host
-from modeling.vocabulary import Vocabulary
 from pipelines.chores import Delegate, parsing
 from pipelines.configuration import require_same
 from pipelines.next.config import NextConfig
 from pipelines.next.corpus import Unparsed
-from pipelines.next.encoding import Encoded, item_pairs, training_pairs
-from pipelines.next.fitting import PreparedNext, kept_models
+from pipelines.next.encoding import Encoded
+from pipelines.next.learners import LEARNERS
 from pipelines.next.model import NextModel
 from pipelines.next.predictor import NextPredictor
 from pipelines.next.splits import make_splits
@@ -24,6 +22,7 @@ from pipelines.next.systems import Item
 from pipelines.parsing import load_parser
 from pipelines.results import Regime, Result
 from pipelines.sources import Sources
+from pipelines.trainer import Prepared
 
 CHECKPOINT_ITEMS = 2000  # Validation items whose perplexity chooses the checkpoint.
 
@@ -48,13 +47,15 @@ class NextTrainer:
                 "model.",
             )
             require_same(config, start.config, shape, free=("model.dropout",))
+            require_same(config, start.config, ("backbone.",), free=("backbone.frozen_layers",))
         self.parser_copy = (
             start.parser_copy if start and start.config.parser == config.parser else None
         )
         if config.parser.model and (folder := Path(config.parser.model).expanduser()).is_dir():
             config = replace(config, parser=replace(config.parser, model=str(folder.resolve())))
-        self.config, self.device, self.start = config, device, start
         self.system = config.system.design
+        self.learner = LEARNERS[self.system.family](config, start.model if start else None)
+        self.config, self.device, self.start = self.learner.config, device, start
         self.parser = (
             start.parser
             if start and self.parser_copy
@@ -67,6 +68,7 @@ class NextTrainer:
         parses_output = config.scoring.events and self.system.writes == "text"
         parses_data = config.parses_items and any(part.corpus.needs_parser for part in parts)
         self.revisions = {"parser": self.parser.identity} if parses_output or parses_data else {}
+        self.revisions |= self.learner.revisions
         if start:
             for split, part in self.splits.scored.items():
                 start.note_overlap(part, split, self.summary)
@@ -80,8 +82,9 @@ class NextTrainer:
             delegate(parsing(self.parser, self._unparsed()))
         if "events" in self.system.kinds:
             self.splits.train.corpus.parse(self.parser)
-        for kind, vocabulary in self._vocabularies.items():
-            self.summary.counts[f"{kind}_vocabulary"] = len(vocabulary.words)
+        for kind, vocabulary in self.learner.untrained(self._encoded).vocabularies.items():
+            if vocabulary.words:  # A language model brings its own.
+                self.summary.counts[f"{kind}_vocabulary"] = len(vocabulary.words)
         if "events" in self.system.kinds:
             encoded = self._encoded["events"]
             require(bool(encoded.commonest_events), "the training data holds no events")
@@ -94,22 +97,12 @@ class NextTrainer:
         for split, items in self._items.items():
             self.summary.counts[f"{split}_documents"] = len({item.document for item in items})
 
-    def prepare(self) -> PreparedNext:
-        context, checked = self.config.system.context, self._items["valid"][:CHECKPOINT_ITEMS]
-        pairs = {
-            stage.name: training_pairs(stage, context, self.splits.train, self._encoded)
-            for stage in self.system.stages
-        }
-        for stage in self.system.stages:
-            usable, _ = item_pairs(stage, checked, self._vocabularies)
-            for split, count in (("training", len(pairs[stage.name])), ("validation", len(usable))):
-                require(count > 0, f"no {split} target has an event; give more text")
-        start = self.start.model.networks if self.start else {}
-        weights = {name: weights_on_host(network) for name, network in start.items()}
-        return PreparedNext(self._untrained, pairs, checked, weights)
+    def prepare(self) -> Prepared:
+        checked = self._items["valid"][:CHECKPOINT_ITEMS]
+        return self.learner.prepare(self.splits.train, self._encoded, checked)
 
     def kept(self, folder: Path) -> Iterator[tuple[str, NextPredictor]]:
-        for name, model in kept_models(self._untrained, self.config.model, self.device, folder):
+        for name, model in self.learner.kept(self._encoded, self.device, folder):
             yield name, self._predictor(model)
 
     def score(self, predictor: NextPredictor) -> Result:
@@ -130,21 +123,8 @@ class NextTrainer:
 
     @cached_property
     def _encoded(self) -> dict[str, Encoded]:
-        inherited = self.start.model.vocabularies if self.start else {}
-        return {
-            kind: Encoded.of(
-                self.splits.train,
-                kind,
-                self.parser,
-                inherited.get(kind),
-                self.config.system.subwords,
-            )
-            for kind in self.system.kinds
-        }
-
-    @cached_property
-    def _vocabularies(self) -> dict[str, Vocabulary]:
-        return {kind: encoded.vocabulary for kind, encoded in self._encoded.items()}
+        train, kinds = self.splits.train, self.system.kinds
+        return {kind: self.learner.encode(train, kind, self.parser) for kind in kinds}
 
     @cached_property
     def _items(self) -> dict[str, list[Item]]:
@@ -155,27 +135,20 @@ class NextTrainer:
             for split, part in self.splits.scored.items()
         }
 
-    @cached_property
-    def _untrained(self) -> NextModel:
-        """All that is learnt by counting."""
-        commonest = () if self.system.stages else self._encoded[self.system.writes].commonest_events
-        return NextModel(self.system, self._vocabularies, {}, commonest)
-
     def _predictor(self, model: NextModel) -> NextPredictor:
         written = self._encoded[self.system.writes]
+        train, learns = self.splits.train, self.system.learns
         seen = {
-            "trained_on": self.splits.train.keys,
-            "chosen_on": self.splits.scored["valid"].keys,
+            "trained_on": train.keys if learns else train.keys[:0],
+            "chosen_on": self.splits.scored["valid"].keys if learns else train.keys[:0],
             "boilerplate": np.array(written.boilerplate, np.int64),
         }
+        regimes = [train.corpus.regime] if learns else []
         if self.start:
             seen = {
                 name: np.union1d(keys, getattr(self.start, name)) for name, keys in seen.items()
             }
-        regimes = [
-            self.splits.train.corpus.regime,
-            *([self.start.learnt_from] if self.start else []),
-        ]
+            regimes.append(self.start.learnt_from)
         return NextPredictor(
             self.config,
             self.device,

@@ -65,9 +65,9 @@ def _text_sections(predictor: NextPredictor, outputs: Outputs) -> list[Section]:
         Tile("Mean length", f"{fmean(ours):.1f}", f"tokens; gold {fmean(theirs):.1f}"),
         Tile("Outside the vocabulary", f"{unknown(predicted):.1%}", f"gold {unknown(targets):.1%}"),
     ]
-    if predictor.model.system.stages:
+    if not predictor.model.system.is_baseline:
         limit = predictor.config.decoding.max_tokens
-        cut = fmean(length >= limit for length in ours)
+        cut = fmean(predictor.model.tokens_in(sentence) >= limit for sentence in outputs.best)
         tiles.append(Tile("At the length limit", f"{cut:.1%}", f"of {limit} tokens"))
     lengths = _histogram("Sentences by length", "tokens", ours, theirs, size=(760, 220))
     commonest = _commonest("Predicted sentences", [join(one) or NOTHING for one in predicted])

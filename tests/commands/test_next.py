@@ -12,6 +12,7 @@ from tests.support import model_weights, same_weights, write_rows
 
 SMALL = ["--model.hidden_size=32", "--model.embedding_size=16", "--model.attention_size=8"]
 BRIEF = [*SMALL, "--training.steps=4", "--decoding.max_tokens=8", f"--data={TREEBANK}"]
+PRESETS = [p.name for p in bundled_presets() if p.task == "next" and "language" not in p.name]
 CHAIN = ["Ann didn't call.", "Her well-known aunt (who waited) left.", 'Then Ann said, "Sorry!"']
 
 
@@ -114,11 +115,11 @@ def test_init_from_keeps_the_vocabulary_and_the_weights(thenwhat, chain):
     assert "model.attention False" in thenwhat(*start, "--model.attention=true").refusal
 
 
-@pytest.mark.parametrize("preset", [p.name for p in bundled_presets() if p.task == "next"])
+@pytest.mark.parametrize("preset", PRESETS)
 def test_each_preset_trains_and_predicts(thenwhat, parser, preset):
     recipe = "--recipe=" + ("paper" if "attention" in preset else "fast")
     result = thenwhat("train", "--preset", preset, recipe, *BRIEF, *parser, "--json").json
-    writes_text = "t1" in preset or "t2" in preset
+    writes_text = "t1" in preset or "t2" in preset or preset == "next/best"
     assert ("test/strict_bleu" in result["metrics"]) == writes_text
     assert ("test/recall_at_5" in result["metrics"]) == (not writes_text or "e2first" in preset)
     row = thenwhat("predict", "--model", result["model_uri"], "--context", CHAIN[0]).json

@@ -58,6 +58,21 @@ def test_the_packed_and_chunked_loss_is_the_plain_padded_one(name, monkeypatch):
     )
 
 
+@pytest.mark.parametrize("name", NETWORKS)
+def test_bfloat16_gives_nearly_the_same_gradients_and_scores(name):
+    model, pairs = network(**NETWORKS[name]), random_pairs(9)
+
+    def outcome(narrow):
+        with torch.autocast("cpu", torch.bfloat16, enabled=narrow):
+            loss = model.loss(pairs.batch(CPU))
+            found = generate(model, pairs.source, grammars.TEXT, beam_size=3, max_tokens=4)
+        return gradients(model, loss), [one.log_probability for (one,) in found]
+
+    exact, narrow = outcome(False), outcome(True)
+    torch.testing.assert_close(narrow, exact, rtol=0.05, atol=0.005)
+    assert narrow[1] != exact[1]
+
+
 def test_the_adaptive_softmax_is_torchs():
     ours = Softmax(256, 40, (8, 20)).double()
     theirs = nn.AdaptiveLogSoftmaxWithLoss(256, 40, [8, 20], head_bias=True).double()

@@ -89,11 +89,12 @@ def test_the_papers_recipe_applies_to_any_system():
         "training.epochs": None,
         "training.minutes": None,
     }
-    for preset in (preset.name for preset in bundled_presets() if preset.task == "next"):
+    presets = {preset.name for preset in bundled_presets() if preset.task == "next"}
+    for preset in presets - {"next/best", "next/language-model", "next/language-model-tuned"}:
         steps = {"training.steps": 150_000 if "context" in preset else 300_000}
         assert settings(preset, recipe="paper").items() >= (paper | steps).items()
         assert settings(preset)["recipe"] == "fast"
-        assert settings(preset)["model.attention"] == preset.endswith("attention")
+        assert settings(preset)["model.attention"] == preset.endswith(("attention", "pointer"))
 
 
 def test_a_recipe_that_is_asked_for_wins_over_a_logged_configuration(tmp_path):

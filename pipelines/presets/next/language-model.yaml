@@ -1,0 +1,12 @@
+task: next
+description: A pretrained causal language model as it is, from three sentences
+system:
+  name: language-model
+  context: 3
+backbone:
+  name: HuggingFaceTB/SmolLM2-135M
+decoding:
+  no_repeat: 4
+  bfloat16: true
+scoring:
+  limit: 1000  # A CPU writes only a few sentences a second.

@@ -1,0 +1,38 @@
+import pytest
+from sacrebleu.metrics.bleu import BLEU
+
+from modeling.errors import UserError
+from modeling.seq2seq import consensus
+from modeling.seq2seq.consensus import by_consensus, expected_bleu
+from modeling.seq2seq.decoding import DecodingConfig
+
+
+def test_the_sample_that_shares_most_wins_and_copies_are_listed_once():
+    texts = ["he sang", "she was born in May", "", "she was born in Rome in May", "he sang"]
+    texts += ["he was born in Rome in 1900", "she was raised in Rome in May"]
+    ranked = by_consensus([text.split() for text in texts])
+    assert (ranked[0], ranked[-1], sorted(ranked)) == (3, 2, [0, 1, 2, 3, 5, 6])
+
+
+@pytest.mark.parametrize(
+    ("output", "truth"),
+    [("a b c d a b a b", "a b c d e a"), ("a b c d", "x a b c d y z")],  # Clipped, and too short.
+)
+def test_with_one_other_sample_it_is_smoothed_sentence_bleu(output, truth):
+    found = BLEU(tokenize="none").corpus_score([output], [[truth]])
+    expected = found.bp
+    for matches, total in zip(found.counts, found.totals, strict=True):
+        expected *= ((matches + consensus.SMOOTHING) / (total + 1)) ** 0.25
+    assert expected_bleu([output.split(), truth.split()])[0] == pytest.approx(expected)
+
+
+def test_a_request_for_a_beam_or_for_samples_overrides_it():
+    config = DecodingConfig(consensus=8, seed=3)
+    assert config.for_request({}) == config  # So a served model repeats itself.
+    assert config.for_request({"n_best": 8}).width == 8
+    assert config.for_request({"beam_size": 2}).width == 2
+    assert config.for_request({"sample": True}).width == 1
+    with pytest.raises(UserError, match=r"cannot exceed decoding\.consensus"):
+        config.for_request({"n_best": 9})
+    with pytest.raises(UserError, match="must be 2 to 100"):
+        config.for_request({"consensus": 1})

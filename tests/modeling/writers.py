@@ -1,0 +1,39 @@
+"""Tiny, random causal language models of real architectures, with real tokenisers."""
+
+import torch
+from tokenizers import Tokenizer, decoders, models, pre_tokenizers, trainers
+from transformers import AutoModelForCausalLM, GPT2Config, LlamaConfig, PreTrainedTokenizerFast
+
+STORY = ["Ann didn't call.", "Her well-known aunt (who waited) left.", 'Then Ann said, "Sorry!"']
+MARK = "<|endoftext|>"
+SHAPE = {"hidden_size": 16, "num_hidden_layers": 2, "num_attention_heads": 2}
+ARCHITECTURES = {
+    "gpt2": GPT2Config,
+    "llama": lambda **shape: LlamaConfig(intermediate_size=32, num_key_value_heads=1, **shape),
+}
+
+
+def tiny_writer(folder, architecture="llama", spread=0.3):
+    """A wide `spread` of weights makes what it writes depend on what it read."""
+    speller = Tokenizer(models.BPE())
+    speller.pre_tokenizer = pre_tokenizers.ByteLevel(add_prefix_space=False)
+    speller.decoder = decoders.ByteLevel()
+    alphabet = pre_tokenizers.ByteLevel.alphabet()
+    trainer = trainers.BpeTrainer(
+        special_tokens=[MARK], initial_alphabet=alphabet, show_progress=False
+    )
+    speller.train_from_iterator([" ".join(["Day 1 began.", *STORY])], trainer)
+    tokenizer = PreTrainedTokenizerFast(tokenizer_object=speller, bos_token=MARK, eos_token=MARK)
+    config = ARCHITECTURES[architecture](
+        **SHAPE,
+        vocab_size=len(tokenizer) + 3,  # Real ones are often padded.
+        max_position_embeddings=256,
+        initializer_range=spread,
+        tie_word_embeddings=architecture == "gpt2",
+        bos_token_id=0,
+        eos_token_id=0,
+    )
+    torch.manual_seed(0)
+    AutoModelForCausalLM.from_config(config).save_pretrained(folder)
+    tokenizer.save_pretrained(folder)
+    return str(folder)
