@@ -12,22 +12,33 @@ from modeling.cloze.negatives import draw_unlike
 from modeling.seeds import generator
 from pipelines.cloze.keys import story_keys
 from pipelines.cloze.predictor import ClozePredictor
-from pipelines.cloze.scoring import accuracy
+from pipelines.cloze.scoring import Swap, accuracy
 from pipelines.cloze.table import SentenceTable
 from pipelines.records import ClozeItem
-from pipelines.results import Result
+from pipelines.results import Result, evenly_spaced
 
 SWAPPED, REMOVED = "accuracy_swapped_context", "accuracy_without_context"
+SLOW_MODEL_ITEMS = 500  # Reading all of them twice more would take longer than most trainings.
 
 
 def diagnose(predictor: ClozePredictor, result: Result) -> None:
     """Add accuracies with changed contexts to the scores: of a slow model, to the last split's."""
-    for split, outputs in list(result.outputs.items())[-1 if predictor.basis.is_slow else 0 :]:
-        probe = Probe(predictor, outputs.items)
-        result.scores[split][REMOVED] = accuracy(outputs.items, probe.without_context())
-        if (swapped := probe.with_swapped_context()) is not None:
-            result.scores[split][SWAPPED] = accuracy(outputs.items, swapped)
-            result.outputs[split] = outputs._replace(swapped=swapped)
+    is_slow = predictor.basis.is_slow
+    for split, outputs in list(result.outputs.items())[-1 if is_slow else 0 :]:
+        total = len(outputs.items)
+        rows = list(evenly_spaced(total, SLOW_MODEL_ITEMS if is_slow else total))
+        items = [outputs.items[row] for row in rows]
+        if len(rows) < total:
+            result.data.notes.append(
+                f"The accuracies with another story and with none are on {len(rows):,} evenly "
+                f"spaced items of the {total:,} in {split}."
+            )
+        probe = Probe(predictor, items)
+        result.scores[split][REMOVED] = accuracy(items, probe.without_context())
+        if (logits := probe.with_swapped_context()) is not None:
+            result.scores[split][SWAPPED] = accuracy(items, logits)
+            swap = Swap(items, outputs.logits[rows], logits)
+            result.outputs[split] = outputs._replace(swap=swap)
 
 
 class Probe:

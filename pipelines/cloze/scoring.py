@@ -11,10 +11,18 @@ from pipelines.records import ClozeItem
 from pipelines.results import MAX_SAMPLES, Result, evenly_spaced
 
 
+class Swap(NamedTuple):
+    """Some items' logits with their own contexts, and with those of other stories."""
+
+    items: Sequence[ClozeItem]
+    own: Tensor
+    other: Tensor
+
+
 class Outputs(NamedTuple):
     items: Sequence[ClozeItem]
     logits: Tensor  # Calibrated, [items, E].
-    swapped: Tensor | None = None  # The same with other stories' contexts, once diagnosed.
+    swap: Swap | None = None  # Once diagnosed.
 
 
 def add_scores(result: Result, split: str, items: Sequence[ClozeItem], logits: Tensor) -> None:

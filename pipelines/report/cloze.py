@@ -2,13 +2,11 @@
 
 from dataclasses import replace
 
-from torch import Tensor
-
 from modeling.cloze.calibration import BOUNDS, Reliability
 from modeling.metrics.paired import difference
 from pipelines.cloze.diagnostics import REMOVED, SWAPPED, Probe
 from pipelines.cloze.predictor import ClozePredictor
-from pipelines.cloze.scoring import Outputs, accuracy
+from pipelines.cloze.scoring import Outputs, Swap, accuracy
 from pipelines.cloze.table import answers
 from pipelines.report.axes import Axis
 from pipelines.report.blocks import (
@@ -35,7 +33,7 @@ MIN_ITEMS_FOR_VERDICT = 30
 def cloze_sections(predictor: ClozePredictor, result: Result, split: str) -> list[Section]:
     outputs = result.outputs[split]
     details = [
-        _context(result, split, outputs.swapped),
+        _context(result, split),
         _calibration(outputs, predictor.temperature),
         *story_sections(Probe(predictor, outputs.items), outputs),
     ]
@@ -96,7 +94,7 @@ def _why_not_comparable(result: Result, split: str) -> str | None:
     return None
 
 
-def _context(result: Result, split: str, swapped: Tensor | None) -> Section:
+def _context(result: Result, split: str) -> Section:
     outputs, scores = result.outputs[split], result.scores[split]
     bars = [
         Bar(label, scores[name].value, scores[name].low, scores[name].high)
@@ -113,21 +111,21 @@ def _context(result: Result, split: str, swapped: Tensor | None) -> Section:
             "small",
         ),
     ]
-    if swapped is not None:
-        blocks.insert(0, _verdict(outputs, swapped))
+    if outputs.swap:
+        blocks.insert(0, _verdict(outputs.swap, _chance(outputs)))
     return Section("Does it read the story?", blocks)
 
 
-def _verdict(outputs: Outputs, swapped: Tensor) -> Text:
-    own, other = (accuracy(outputs.items, logits) for logits in (outputs.logits, swapped))
+def _verdict(swap: Swap, chance: float) -> Text:
+    own, other = (accuracy(swap.items, logits) for logits in (swap.own, swap.other))
     gain = difference(own, other).gain
-    if len(outputs.items) < MIN_ITEMS_FOR_VERDICT:
+    if len(swap.items) < MIN_ITEMS_FOR_VERDICT:
         verdict = "Too few items to tell."
-    elif own.low <= _chance(outputs):
+    elif own.low <= chance:
         verdict = "It does no better than chance."
     else:
         verdict = "Yes." if gain.low > 0 else "These items do not show it."
-    changes = (outputs.logits.argmax(1) != swapped.argmax(1)).double().mean()
+    changes = (swap.own.argmax(1) != swap.other.argmax(1)).double().mean()
     return Text(
         f"{verdict} Its own story is worth {100 * gain.value:+.1f} points over another "
         f"({write_interval(gain)}, paired by item), and the swap changes {changes:.0%} of its "

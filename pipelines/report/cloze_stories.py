@@ -14,6 +14,7 @@ MISTAKES, SUCCESSES = 6, 2
 LAST_SENTENCES = 8  # Of a longer context, only these are shown and left out in turn.
 OTHER_ENDINGS = 2  # Shown besides the chosen and the right one.
 AVERAGED_SENTENCES = 800  # Bounds the items behind the means, each of which is read many times.
+AVERAGED_BY_SLOW_MODELS = 120
 
 
 def story_sections(probe: Probe, outputs: Outputs) -> list[Section]:
@@ -23,7 +24,8 @@ def story_sections(probe: Probe, outputs: Outputs) -> list[Section]:
     right, wrong = by_confidence[is_right].tolist(), by_confidence[~is_right].tolist()
     successes = [right[place] for place in evenly_spaced(len(right), SUCCESSES)]
     longest = max(len(item.context) for item in items)
-    averaged = evenly_spaced(len(items), AVERAGED_SENTENCES // max(longest, 4))
+    sentences = AVERAGED_BY_SLOW_MODELS if probe.predictor.basis.is_slow else AVERAGED_SENTENCES
+    averaged = evenly_spaced(len(items), max(sentences // max(longest, 4), 1))
     stories = _Stories(probe, outputs, sorted({*averaged, *successes, *wrong[:MISTAKES]}))
 
     if stories.attends:

@@ -7,6 +7,7 @@ import mlflow
 import pytest
 from mlflow.artifacts import load_text
 
+from pipelines.cloze import diagnostics
 from pipelines.model_folder import load_model
 from pipelines.readers import read_records
 from pipelines.registry import fetch_folder
@@ -77,6 +78,16 @@ def test_a_preset_is_registered_and_served_with_the_answers_that_it_was_scored_o
     assert [max(row["probabilities"]) for row in served] == pytest.approx(
         list(table["probability"]), abs=1e-3
     )
+
+
+def test_a_slow_model_is_diagnosed_on_a_part_of_the_items_and_says_so(
+    thenwhat, result_of, monkeypatch
+):
+    monkeypatch.setattr(diagnostics, "SLOW_MODEL_ITEMS", 2)
+    model = result_of("language-model")["model_uri"]
+    result = thenwhat("evaluate", "--model", model, "--data", ITEMS, "--json").json
+    assert result["metrics"]["test/accuracy_swapped_context"] in (0, 0.5, 1)
+    assert any("on 2 evenly spaced items of the 3 in test" in note for note in result["notes"])
 
 
 def test_labelled_models_choose_on_items_that_they_do_not_train_on(result_of):

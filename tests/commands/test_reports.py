@@ -12,7 +12,7 @@ from mlflow.entities import Metric
 from modeling.encoders.pretrained import PretrainedEncoder
 from pipelines.cloze import scoring
 from pipelines.cloze.items import LabelledItems
-from pipelines.cloze.scoring import Outputs
+from pipelines.cloze.scoring import Swap
 from pipelines.next.model import NextModel
 from pipelines.records import ClozeItem
 from pipelines.report import published
@@ -153,8 +153,9 @@ def test_a_model_reads_the_story_only_if_it_beats_both_chance_and_the_swap(
     def logits(hits):
         return torch.tensor([[1.0, 0]] * hits + [[0, 1]] * (100 - hits))
 
-    outputs = Outputs([ClozeItem(("a",), ("b", "c"), 1)] * 100, logits(right))
-    assert _verdict(outputs, logits(right_when_swapped)).words.startswith(verdict)
+    items = [ClozeItem(("a",), ("b", "c"), 1)] * 100
+    swap = Swap(items, logits(right), logits(right_when_swapped))
+    assert _verdict(swap, chance=0.5).words.startswith(verdict)
 
 
 def test_one_item_has_no_other_story_to_swap_with(evaluate, tmp_path):
