@@ -68,6 +68,7 @@ def resume(run_id: str, device: str = "auto", ray_address: str | None = None) ->
     stopped = _last_attempt(client, run_id)
     stopped_id, tags = stopped.info.run_id, stopped.data.tags
     require(tags.get("verb") != "tune", f"run {run_id} is a sweep; use `thenwhat tune --resume`")
+    require(tags.get("verb") != "reproduce", f"resume run {run_id} with `thenwhat reproduce`")
     require(
         stopped.info.status != "FINISHED",
         f"run {stopped_id} has finished; to train its model further, use --init-from",

@@ -3,6 +3,7 @@
 from modeling.errors import UserError
 from thenwhat.answers import Choice, Event, Events, Text
 from thenwhat.model import Decoding, Model, load
+from thenwhat.reproduction import Reproduced, reproduce
 from thenwhat.training import Trained, train
 
 __version__ = "0.1.0"
@@ -13,9 +14,11 @@ __all__ = [
     "Event",
     "Events",
     "Model",
+    "Reproduced",
     "Text",
     "Trained",
     "UserError",
     "load",
+    "reproduce",
     "train",
 ]

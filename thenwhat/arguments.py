@@ -83,6 +83,9 @@ FLAGS: dict[str, dict[str, Any]] = {
     "ending": {"type": _texts, "action": "extend", "help": "a candidate; give two or more"},
     "device": {"help": "auto (the default), cpu, cuda or cuda:N"},
     "space": {"help": "a search space from `thenwhat presets`, or a YAML file"},
+    "table": {"help": "cloze, text, events or context; or several of the last three, with commas"},
+    "budget": {"help": "smoke, cpu or paper (default: smoke on the sample, and else cpu)"},
+    "encoder-data": {"help": "text for the cloze table's skip-thought encoders (default: --data)"},
     "trials": {"type": _number(int), "metavar": "N", "help": "the most trainings to run"},
     "minutes": {"type": _number(float), "help": "stop the sweep after so long"},
     "ray-address": {"metavar": "HOST:PORT", "help": "a cluster to join (default: RAY_ADDRESS)"},
@@ -137,6 +140,16 @@ VERBS = {
             "seeds": "trainings of each point, each of which counts against --trials",
             "preset": "the preset to vary (default: the space's)",
             "output": "where to write the best preset (default: best-SPACE-RUN.yaml)",
+        },
+    ),
+    "reproduce": Verb(
+        "train and score every row of a paper's table, and judge the paper's claims",
+        "table budget data valid test encoder-data seed seeds language parser resume output "
+        "device ray-address gpus-per-trial cpus-per-trial storage json",
+        takes_settings=True,
+        own_help={
+            "seeds": "trainings of each row (default: 3 for cloze beyond smoke, and else 1)",
+            "output": "the folder for the tables (default: reproduce-TABLE-RUN)",
         },
     ),
     "compare": Verb(

@@ -17,6 +17,7 @@ from pipelines.sources import NAMED
 if TYPE_CHECKING:
     from pipelines.comparison import Comparison
     from pipelines.promote import Decision
+    from tuning.reproduce.conclusion import Conclusion
 
 
 def columns(rows: Iterable[tuple[str, str]]) -> str:
@@ -70,7 +71,7 @@ def show_result(result: Result, as_json: bool) -> None:
     _show_notes(result.data.notes)
 
 
-def show_findings(findings: "Comparison | Decision", as_json: bool) -> None:
+def show_findings(findings: "Comparison | Decision | Conclusion", as_json: bool) -> None:
     if as_json:
         print(json.dumps(findings.as_json()))
         return

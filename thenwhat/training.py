@@ -1,13 +1,10 @@
 """`thenwhat.train`, and its result."""
 
-import os
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from modeling.errors import require
 from thenwhat.environment import turn_telemetry_off
-
-Location = str | os.PathLike[str]
+from thenwhat.locations import Location, as_text, plain_settings
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -42,15 +39,14 @@ def train(
     """
     turn_telemetry_off()
     from pipelines import train as step
-    from pipelines.configuration import flatten
     from pipelines.sources import Sources
 
     result = step.train(
-        _text(preset),
-        {key: _plain(value) for key, value in flatten(settings or {}).items()},
-        Sources.of(_text(data), _text(valid), _text(test)),
+        as_text(preset),
+        plain_settings(settings),
+        Sources.of(as_text(data), as_text(valid), as_text(test)),
         name,
-        _text(init_from),
+        as_text(init_from),
         device,
         bundle=bundle,
         seeds=seeds,
@@ -64,15 +60,3 @@ def train(
         metrics=result.metrics,
         notes=tuple(result.data.notes),
     )
-
-
-def _plain(setting: object) -> object:
-    return os.fspath(setting) if isinstance(setting, os.PathLike) else setting
-
-
-def _text(location: Location | None) -> str | None:
-    require(
-        isinstance(location, str | os.PathLike | None),
-        f"expected a name or a path, not {location!r:.60}; for several files, use a glob",
-    )
-    return None if location is None else os.fspath(location)

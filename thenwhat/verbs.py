@@ -4,15 +4,19 @@ import json
 import re
 from argparse import Namespace
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from modeling.errors import require, require_choice
 from pipelines.sources import Sources
 from thenwhat import display
 
+if TYPE_CHECKING:
+    from tuning.placement import Placement
+
 NOT_PROMOTED = 3  # The exit code: no mistake and no failure, but a script must not go on.
 DECIDED_BY_THE_RUN = (
     *("preset", "data", "valid", "test", "name", "init_from", "bundle", "seeds"),
-    *("space", "trials", "storage"),
+    *("space", "trials", "storage", "table", "budget", "encoder_data"),
 )
 
 
@@ -56,9 +60,7 @@ def tune(arguments: Namespace) -> None:
     from tuning import sweep
     from tuning.plan import plan_sweep
 
-    placement = sweep.Placement(
-        arguments.ray_address, arguments.device, arguments.gpus_per_trial, arguments.cpus_per_trial
-    )
+    placement = _placement(arguments)
     if arguments.resume:
         _refuse_changes(arguments)
         result = sweep.resume(arguments.resume, placement, arguments.minutes, arguments.output)
@@ -78,6 +80,38 @@ def tune(arguments: Namespace) -> None:
     display.show_result(result, arguments.json)
     if not arguments.json:
         display.show_next_commands(result)
+
+
+def reproduce(arguments: Namespace) -> None:
+    require(
+        bool(arguments.table or arguments.resume), "give --table: cloze, text, events or context"
+    )
+    from tuning.reproduce import run
+    from tuning.reproduce.plan import plan_reproduction
+
+    if arguments.resume:
+        _refuse_changes(arguments)
+        conclusion = run.resume(arguments.resume, _placement(arguments), arguments.output)
+    else:
+        plan = plan_reproduction(
+            arguments.table,
+            arguments.budget,
+            arguments.settings,
+            Sources.of(arguments.data, arguments.valid, arguments.test),
+            arguments.encoder_data,
+            arguments.seeds,
+            arguments.storage,
+        )
+        conclusion = run.start(plan, _placement(arguments), arguments.output)
+    display.show_findings(conclusion, arguments.json)
+
+
+def _placement(arguments: Namespace) -> "Placement":
+    from tuning.placement import Placement
+
+    return Placement(
+        arguments.ray_address, arguments.device, arguments.gpus_per_trial, arguments.cpus_per_trial
+    )
 
 
 def preprocess(arguments: Namespace) -> None:

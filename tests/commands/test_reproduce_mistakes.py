@@ -1,0 +1,32 @@
+"""What `reproduce` refuses before it starts Ray. Its runs are tested in tests/cluster."""
+
+import pytest
+
+from thenwhat import UserError, reproduce
+
+
+@pytest.mark.parametrize(
+    ("words", "message"),
+    [
+        ("", "give --table"),
+        ("--table=texts", "use one of cloze, text, events, context"),
+        ("--table=cloze,text", "in two commands"),
+        ("--table=text --budget=gpu", "use one of smoke, cpu, paper"),
+        ("--table=text --seeds=0", "--seeds must be 1 to"),
+        ("--table=context --system.context=3", "are one model"),
+        ("--table=context --training.minutes=5", "faster rows more examples"),
+        ("--table=context --model.hiden_size=5", "Did you mean model.hidden_size"),
+        ("--table=context --encoder-data=sample", "is for the cloze table"),
+        ("--table=context --output=mlflow.db/tables", "name a folder as --output"),
+        ("--resume=1 --budget=cpu", "leave out --budget"),
+    ],
+)
+def test_a_mistake_is_refused_before_ray_starts(thenwhat, words, message):
+    assert message in thenwhat("reproduce", *words.split()).refusal
+
+
+def test_python_takes_a_table_or_a_run_to_resume():
+    with pytest.raises(UserError, match="name a table"):
+        reproduce()
+    with pytest.raises(UserError, match="from the stopped run"):
+        reproduce("text", resume="1")

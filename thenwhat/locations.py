@@ -1,0 +1,25 @@
+"""A caller's paths as the text that the command line would have given."""
+
+import os
+from collections.abc import Mapping
+
+from modeling.errors import require
+
+Location = str | os.PathLike[str]
+
+
+def as_text(location: Location | None) -> str | None:
+    require(
+        isinstance(location, str | os.PathLike | None),
+        f"expected a name or a path, not {location!r:.60}; for several files, use a glob",
+    )
+    return None if location is None else os.fspath(location)
+
+
+def plain_settings(settings: Mapping[str, object] | None) -> dict[str, object]:
+    from pipelines.configuration import flatten
+
+    return {
+        key: os.fspath(value) if isinstance(value, os.PathLike) else value
+        for key, value in flatten(settings or {}).items()
+    }

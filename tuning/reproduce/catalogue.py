@@ -1,0 +1,121 @@
+"""The models behind the tables' rows, and what each budget gives them."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+REPRODUCED = "reproduced:"  # As an encoder's name, it stands before a model of this catalogue.
+UNI, BI = f"{REPRODUCED}uni-skip", f"{REPRODUCED}bi-skip"
+
+
+@dataclass(frozen=True)
+class Entry:
+    preset: str
+    settings: dict[str, Any] = field(default_factory=dict)  # No override changes these.
+    networks: dict[str, str] = field(default_factory=dict)  # By stage, the entry that trains it.
+    is_baseline: bool = False
+
+
+# In the order of training. The slow ones come first, so that none runs on alone at the end.
+MODELS = {
+    "uni-skip": Entry("skip-thought/uni"),
+    "bi-skip": Entry("skip-thought/bi"),
+    "bigru": Entry("cloze/bigru"),
+    "gru-bahdanau": Entry("cloze/gru-bahdanau"),
+    "lstm": Entry("cloze/lstm"),
+    "gru-luong": Entry("cloze/gru-luong"),
+    "gru": Entry("cloze/gru"),
+    "tcnn": Entry("cloze/tcnn"),
+    "gru-mixed": Entry(
+        "cloze/gru", {"negatives.random": 4, "negatives.backward": 1, "negatives.near": 1}
+    ),
+    "gru-adam": Entry("cloze/gru", {"training.optimizer": "adam"}),
+    "gru-adadelta": Entry("cloze/gru", {"training.optimizer": "adadelta"}),
+    "gru-sgd": Entry("cloze/gru", {"training.optimizer": "sgd"}),
+    "gru-both-skips": Entry("cloze/gru", {"encoder.name": [UNI, BI]}),
+    "gru-uni-skip": Entry("cloze/gru", {"encoder.name": [UNI]}),
+    "gru-bi-skip": Entry("cloze/gru", {"encoder.name": [BI]}),
+    "gru-shifted": Entry("cloze/gru-shifted"),
+    "attention-only": Entry("cloze/attention-only"),
+    "vanilla": Entry("cloze/vanilla"),
+    "cosine": Entry("cloze/cosine", is_baseline=True),
+    "context-5": Entry("next/t1-t2-context-5"),
+    "e1-e2-t2": Entry("next/e1-e2-t2"),
+    "context-3": Entry("next/t1-t2-context-3"),
+    "t1-t2-attention": Entry("next/t1-t2-attention"),
+    "t1-t2-e2first-attention": Entry("next/t1-t2-e2first-attention"),
+    "t1-t2": Entry("next/t1-t2"),
+    "t1-t2-e2first": Entry("next/t1-t2-e2first"),
+    "context-1": Entry("next/t1-t2-context-1"),
+    "e1-e2-attention": Entry("next/e1-e2-attention"),
+    # The network from events to text never has attention, so both systems have the same one.
+    "e1-e2-t2-attention": Entry(
+        "next/e1-e2-t2-attention", networks={"events": "e1-e2-attention", "text": "e1-e2-t2"}
+    ),
+    "e1-e2first-attention": Entry("next/e1-e2first-attention"),
+    "e1-e2first": Entry("next/e1-e2first"),
+    "t1-t1": Entry("next/t1-t1", is_baseline=True),
+    "most-common": Entry("next/most-common", is_baseline=True),
+}
+
+
+@dataclass(frozen=True)
+class Budget:
+    settings: dict[str, dict[str, Any]]  # By task.
+    seeds: dict[str, int] = field(default_factory=dict)  # By task, where it is more than one.
+    presets: dict[str, str] = field(default_factory=dict)  # Those that stand in for others.
+
+
+SMALL_ENCODERS = {f"skip-thought/{kind}": f"skip-thought/{kind}-small" for kind in ("uni", "bi")}
+NO_BEAM = {"scoring.recall_at": 0}  # No table shows recall, and its beam is slow.
+TINY_NETWORK = {
+    "corpus.limit": 300,
+    "model.embedding_size": 16,
+    "model.hidden_size": 16,
+    "training.steps": 10,
+    "scoring.limit": 60,
+}
+
+BUDGETS = {
+    "smoke": Budget(
+        {
+            "cloze": {
+                "encoder.name": "sentence-transformers/all-MiniLM-L6-v2",
+                "stories.limit": 300,
+                "model.hidden_size": 16,
+                "model.filters": 8,
+                "model.dense_size": 16,
+                "training.epochs": 1,
+            },
+            "next": TINY_NETWORK | NO_BEAM | {"decoding.max_tokens": 12},
+            "skip-thought": TINY_NETWORK,
+        },
+        presets=SMALL_ENCODERS,
+    ),
+    # Sized for 90 minutes a table on two cores. docs/reproduce.md has the reckoning.
+    "cpu": Budget(
+        {
+            "cloze": {
+                "encoder.name": "sentence-transformers/all-mpnet-base-v2",
+                "stories.limit": 20_000,
+                "model.hidden_size": 500,
+                "model.filters": 256,
+                "training.epochs": 4,
+            },
+            "next": NO_BEAM | {"training.steps": 2000, "training.epochs": 10},
+        },
+        seeds={"cloze": 3},
+        presets=SMALL_ENCODERS,
+    ),
+    "paper": Budget(
+        {
+            # Fourteen stories with seven endings each are the report's 100 pairs.
+            "cloze": {
+                "encoder.name": [UNI, BI],
+                "training.batch_size": 14,
+                "training.validate_every": 2000,
+            },
+            "next": NO_BEAM | {"recipe": "paper"},
+        },
+        seeds={"cloze": 3},
+    ),
+}

@@ -1,0 +1,93 @@
+"""A table as files. Paths, settings and errors are the user's text, and stay text in each."""
+
+import csv
+import re
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from tuning.reproduce.findings import Findings
+from tuning.reproduce.plot import plot
+from tuning.reproduce.wording import Grid, claim_grid, figure_grid
+
+# With what would turn an address into a link. No line starts with the user's text.
+MARKDOWN = re.compile(r"[\\`*_\[\]<>|~&$#@]|:(?=//)|(?<=www)\.")
+LATEX = str.maketrans(
+    {sign: f"\\{sign}" for sign in "&%$#_{}"}
+    | {
+        "\\": r"\textbackslash{}",
+        "~": r"\textasciitilde{}",
+        "^": r"\textasciicircum{}",
+        "<": r"\textless{}",
+        ">": r"\textgreater{}",
+        "|": r"\textbar{}",
+        "[": "{[}",  # After a row's end, it would open an argument.
+        "→": r"$\rightarrow$",
+    }
+)
+
+
+def write_files(findings: Findings, folder: Path) -> None:
+    name = findings.table.name
+    for suffix, text in ((".md", markdown(findings)), (".tex", latex(findings))):
+        (folder / f"{name}{suffix}").write_text(text, "utf-8", "backslashreplace")
+    _write_csv(findings.figure_records(), folder / f"{name}.csv")
+    checks = [
+        {key: one for key, one in claim.items() if key != "checks"} | check
+        for claim in findings.claim_records()
+        for check in claim["checks"]
+    ]
+    _write_csv(checks, folder / f"{name}-claims.csv")
+    plot(findings).savefig(folder / f"{name}.png")
+
+
+def markdown(findings: Findings) -> str:
+    def table(grid: Grid) -> str:
+        lines = [f"| {' | '.join(map(_as_markdown, cells))} |" for cells in _lines(grid)]
+        return "\n".join([lines[0], "|---" * len(grid[0]) + "|", *lines[1:]])
+
+    parts = [
+        f"## {_as_markdown(findings.table.title)}",
+        table(figure_grid(findings)),
+        table(claim_grid(findings)),
+        "\n".join(f"- {_as_markdown(note)}" for note in findings.notes),
+    ]
+    return "\n\n".join(parts) + "\n"
+
+
+def latex(findings: Findings) -> str:
+    """A fragment to \\input, which needs no package."""
+
+    def table(grid: Grid, caption: str, columns: str) -> str:
+        head, *body = (" & ".join(map(_as_latex, cells)) + r" \\" for cells in _lines(grid))
+        lines = [r"\begin{table*}", r"\centering\scriptsize", rf"\caption{{{_as_latex(caption)}}}"]
+        lines += [rf"\begin{{tabular}}{{{columns}}}", r"\hline", head, r"\hline", *body, r"\hline"]
+        return "\n".join([*lines, r"\end{tabular}", r"\end{table*}"])
+
+    figures, title = figure_grid(findings), findings.table.title
+    notes = (rf"\item {_as_latex(note)}" for note in findings.notes)
+    parts = [
+        table(figures, title, "l" * len(figures[0])),
+        table(claim_grid(findings), f"{title}: claims", r"p{.16\linewidth}lp{.24\linewidth}lll"),
+        "\n".join([r"\begin{itemize}", *notes, r"\end{itemize}"]),
+    ]
+    return "\n\n".join(parts) + "\n"
+
+
+def _lines(grid: Grid) -> list[list[str]]:
+    return [list(grid[0]), *(list(row.values()) for row in grid)]
+
+
+def _as_markdown(text: str) -> str:
+    return MARKDOWN.sub(r"\\\g<0>", " ".join(text.split()))
+
+
+def _as_latex(text: str) -> str:
+    return " ".join(text.split()).translate(LATEX)
+
+
+def _write_csv(records: Sequence[Mapping[str, Any]], path: Path) -> None:
+    with path.open("w", encoding="utf-8", errors="backslashreplace", newline="") as file:
+        writer = csv.DictWriter(file, list(records[0]))
+        writer.writeheader()
+        writer.writerows(records)

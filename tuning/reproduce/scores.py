@@ -1,0 +1,95 @@
+"""A model's scores item by item, as its run stores them, so that no row is scored twice."""
+
+import json
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, replace
+from typing import Any, Self
+
+import mlflow
+import numpy as np
+from mlflow import MlflowClient
+from mlflow.entities import Run
+from mlflow.exceptions import MlflowException
+
+from modeling.errors import UserError
+from modeling.metrics import text
+from modeling.metrics.intervals import Estimate, Evidence, ratio
+from pipelines import tracking
+from pipelines.results import Dataset, Result
+from tuning.reproduce.rounds import Key
+
+FILE = "scores.json"  # Its format has the version of the parent's record.
+TAG = "scores"
+
+
+@dataclass(frozen=True)
+class Scored:
+    model_uri: str
+    regime: str | None
+    datasets: dict[str, Dataset]
+    notes: list[str]
+    estimates: dict[str, Estimate]  # By split and metric, as in MLflow.
+    speed: float | None  # Training examples a second.
+    hardware: str | None  # The device, with its threads.
+
+    def log(self) -> None:
+        """To the active run."""
+        content = asdict(replace(self, estimates={}))
+        content["estimates"] = {key: _stored(one) for key, one in self.estimates.items()}
+        mlflow.log_text(json.dumps(content, separators=(",", ":")), FILE)
+
+    @classmethod
+    def of_result(
+        cls, result: Result, metrics: set[str], speed: float | None, hardware: str | None
+    ) -> Self:
+        estimates = {
+            f"{split}/{metric}": scores[metric]
+            for split, scores in result.scores.items()
+            for metric in sorted(metrics & scores.keys())
+        }
+        uri = f"runs:/{result.run_id}/checkpoints/{result.tags['checkpoint']}"
+        regime, data = result.regime and str(result.regime), result.data
+        return cls(uri, regime, data.datasets, data.notes, estimates, speed, hardware)
+
+    @classmethod
+    def of_run(cls, run: Run) -> Self:
+        try:
+            content = mlflow.artifacts.load_dict(f"{run.info.artifact_uri}/{FILE}")
+        except (MlflowException, OSError) as error:
+            raise UserError(
+                f"cannot read {FILE} of run {run.info.run_id} ({error}); delete that run, and "
+                "--resume scores its row again"
+            ) from error
+        parts: dict[str, Any] = {
+            "datasets": {split: Dataset(**one) for split, one in content["datasets"].items()},
+            "estimates": {key: _restored(key, one) for key, one in content["estimates"].items()},
+        }
+        return cls(**content | parts)
+
+
+def read_scored(client: MlflowClient, parent: Run) -> dict[Key, Scored]:
+    return {
+        tuple(json.loads(run.data.tags[TAG])): Scored.of_run(run)
+        for run in tracking.children(client, parent)
+        if TAG in run.data.tags and run.info.status == "FINISHED"
+    }
+
+
+def _stored(estimate: Estimate) -> dict[str, Any]:
+    evidence = estimate.evidence
+    assert evidence
+    return {
+        "interval": [estimate.value, estimate.low, estimate.high],
+        "is_share": estimate.is_share,
+        "statistics": evidence.statistics.T.tolist(),
+        "documents": evidence.documents.tolist(),
+        "yardstick": evidence.yardstick,
+    }
+
+
+def _restored(key: str, content: Mapping[str, Any]) -> Estimate:
+    score = text.SCORES.get(key.partition("/")[2].removeprefix("strict_"), ratio)
+    items = np.array(content["statistics"]).T, np.array(content["documents"])
+    value, low, high = content["interval"]
+    evidence = Evidence(*items, score, content["yardstick"])
+    return Estimate(value, low, high, content["is_share"], evidence)
