@@ -1,20 +1,15 @@
 task: cloze
-description: RoBERTa-base reads story and ending together, and learns from stories
+description: RoBERTa-large, tuned on MNLI, reads story and ending together and learns from labelled items
 model:
   kind: cross-encoder
 backbone:
-  name: FacebookAI/roberta-base
-  frozen_layers: 4
-stories:
-  limit: 4000
-negatives:
-  random: 0
-  renamed: 1
-  contrary: 1
-  antonym: 1
+  name: FacebookAI/roberta-large-mnli
+  frozen_layers: 18
+items:
+  train: true
 training:
   optimizer: adam
-  learning_rate: 0.00005
+  learning_rate: 0.00004
   schedule: linear
   clip_norm: 1
   batch_size: 16
@@ -22,5 +17,3 @@ training:
   validate_every: 1000
   keep_checkpoints: 1
   precision: mixed
-items:
-  train: true
