@@ -23,6 +23,10 @@ ROOT = Path(__file__).parents[1]
 FIXTURES = ROOT / "tests" / "fixtures"
 SMALL_ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
 QUICK = [f"--encoder.name={SMALL_ENCODER}", "--model.hidden_size=16", "--training.epochs=4"]
+REPORTS_PRESETS = (
+    *("gru", "lstm", "vanilla", "bigru", "gru-bahdanau", "gru-luong", "gru-shifted"),
+    *("attention-only", "tcnn"),
+)
 TINY = [  # For when only the mechanics matter.
     f"--data={FIXTURES}/v1/stories.jsonl",
     f"--valid={FIXTURES}/v1/items.jsonl",

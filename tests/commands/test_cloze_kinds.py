@@ -8,11 +8,12 @@ import pytest
 from mlflow.artifacts import load_text
 
 from pipelines.cloze import diagnostics
+from pipelines.configuration import bundled_presets
 from pipelines.model_folder import load_model
 from pipelines.readers import read_records
 from pipelines.registry import fetch_folder
 from tests.backbones import write_backbone
-from tests.support import CPU, FIXTURES, model_weights, same_weights
+from tests.support import CPU, FIXTURES, REPORTS_PRESETS, model_weights, same_weights
 
 V1 = FIXTURES / "v1"
 ITEMS, LSTM = V1 / "items.jsonl", V1 / "models/t1-t2-attention"
@@ -32,6 +33,7 @@ PRESETS = {
     "language-model": ("zero-shot", ["--backbone.name={llama}", "--training.precision=float32"]),
     "language-model-tuned": ("stories-only", ["--backbone.name={llama}", *TUNING]),
     "best": ("stories-only", ["--backbone.name={roberta}", *TUNING]),
+    "cross-encoder": ("stories-only", ["--backbone.name={roberta}", *TUNING]),
     "cross-encoder-labelled": ("cloze-labelled", ["--backbone.name={roberta}", *TUNING]),
 }
 
@@ -61,6 +63,12 @@ def result_of(thenwhat, words):
         return results[name]
 
     return train
+
+
+def test_no_preset_goes_untrained():
+    elsewhere = {*REPORTS_PRESETS, "gru-skip-thought"}
+    bundled = {one.name for one in bundled_presets() if one.task == "cloze"}
+    assert bundled == {f"cloze/{name}" for name in PRESETS.keys() | elsewhere}
 
 
 @pytest.mark.parametrize("name", PRESETS)

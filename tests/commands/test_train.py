@@ -7,9 +7,16 @@ import pytest
 import torch
 from mlflow.artifacts import download_artifacts
 
-from pipelines.configuration import bundled_presets
 from pipelines.sources import SAMPLE
-from tests.support import FIXTURES, QUICK, SMALL_ENCODER, TINY, model_weights, same_weights
+from tests.support import (
+    FIXTURES,
+    QUICK,
+    REPORTS_PRESETS,
+    SMALL_ENCODER,
+    TINY,
+    model_weights,
+    same_weights,
+)
 
 
 def test_a_run_records_how_it_was_made_and_how_it_did(store, trained):
@@ -54,7 +61,7 @@ def test_the_logged_configuration_is_a_preset_that_gives_the_same_model(thenwhat
     assert same_weights(model_weights(again["model_uri"]), model_weights(trained["model_uri"]))
 
 
-@pytest.mark.parametrize("preset", [p.name for p in bundled_presets() if p.task == "cloze"])
+@pytest.mark.parametrize("preset", [f"cloze/{name}" for name in REPORTS_PRESETS])
 def test_each_preset_trains_a_model_that_predicts_as_it_was_scored(thenwhat, preset):
     sizes = ["--model.filters=4", "--model.dense_size=4", "--negatives.shift_items=1"]
     result = thenwhat("train", "--preset", preset, *TINY, *sizes, "--json").json

@@ -7,6 +7,7 @@ from pipelines.cloze.config import ClozeConfig
 from pipelines.configuration import bundled_presets, flatten, resolve, settings_of
 from pipelines.job import plan_job
 from pipelines.sources import Sources
+from tests.support import REPORTS_PRESETS
 
 
 def settings(preset=None, **overrides):
@@ -32,12 +33,11 @@ def test_the_defaults_are_the_reports():
     }.items()  # fmt: skip
 
 
-def test_each_preset_differs_from_the_gru_as_its_row_does():
+def test_each_of_the_reports_presets_differs_from_the_gru_as_its_row_does():
     base = settings("cloze/gru")
     differences = {
-        preset.name: {k: v for k, v in settings(preset.name).items() if v != base[k]}
-        for preset in bundled_presets()
-        if preset.task == "cloze"
+        preset: {k: v for k, v in settings(preset).items() if v != base[k]}
+        for preset in (f"cloze/{name}" for name in (*REPORTS_PRESETS, "gru-skip-thought"))
     }
     assert differences == {
         "cloze/gru": {},
