@@ -36,7 +36,8 @@ def embedding(encoder: PretrainedEncoder | TrainedEncoder, sentences: Sequence[s
     if isinstance(encoder, TrainedEncoder):  # A worker may not reach the registry.
         return Chore(cache.label, shards, encoder.reader.save, _load_trained_encoder)
     pack = None if encoder.is_from_hub and not encoder.copy else encoder.save
-    return Chore(cache.label, shards, pack, partial(_load_encoder, encoder.name, encoder.revision))
+    load = partial(_load_encoder, encoder.name, encoder.revision, encoder.int8)
+    return Chore(cache.label, shards, pack, load)
 
 
 def parsing(parser: Parser, shards: Iterable[Shard]) -> Chore:
@@ -44,8 +45,11 @@ def parsing(parser: Parser, shards: Iterable[Shard]) -> Chore:
     return Chore("Parsing", shards, parser.save, load)
 
 
-def _load_encoder(name: str, revision: str, folder: Path | None, device: torch.device) -> Model:
-    return PretrainedEncoder(name, revision, device, folder).encode
+def _load_encoder(
+    name: str, revision: str, int8: bool, folder: Path | None, device: torch.device
+) -> Model:
+    encoder = PretrainedEncoder(name, revision, device, folder)
+    return (encoder.in_int8() if int8 else encoder).encode
 
 
 def _load_trained_encoder(folder: Path | None, device: torch.device) -> Model:

@@ -24,7 +24,8 @@ class Embedder:
 
     @classmethod
     def find(cls, config: EncoderConfig, device: torch.device) -> "Embedder":
-        return cls([_kind(is_trained_here(name)).find(name, device) for name in config.names])
+        encoders = [_kind(is_trained_here(name)).find(name, device) for name in config.names]
+        return cls(encoders).with_int8(config.int8)
 
     @classmethod
     def load(
@@ -40,9 +41,18 @@ class Embedder:
         ]
         return cls(encoders, use_cache)
 
+    def with_int8(self, wanted: bool) -> "Embedder":
+        """Encoders that were trained here are quick as they are, and stay so."""
+        if not wanted:
+            return self
+        encoders = [
+            one.in_int8() if isinstance(one, PretrainedEncoder) else one for one in self.encoders
+        ]
+        return Embedder(encoders, self.use_cache)
+
     @property
-    def exact_config(self) -> EncoderConfig:
-        return EncoderConfig(tuple(encoder.exact_name for encoder in self.encoders))
+    def exact_names(self) -> tuple[str, ...]:
+        return tuple(encoder.exact_name for encoder in self.encoders)
 
     @property
     def identity(self) -> str:

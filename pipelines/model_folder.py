@@ -65,9 +65,9 @@ def load_model(
         task = find_task(header["task"])
         for key in overrides or {}:
             require(
-                key.split(".")[0] in task.adjustable,
+                key in task.adjustable or key.split(".")[0] in task.adjustable,
                 f"{key} is not a setting that can change after training; a {header['task']} model "
-                f"takes {', '.join(f'{name}.*' for name in task.adjustable) or 'none'}",
+                f"takes {', '.join(one if '.' in one else f'{one}.*' for one in task.adjustable)}",
             )
         header["config"] = flatten(header["config"]) | dict(overrides or {})
         return task.predictor.load(folder, header, device, use_cache)

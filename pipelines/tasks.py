@@ -26,12 +26,14 @@ class Task:
     trainer: type[Trainer]
     predictor: type[Predictor]
     recipes: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)  # The default first.
-    adjustable: tuple[str, ...] = ()  # The sections that may change after training.
+    adjustable: tuple[str, ...] = ()  # The sections and keys that may change after training.
     diagnose: Callable[[Any, Result], None] = lambda *_: None  # Adds scores that a report needs.
 
 
 TASKS = {
-    "cloze": Task(ClozeConfig, ClozeTrainer, ClozePredictor, diagnose=diagnose),
+    "cloze": Task(
+        ClozeConfig, ClozeTrainer, ClozePredictor, adjustable=("encoder.int8",), diagnose=diagnose
+    ),
     "next": Task(
         NextConfig,
         NextTrainer,

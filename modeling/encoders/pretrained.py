@@ -6,12 +6,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Self
 
 import torch
 from torch import Tensor
 
 from modeling.batching import by_length
+from modeling.encoders.int8 import quantise
 from modeling.errors import require
 from modeling.pretrained import Pretrained
 
@@ -26,6 +27,7 @@ log = logging.getLogger(__name__)
 @dataclass(frozen=True)
 class EncoderConfig:
     name: tuple[str, ...] | str = "sentence-transformers/all-mpnet-base-v2"
+    int8: bool = False
 
     def __post_init__(self) -> None:
         require(bool(self.names) and all(self.names), "encoder.name must name an encoder")
@@ -40,6 +42,16 @@ class PretrainedEncoder(Pretrained):
 
     role = "encoder"
     requirements = ("sentence-transformers", "transformers")
+    int8 = False
+
+    def in_int8(self) -> Self:
+        quick = type(self)(self.name, self.revision, self.device, self.copy)
+        quick.int8 = True
+        return quick
+
+    @property
+    def identity(self) -> str:
+        return super().identity + ("+int8" if self.int8 else "")
 
     def encode(self, sentences: Sequence[str]) -> Tensor:
         """[sentences, width], in float32 on the CPU."""
@@ -61,7 +73,8 @@ class PretrainedEncoder(Pretrained):
         if self.copy:
             shutil.copytree(self.copy, folder, dirs_exist_ok=True)
         else:
-            self._model.save(str(folder), create_model_card=False)
+            model = self._load() if self.int8 else self._model
+            model.save(str(folder), create_model_card=False)
 
     def _token_counts(self, sentences: Sequence[str]) -> list[int]:
         tokenizer, limit = self._model.tokenizer, self._model.max_seq_length
@@ -74,6 +87,12 @@ class PretrainedEncoder(Pretrained):
 
     @cached_property
     def _model(self) -> "SentenceTransformer":
+        model = self._load()
+        if self.int8:
+            quantise(model.float(), self.device)
+        return model
+
+    def _load(self) -> "SentenceTransformer":
         from sentence_transformers import SentenceTransformer
 
         with self.loading() as (place, revision):

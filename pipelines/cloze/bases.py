@@ -122,13 +122,14 @@ class Vectors(Basis):
         device: torch.device,
         use_cache: bool,
     ) -> Self:
-        return cls(Embedder.load(folder, header["encoders"], device, use_cache), device)
+        embedder = Embedder.load(folder, header["encoders"], device, use_cache)
+        return cls(embedder.with_int8(config.encoder.int8), device)
 
     def save(self, folder: Path, self_contained: bool, bundle: bool) -> dict[str, Any]:
         return {"encoders": self.embedder.save(folder, self_contained, bundle)}
 
     def exact(self, config: ClozeConfig) -> ClozeConfig:
-        return replace(config, encoder=self.embedder.exact_config)
+        return replace(config, encoder=replace(config.encoder, name=self.embedder.exact_names))
 
     @property
     def revisions(self) -> dict[str, str]:

@@ -33,6 +33,10 @@ class ClozeConfig:
         else:
             require(bool(self.backbone.name), f"a {kind} model needs a backbone.name")
         require(
+            traits.stands_on == "vectors" or not self.encoder.int8,
+            f"a {kind} model has no sentence encoder, so it takes no encoder.int8",
+        )
+        require(
             bool(traits.learns_by) or not self.items.train,
             f"a {kind} model is not trained, so it takes no items.train",
         )
@@ -75,7 +79,13 @@ class ClozeConfig:
         stands_on, learns_by, _ = self.model.traits
         return (
             (self.stories, self.items, self.shift_items, bool(learns_by)),
-            (stands_on, self.encoder.names, self.backbone.name, self.backbone.layers),
+            (
+                stands_on,
+                self.encoder.names,
+                self.encoder.int8,
+                self.backbone.name,
+                self.backbone.layers,
+            ),
             (tuple(self.pool_sizes.items()), self.negatives.writer),
             stands_on == "language-model" and self.training.precision,
         )

@@ -158,7 +158,7 @@ def _inherit(start: ClozePredictor, config: ClozeConfig, device: torch.device) -
         trained.model.traits.learns_by == "gradient",
         f"a {trained.model.kind} model does not learn step by step, so --init-from cannot take it",
     )
-    fixed = ("model.", "backbone.layers", "backbone.frozen_layers")
+    fixed = ("model.", "encoder.int8", "backbone.layers", "backbone.frozen_layers")
     require_same(config, trained, fixed, FREE)
     names = [(one.encoder.names, one.backbone.name) for one in (config, trained)]
     if names[0] != names[1] and start.basis.find(config, device).revisions != start.basis.revisions:

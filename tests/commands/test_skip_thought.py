@@ -109,7 +109,7 @@ def test_compare_and_promote_go_by_perplexity(thenwhat, uni, bi):
     found = thenwhat("compare", "--models", uni["model_uri"], bi["model_uri"], *data).json
     assert found["differences"][0]["metric"] == "perplexity"
     assert thenwhat("promote", "--model", uni["model_uri"], *data).json["promoted"]
-    assert embedder("models:/uni-skip@champion").exact_config.names == (uni["model_uri"],)
+    assert embedder("models:/uni-skip@champion").exact_names == (uni["model_uri"],)
 
 
 def test_the_reports_model_pins_and_contains_its_encoders(thenwhat, uni, bi, tmp_path, monkeypatch):

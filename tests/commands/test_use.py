@@ -5,7 +5,7 @@ import pytest
 
 from pipelines import questions
 from pipelines.sources import SAMPLE
-from tests.support import write_rows
+from tests.support import SMALL_ENCODER, write_rows
 
 ITEMS = [
     {"id": "short", "context": ["Tom was thirsty."], "endings": ["He drank.", "null"]},
@@ -94,7 +94,7 @@ def test_a_bad_row_leaves_an_earlier_output_as_it_was(thenwhat, model, tmp_path,
         (["--ending", "A.", "--ending", "B."], "the context needs 1 to 100 sentences"),
         (["--context", "a" * 1001, "--ending", "A.", "--ending", "B."], "over the limit"),
         (["--context", "Eva ran.", "--ending", "A.", "--ending", "caf\udce9"], "half a character"),
-        (["--input", "sample", "--decoding.beam_size", "2"], "a cloze model takes none"),
+        (["--input", "sample", "--decoding.beam_size", "2"], "a cloze model takes encoder.int8"),
         (["--input", SAMPLE / "stories.csv"], "holds whole stories"),
         (["--input", "sample", "--format", "csv"], "use one of jsonl, labels"),
         (["--input", "sample", "--output", "absent/out.txt"], "there is no folder"),
@@ -115,3 +115,16 @@ def test_a_wrong_store_is_named_and_not_created(thenwhat, model, tmp_path, monke
     assert not list(tmp_path.iterdir())
     monkeypatch.setenv("MLFLOW_TRACKING_URI", "nonsense://x")
     assert "check MLFLOW_TRACKING_URI" in thenwhat("evaluate", *model).refusal
+
+
+def test_int8_can_be_turned_on_after_training_and_is_kept_from_training(thenwhat, trained):
+    def shares(model, *words):
+        rows = thenwhat("predict", "--model", model["model_uri"], "--input=sample", *words).rows
+        return [row["probabilities"][0] for row in rows]
+
+    exact, quick = shares(trained), shares(trained, "--encoder.int8=true")
+    assert quick != exact and quick == pytest.approx(exact, abs=0.05)
+    cosine = ["--preset=cloze/cosine", f"--encoder.name={SMALL_ENCODER}", "--items.valid_limit=9"]
+    model = thenwhat("train", *cosine, "--encoder.int8=true", "--json").json
+    assert shares(model) == shares(model, "--encoder.int8=true")
+    assert shares(model) != shares(model, "--encoder.int8=false")

@@ -39,6 +39,18 @@ def test_several_encoders_are_concatenated_and_cached_apart(empty_cache):
     torch.testing.assert_close(both.vectors(SENTENCES), torch.cat(parts, 1))
 
 
+def test_int8_vectors_are_close_and_cached_apart(empty_cache, tmp_path):
+    exact, quick = (Embedder.find(EncoderConfig(SMALL_ENCODER, on), CPU) for on in (False, True))
+    assert exact.store(SENTENCES) == quick.store(SENTENCES) == 4
+    cosines = (exact.vectors(SENTENCES) * quick.vectors(SENTENCES)).sum(1)
+    assert cosines.min() > 0.98 and cosines.max() < 0.99999
+
+    # A bundle holds the weights as they came, so that int8 can be turned off again.
+    entries = quick.save(tmp_path, self_contained=True, bundle=True)
+    bundled = Embedder.load(tmp_path, entries, CPU, use_cache=False)
+    torch.testing.assert_close(bundled.vectors(SENTENCES), exact.vectors(SENTENCES))
+
+
 def test_a_hub_encoder_is_one_revision_however_it_is_named():
     found = PretrainedEncoder.find(SMALL_ENCODER, CPU)
     assert len(found.revision) == 40
