@@ -130,10 +130,9 @@ def labelled_splits(sources: Sources, config: ItemsConfig) -> Splits:
 
 def _read_scored(sources: Sources) -> tuple[dict[str, LabelledItems], DataSummary]:
     require_stories(sources.train, sources.valid, sources.test)
-    summary = DataSummary(notes=notes_on(sources.train, sources.valid, sources.test))
     given = {"valid": sources.valid, "test": sources.test}
     scored = {split: LabelledItems.read(source, split) for split, source in given.items() if source}
-    return scored, summary
+    return scored, DataSummary()
 
 
 def _enter(
@@ -156,6 +155,7 @@ def _enter(
         )
     scored = dict(sorted((scored | {"valid": valid}).items(), reverse=True))
     summary.datasets |= {split: labelled.dataset for split, labelled in scored.items()}
+    summary.notes[:0] = notes_on(*(dataset.source for dataset in summary.datasets.values()))
     if any(labelled.sampled for labelled in scored.values()):
         summary.notes.append(SAMPLED_NOTE)
     return scored

@@ -3,7 +3,13 @@ from collections import Counter
 import pytest
 
 from modeling.errors import UserError
-from pipelines.cloze.splits import ItemsConfig, StoriesConfig, labelled_splits, make_splits
+from pipelines.cloze.splits import (
+    ItemsConfig,
+    StoriesConfig,
+    labelled_splits,
+    make_splits,
+    untrained_splits,
+)
 from pipelines.sources import Sources
 from tests.support import write_rows
 
@@ -131,3 +137,13 @@ def test_labelled_items_are_trained_on_or_chosen_on_or_tested_on(tmp_path, given
     assert list(map(len, contexts)) == [9, 9, 7]
     assert len(set.union(*contexts)) == 25
     assert splits.summary.counts["items_also_in_test"] == 4
+
+
+def test_the_sample_goes_unmentioned_where_nothing_of_it_is_used(tmp_path):
+    valid = write_rows(tmp_path / "valid.jsonl", items(20))
+    sources = Sources.of(None, valid, write_rows(tmp_path / "test.jsonl", items(20, 25)))
+    for splits in (
+        untrained_splits(sources, StoriesConfig(), None),
+        labelled_splits(sources, ItemsConfig(train=True)),
+    ):
+        assert not any("bundled sample" in note for note in splits.summary.notes)
