@@ -10,7 +10,6 @@ from torch import Tensor
 from torch.nn import functional
 
 from modeling.cloze.examples import PADDING, Examples, TrainingData
-from modeling.cloze.mining import Miner
 from modeling.errors import require
 from modeling.seeds import generator
 
@@ -33,7 +32,6 @@ class NegativesConfig:
     antonym: int = 0
     negated: int = 0
     lm: int = 0
-    hard: int = 0
     shared: int = 0  # Random endings that the stories of a batch have in common.
     pool_size: int = 4
     writer: str | None = None  # The next-sentence model behind `lm`.
@@ -51,10 +49,6 @@ class NegativesConfig:
             f"negatives.pool_size must be between 1 and {MAX_POOL_SIZE}",
         )
         require(
-            self.hard <= self.neighbours,
-            "negatives.hard are chosen among negatives.neighbours, so they cannot be more",
-        )
-        require(
             not self.lm or bool(self.writer),
             "negatives.lm needs a next-sentence model as negatives.writer, such as "
             "models:/next-sentence/1",
@@ -67,7 +61,7 @@ class NegativesConfig:
 
     @property
     def counts(self) -> dict[str, int]:
-        return {kind: getattr(self, kind) for kind in (*SAMPLERS, "hard")}
+        return {kind: getattr(self, kind) for kind in SAMPLERS}
 
 
 def draw_unlike(groups: np.ndarray, count: int, rng: np.random.Generator) -> np.ndarray:
@@ -87,10 +81,7 @@ def draw_unlike(groups: np.ndarray, count: int, rng: np.random.Generator) -> np.
 class WrongEndings:
     """Draws rows of the table, [stories, count], for each kind of wrong ending."""
 
-    def __init__(
-        self, data: TrainingData, config: NegativesConfig, seed: int, miner: Miner | None = None
-    ) -> None:
-        self.miner = miner
+    def __init__(self, data: TrainingData, config: NegativesConfig, seed: int) -> None:
         self.data = data
         self.config = config
         self.seed = seed
@@ -101,9 +92,8 @@ class WrongEndings:
         """The stories, each with its true ending first and then the wrong ones by kind."""
         if self.data.labelled:
             return self.data.stories
-        samplers = SAMPLERS | {"hard": partial(WrongEndings.hard, epoch=epoch)}
         drawn = [
-            samplers[kind](self, count, generator(self.seed, kind, epoch))
+            SAMPLERS[kind](self, count, generator(self.seed, kind, epoch))
             for kind, count in self.config.counts.items()
             if count
         ]
@@ -131,13 +121,6 @@ class WrongEndings:
 
     def pooled(self, count: int, rng: np.random.Generator, kind: str) -> np.ndarray:
         return self._among(self.data.pools[kind].numpy(), count, rng)
-
-    def hard(self, count: int, rng: np.random.Generator, epoch: int) -> np.ndarray:
-        """Among the near ones. In the first epoch, the model has learnt nothing to choose by."""
-        if not epoch or not self.miner:
-            return self.near(count, rng)
-        rows = torch.from_numpy(self.near(self.config.neighbours, rng))
-        return self.miner.hardest(Examples(self.data.stories.context, rows), count, epoch).numpy()
 
     def shifted(self, count: int, rng: np.random.Generator) -> np.ndarray:
         return self.true[:, None].repeat(count, 1)

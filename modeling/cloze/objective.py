@@ -1,14 +1,12 @@
 """What the training loop needs to teach a scorer: batches, a loss and a validation score."""
 
 from dataclasses import dataclass, replace
-from pathlib import Path
 
 import torch
 from torch import Tensor
 from torch.nn import functional
 
 from modeling.cloze.examples import PADDING, Examples, TrainingData
-from modeling.cloze.mining import Miner
 from modeling.cloze.negatives import NegativesConfig, WrongEndings
 from modeling.cloze.scorer import Scorer
 from modeling.cloze.texts import TextScorer
@@ -24,7 +22,7 @@ class RankedBatch(Examples):
 
 
 class ClozeObjective:
-    """Of a scorer of vectors. Mined endings are kept in `folder`."""
+    """Of a scorer of vectors."""
 
     def __init__(
         self,
@@ -34,7 +32,6 @@ class ClozeObjective:
         batch_size: int,
         seed: int,
         loss: str = "binary",
-        folder: Path | None = None,
     ) -> None:
         self.scorer = scorer
         self.device = next(scorer.parameters()).device
@@ -42,8 +39,7 @@ class ClozeObjective:
         self.batch_size = batch_size
         self.seed = seed
         self.loss_of = LOSSES[loss]
-        miner = Miner(lambda items: scorer.score(self.data.table, items), folder)
-        self.wrong_endings = WrongEndings(self.data, negatives, seed, miner)
+        self.wrong_endings = WrongEndings(self.data, negatives, seed)
         self.shared = 0 if data.labelled else negatives.shared
         self.wording = data.wording.to(self.device)
         self.offsets = None if data.shift is None else self.wrong_endings.offsets().to(self.device)

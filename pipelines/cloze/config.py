@@ -41,10 +41,8 @@ class ClozeConfig:
             f"a {kind} model is not trained, so it takes no items.train",
         )
         if self.samples_endings:
-            by_gradient = traits.learns_by == "gradient"
             takes = {
-                "shifted": by_gradient and traits.stands_on == "vectors",
-                "hard": by_gradient,
+                "shifted": traits.learns_by == "gradient" and traits.stands_on == "vectors",
                 "shared": kind == "ranker",
             }
             for name, taken in takes.items():
@@ -69,7 +67,7 @@ class ClozeConfig:
         """The kinds of wrong endings to write before training, with the number for each story."""
         negatives, counts = self.negatives, self.negatives.counts
         sizes = {kind: max(negatives.pool_size, counts[kind]) for kind in POOLED if counts[kind]}
-        if self.model.traits.stands_on != "vectors" and (negatives.near or negatives.hard):
+        if self.model.traits.stands_on != "vectors" and negatives.near:
             sizes["near"] = max(negatives.neighbours, negatives.near)
         return sizes if self.samples_endings else {}
 

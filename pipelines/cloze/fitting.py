@@ -66,7 +66,6 @@ class PreparedCloze:
             config.training.batch_size,
             config.seed,
             config.model.traits.loss,
-            folder,
         )
         yield from train(scorer, objective, config.training, config.seed, checkpoints)
 

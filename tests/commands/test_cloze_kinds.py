@@ -131,7 +131,7 @@ def test_a_registered_model_outlives_the_folder_that_it_stands_on(
 def test_a_stopped_cross_encoder_goes_on_to_the_same_weights(
     thenwhat, words, stop_after_a_checkpoint
 ):
-    longer = ["--training.epochs=3", "--negatives.hard=1", "--negatives.neighbours=3"]
+    longer = ["--training.epochs=3", "--negatives.near=1", "--negatives.neighbours=3"]
     settings = [*words("best"), *longer, "--model.dropout=0.1"]
     whole = thenwhat("train", *settings, "--json").json
     resumed = thenwhat("train", "--resume", stop_after_a_checkpoint(*settings), "--json").json

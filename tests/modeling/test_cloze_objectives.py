@@ -1,4 +1,4 @@
-"""The ranker's softmax, labelled items, mined endings and the regressions."""
+"""The ranker's softmax, labelled items, pooled endings and the regressions."""
 
 from dataclasses import replace
 
@@ -14,7 +14,7 @@ from modeling.cloze.regression import solve
 from modeling.cloze.scorer import Scorer, ScorerConfig
 from modeling.cloze.style import StyleScorer
 from modeling.training import TrainingConfig, train
-from tests.support import same_weights, topical_data
+from tests.support import topical_data
 
 DATA = topical_data()
 
@@ -69,31 +69,6 @@ def test_a_story_draws_from_its_own_pool_or_else_at_random():
     assert sorted(drawn[0, 1:].tolist()) == [1, 2]
     assert torch.isin(drawn[1:], DATA.stories.endings).all()
     assert (drawn[:, 1:] != drawn[:, :1]).all()
-
-
-def test_hard_endings_are_the_near_ones_that_the_model_now_likes_best():
-    scorer = scorer_of("gru")
-    near = WrongEndings(DATA, NegativesConfig(0, near=5, neighbours=5), 0).for_epoch(0)
-    hard = ClozeObjective(scorer, DATA, NegativesConfig(0, hard=1, neighbours=5), 50, 0)
-    for epoch in (1, 2):
-        best = scorer.score(DATA.vectors, near)[:, 1:].argmax(1, keepdim=True)
-        mined = hard.wrong_endings.for_epoch(epoch).endings[:, 1:]
-        assert torch.equal(mined, near.endings[:, 1:].gather(1, best))
-        scorer.output.weight.data.neg_()
-
-
-def test_a_run_that_stops_within_an_epoch_keeps_that_epoch_s_hard_endings(tmp_path):
-    def run(folder, stop=None):
-        scorer = scorer_of("gru")
-        config = TrainingConfig(learning_rate=0.01, batch_size=50, epochs=2, validate_every=4)
-        objective = ClozeObjective(scorer, DATA, NegativesConfig(1, hard=2), 50, 0, folder=folder)
-        for progress in train(scorer, objective, config, 0, Checkpoints(folder)):
-            if progress.step == (stop or 16):
-                break
-        return scorer.state_dict()
-
-    run(tmp_path / "stopped", stop=12)
-    assert same_weights(run(tmp_path / "stopped"), run(tmp_path / "whole"))
 
 
 def test_the_cosine_is_that_of_the_ending_and_the_mean_context():

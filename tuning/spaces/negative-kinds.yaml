@@ -8,7 +8,6 @@ parameters:
       random: {negatives: {random: 3}}
       backward: {negatives: {random: 2, backward: 1}}
       near: {negatives: {random: 2, near: 1}}
-      hard: {negatives: {random: 2, hard: 1}}
       renamed: {negatives: {random: 2, renamed: 1}}
       contrary: {negatives: {random: 2, contrary: 1}}
       antonym: {negatives: {random: 2, antonym: 1}}
