@@ -25,6 +25,7 @@ PRESETS = {
     "linear": ("cloze-labelled", VECTORS),
     "ending-only": ("cloze-labelled", []),
     "ranker": ("stories-only", [*VECTORS, "--training.epochs=2"]),
+    "gru-antonym": ("stories-only", [*VECTORS, "--training.epochs=2"]),
     "gru-roemmele-mix": (
         "stories-only",
         [*VECTORS, "--training.epochs=2", f"--negatives.writer={LSTM}"],
