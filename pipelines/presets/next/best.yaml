@@ -1,0 +1,18 @@
+task: next
+description: A small next/t1-t2-pointer that writes the consensus of its samples
+system:
+  name: t1-t2
+  context: 2
+  subwords: 8000
+model:
+  hidden_size: 192
+  attention: true
+  attention_size: 32
+  pointer: true
+training:
+  epochs: 10
+  steps: 2000
+decoding:
+  max_tokens: 80
+  unknown: false
+  consensus: 32
