@@ -70,8 +70,11 @@ class Transformer(nn.Module):
         layers[frozen_layers:].requires_grad_(True)
         learning = set(layers[frozen_layers:].modules())
         for part in self.modules():
+            share = dropout if part in learning else 0.0
             if isinstance(part, nn.Dropout):
-                part.p = dropout if part in learning else 0
+                part.p = share
+            elif isinstance(getattr(part, "attention_dropout", None), float):
+                vars(part)["attention_dropout"] = share  # The only dropout of Llama and its kin.
 
     def save(self, folder: Path) -> None:
         hide_loading_bar()

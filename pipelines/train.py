@@ -83,7 +83,7 @@ def resume(run_id: str, device: str = "auto", ray_address: str | None = None) ->
         job, inputs = workspace.read()
         start = load_model(workspace.start, workers.device) if job.init_from else None
         trainer = job.trainer(workers.device, start)
-        require_unchanged(trainer, inputs, run_id)
+        require_unchanged(inputs_of(trainer), inputs, run_id)
         links = {"resumed_from": stopped_id, "first_run": workspace.run_id}
         with tracking.open_run(_tags(job, trainer) | links) as new_id:
             for run in (stopped, *tracking.children(client, stopped)):

@@ -65,12 +65,15 @@ class Trainer(Protocol):
 
 def inputs_of(trainer: Trainer) -> dict[str, str]:
     """The digests and revisions that a resumed run must find unchanged."""
-    digests = {f"{split} data": data.digest for split, data in trainer.summary.datasets.items()}
-    return digests | trainer.revisions
+    return digests_of(trainer.summary) | trainer.revisions
 
 
-def require_unchanged(trainer: Trainer, inputs: Mapping[str, str], run_id: str) -> None:
-    changed = [key for key, value in inputs_of(trainer).items() if inputs.get(key) != value]
+def digests_of(summary: DataSummary) -> dict[str, str]:
+    return {f"{split} data": data.digest for split, data in summary.datasets.items()}
+
+
+def require_unchanged(now: Mapping[str, str], before: Mapping[str, str], run_id: str) -> None:
+    changed = [key for key, value in now.items() if before.get(key) != value]
     require(
         not changed,
         f"the {' and the '.join(changed)} changed since run {run_id} began; "

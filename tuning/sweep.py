@@ -69,7 +69,7 @@ def resume(
     record = read_record(client, run_id, "tune", "sweep")
     plan, placement = Plan.from_json(record), placement.over(record["placement"])
     with reopened(client, run_id), _joined(plan, placement, check_plan(plan)) as (data, share):
-        require_unchanged(data.first, record["inputs"], run_id)
+        require_unchanged(inputs_of(data.first), record["inputs"], run_id)
         result = _carry_out(client, run_id, data, share, minutes or plan.search.minutes, output)
     Workspace(run_id).remove()
     return result

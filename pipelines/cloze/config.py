@@ -11,6 +11,7 @@ from modeling.encoders.pretrained import EncoderConfig
 from modeling.errors import require
 from modeling.training import TrainingConfig
 from pipelines.cloze.splits import ItemsConfig, StoriesConfig
+from pipelines.configuration import flatten, settings_of
 
 
 @dataclass(frozen=True)
@@ -57,6 +58,25 @@ class ClozeConfig:
     def samples_endings(self) -> bool:
         """Whether it learns from stories, which need wrong endings."""
         return bool(self.model.traits.learns_by) and not self.items.train
+
+    @property
+    def unused_settings(self) -> list[str]:
+        """Changed to no effect. They are not refused, since a sweep over kinds shares settings."""
+        stands_on, learns_by, _ = self.model.traits
+        is_used = {
+            ("encoder.", "model.input_dropout"): stands_on == "vectors",
+            ("backbone.layers", "backbone.frozen"): stands_on in ("encoder", "language-model"),
+            ("likelihood.",): stands_on in ("language-model", "next-model"),
+            ("model.read_once",): stands_on == "encoder",
+            ("model.loss", "model.dropout"): learns_by == "gradient",
+            ("model.penalty",): learns_by == "regression",
+            ("negatives.", "stories.limit"): self.samples_endings,
+        }
+        idle = tuple(start for starts, used in is_used.items() if not used for start in starts)
+        own, defaults = (flatten(settings_of(one)) for one in (self, ClozeConfig()))
+        return [
+            key for key, value in own.items() if key.startswith(idle) and value != defaults[key]
+        ]
 
     @property
     def shift_items(self) -> int:

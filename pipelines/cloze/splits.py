@@ -171,7 +171,8 @@ def _read_stories(source: str) -> list[Story]:
         if not isinstance(record, Story):
             raise UserError(
                 f"{source} holds cloze items, and --data takes stories with their true ending; "
-                "pass cloze items as --valid or --test, or learn from them with --items.train true"
+                "pass cloze items as --valid or --test. A model that learns can also train on "
+                "them, with --items.train true"
             )
         stories.append(record)
     return stories

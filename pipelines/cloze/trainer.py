@@ -51,8 +51,10 @@ class ClozeTrainer:
             negatives = replace(config.negatives, writer=self.writer.exact_name)
             self.config = replace(self.config, negatives=negatives)
             self.revisions["writer"] = self.writer.identity
-        self.splits = splits = _splits(config, sources)
+        self.splits = splits = splits_for(config, sources)
         self.summary = splits.summary
+        if unused := config.unused_settings:
+            self.summary.notes.append(f"This model makes no use of {', '.join(unused)}.")
 
         self.learnt: list[Story | ClozeItem] = [*splits.stories, *splits.items, *splits.shift_items]
         self.regime = Regime.joint(
@@ -134,7 +136,7 @@ class ClozeTrainer:
         return read_pools(self.splits.stories, self.config.pool_sizes, self.writer)
 
 
-def _splits(config: ClozeConfig, sources: Sources) -> Splits:
+def splits_for(config: ClozeConfig, sources: Sources) -> Splits:
     if config.items.train:
         return labelled_splits(sources, config.items)
     if config.samples_endings:

@@ -154,6 +154,16 @@ def test_labels_can_follow_stories(thenwhat, result_of):
     )
 
 
+def test_a_writer_that_was_saved_with_a_beam_still_samples(thenwhat, words, tmp_path):
+    header = shutil.copytree(LSTM, tmp_path / "writer") / "config.json"
+    content = json.loads(header.read_text())
+    content["config"]["decoding"] |= {"beam_size": 3, "n_best": 2}
+    header.write_text(json.dumps(content))
+    settings = [*words("gru-roemmele-mix"), f"--negatives.writer={header.parent}"]
+    counts = thenwhat("preprocess", *settings, "--json").json["counts"]
+    assert counts["stories_without_lm_endings"] < 24
+
+
 def test_a_pool_is_written_and_embedded_once(thenwhat, empty_cache):
     command = ["preprocess", *VECTORS, "--stories.limit=40", "--json"]
     thenwhat(*command)

@@ -2,7 +2,12 @@
 
 import pytest
 
+from pipelines.sources import Sources
+from pipelines.workers import choose_workers
+from tests.support import FIXTURES
 from thenwhat import UserError, reproduce
+from tuning.reproduce import run
+from tuning.reproduce.plan import plan_reproduction
 
 
 @pytest.mark.parametrize(
@@ -23,6 +28,17 @@ from thenwhat import UserError, reproduce
 )
 def test_a_mistake_is_refused_before_ray_starts(thenwhat, words, message):
     assert message in thenwhat("reproduce", *words.split()).refusal
+
+
+def test_data_is_read_and_pinned_even_where_every_row_waits_for_an_encoder():
+    def inputs(valid):
+        sources = Sources.of(None, valid)
+        plan = plan_reproduction("cloze", "paper", {}, sources, "sample")
+        return run._read_data(plan, choose_workers("cpu", None))
+
+    with pytest.raises(UserError, match=r"lower negatives.shift_items"):
+        inputs(str(FIXTURES / "v1/items.jsonl"))
+    assert "shift data" in inputs(None)["gru-shifted"]
 
 
 def test_python_takes_a_table_or_a_run_to_resume():

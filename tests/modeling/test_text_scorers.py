@@ -123,3 +123,13 @@ def test_nothing_that_is_remembered_is_computed_again():
     assert memory([["a"], ["a"]], [["x", "y"], ["x"]]) == ["ax", "ay", "ax"]
     assert memory([["b"], ["a"]], [["x"], ["y"]]) == ["bx", "ay"]
     assert asked == [([("a",)], [["x", "y"]]), ([("b",)], [["x"]])]
+
+
+@pytest.mark.parametrize("kind", ["roberta", "llama"])
+@pytest.mark.parametrize("dropout", [0, 0.5])
+def test_dropout_acts_in_any_layout_and_only_if_asked_for(tmp_path, kind, dropout):
+    transformer = tiny_transformer(tmp_path, kind)
+    transformer.prepare_for_training(frozen_layers=1, dropout=dropout)
+    tokens = torch.tensor(transformer.tokens(["It began to rain."]))
+    first, second = (transformer.train().model.base_model(tokens)[0] for _ in range(2))
+    assert torch.equal(first, second) == (not dropout)

@@ -60,6 +60,16 @@ def test_each_of_the_reports_presets_differs_from_the_gru_as_its_row_does():
     }
 
 
+def test_settings_that_a_kind_does_not_use_are_named():
+    def unused(preset, overrides):
+        return plan_job(preset, overrides, Sources.of(None)).config.unused_settings
+
+    assert not any(unused(one.name, {}) for one in bundled_presets() if one.task == "cloze")
+    changes = {"stories.limit": 9, "encoder.name": "mine", "backbone.layers": 20}
+    assert unused("cloze/best", changes) == ["encoder.name"]
+    assert unused("cloze/linear", changes) == ["stories.limit", "backbone.layers"]
+
+
 def test_overrides_win_over_a_preset_file(tmp_path):
     path = tmp_path / "mine.yaml"
     path.write_text("task: cloze\ntraining: {epochs: 2, learning_rate: 1e-2, patience: 4}\nseed: 7")

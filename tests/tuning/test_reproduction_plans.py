@@ -67,11 +67,12 @@ def test_the_paper_budget_is_the_published_recipe():
 
 
 def test_settings_reach_every_row_but_not_what_a_row_varies():
-    settings = {"encoder": {"name": "mine"}, "seed": 5}
+    settings = {"encoder": {"name": "mine"}, "seed": 5, "negatives.random": 3}
     plan = plan_reproduction("cloze", None, settings, Sources.of("a.csv"), "books.txt", seeds=2)
     assert plan.budget == "cpu" and plan.models["lstm"].seeds == 2
     lstm = plan.job("lstm", 1).config
     assert (lstm.encoder.names, lstm.seed) == (("mine",), 6)
+    assert (lstm.negatives.random, plan.job("gru-shifted").config.negatives.random) == (3, 0)
     uris = {"uni-skip": "runs:/1/u", "bi-skip": "runs:/2/b"}
     assert plan.job("gru-bi-skip", 0, uris).config.encoder.names == ("runs:/2/b",)
     assert plan.job("bi-skip").sources == Sources.of("books.txt")

@@ -34,7 +34,7 @@ MODELS = {
     "gru-both-skips": Entry("cloze/gru", {"encoder.name": [UNI, BI]}),
     "gru-uni-skip": Entry("cloze/gru", {"encoder.name": [UNI]}),
     "gru-bi-skip": Entry("cloze/gru", {"encoder.name": [BI]}),
-    "gru-shifted": Entry("cloze/gru-shifted"),
+    "gru-shifted": Entry("cloze/gru-shifted", {"negatives.random": 0, "negatives.shifted": 1}),
     "attention-only": Entry("cloze/attention-only"),
     "vanilla": Entry("cloze/vanilla"),
     "cosine": Entry("cloze/cosine", is_baseline=True),

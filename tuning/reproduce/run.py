@@ -9,7 +9,8 @@ from mlflow import MlflowClient
 
 from modeling.errors import require
 from pipelines import tracking
-from pipelines.trainer import Trainer, inputs_of, require_unchanged
+from pipelines.cloze.trainer import splits_for
+from pipelines.trainer import digests_of, inputs_of, require_unchanged
 from pipelines.workers import Workers
 from pipelines.workspace import Workspace
 from tuning.placement import Placement
@@ -27,7 +28,7 @@ def start(plan: Reproduction, placement: Placement, output: str | None = None) -
     _check_output(output)
     client = tracking.connect()
     with placement.joined() as workers:
-        inputs = {name: inputs_of(one) for name, one in _read_data(plan, workers).items()}
+        inputs = _read_data(plan, workers)
         tags = {
             "mlflow.runName": f"reproduce {plan.name}",
             "verb": "reproduce",
@@ -52,7 +53,7 @@ def resume(run_id: str, placement: Placement, output: str | None = None) -> Conc
     plan, placement = Reproduction.from_json(record), placement.over(record["placement"])
     with reopened(client, run_id), placement.joined() as workers:
         for name, inputs in record["inputs"].items():
-            require_unchanged(plan.job(name).trainer(workers.device), inputs, run_id)
+            require_unchanged(_inputs(plan, name, workers), inputs, run_id)
         conclusion = _carry_out(plan, client, run_id, workers, placement, output)
     Workspace(run_id).remove()
     return conclusion
@@ -72,21 +73,24 @@ def _carry_out(
     return conclude(plan, filling.scored, filling.failures, run_id, output)
 
 
-def _read_data(plan: Reproduction, workers: Workers) -> dict[str, Trainer]:
-    """A model for each distinct setting of the data, so that a mistake shows before any training.
-
-    Those whose encoder is yet to be trained must wait for it.
-    """
-    jobs = [plan.job(name) for name, model in plan.models.items() if not model.encoders]
-    distinct = {job.config.data_settings: job for job in jobs}
-    trainers = {job.name: job.trainer(workers.device) for job in distinct.values()}
-    splits = {split for trainer in trainers.values() for split in trainer.summary.datasets}
+def _read_data(plan: Reproduction, workers: Workers) -> dict[str, dict[str, str]]:
+    """For each distinct setting of the data, so that a mistake shows before any training."""
+    distinct = {plan.job(name).config.data_settings: name for name in plan.models}
+    inputs = {name: _inputs(plan, name, workers) for name in distinct.values()}
+    given = {key for found in inputs.values() for key in found}
     for table in plan.tables:
         require(
-            any(column.split in splits for column in table.columns),
+            any(f"{column.split} data" in given for column in table.columns),
             f"the {table.name} table shows test scores; give --test too, or leave out --valid",
         )
-    return trainers
+    return inputs
+
+
+def _inputs(plan: Reproduction, name: str, workers: Workers) -> dict[str, str]:
+    job = plan.job(name)
+    if plan.models[name].encoders:  # They are yet to be trained, and a trainer would need them.
+        return digests_of(splits_for(job.config, job.sources).summary)
+    return inputs_of(job.trainer(workers.device))
 
 
 def _check_output(output: str | None) -> None:

@@ -13,6 +13,7 @@ from pipelines.cloze.pools.writers import Pool, Writers
 from pipelines.records import Story
 
 RULES_VERSION = 1  # Raise it with any change to what the writers write.
+SAMPLING = {"sample": True, "beam_size": 1, "n_best": 1, "unknown": False}
 
 log = logging.getLogger(__name__)
 
@@ -43,7 +44,7 @@ def _sampled(stories: Sequence[Story], model: NextSource, size: int) -> Pool:
     requests = [{"context": list(story.context)} for story in stories]
     pool: Pool = [[] for _ in stories]
     for seed in tqdm(range(size), "Sampling", leave=False):
-        sampler = model.predictor.for_request({"sample": True, "unknown": False, "seed": seed})
+        sampler = model.predictor.for_request(SAMPLING | {"seed": seed})
         for endings, answer in zip(pool, sampler.predict(requests), strict=True):
             endings.append(answer["text"])
     return pool
