@@ -11,7 +11,8 @@ from tests.parsers import TREEBANK
 from tests.support import model_weights, same_weights, write_rows
 
 SMALL = ["--model.hidden_size=32", "--model.embedding_size=16", "--model.attention_size=8"]
-BRIEF = [*SMALL, "--training.steps=4", "--decoding.max_tokens=8", f"--data={TREEBANK}"]
+SHORT = ["--decoding.min_tokens=0", "--decoding.max_tokens=8"]
+BRIEF = [*SMALL, *SHORT, "--training.steps=4", f"--data={TREEBANK}"]
 PRESETS = [p.name for p in bundled_presets() if p.task == "next" and "language" not in p.name]
 CHAIN = ["Ann didn't call.", "Her well-known aunt (who waited) left.", 'Then Ann said, "Sorry!"']
 

@@ -1,5 +1,5 @@
 task: next
-description: A small next/t1-t2-pointer that writes the consensus of its samples
+description: A small next/t1-t2-pointer with a beam and a least length
 system:
   name: t1-t2
   context: 2
@@ -15,4 +15,5 @@ training:
 decoding:
   max_tokens: 80
   unknown: false
-  consensus: 32
+  beam_size: 4
+  min_tokens: 26  # Chosen on Wikipedia; lower it for shorter sentences.
