@@ -41,11 +41,11 @@ FORMS = {
 
 class Counted(NextObjective):
     plain = False
-    tokens = pairs = 0
+    tokens = examples = 0
 
     def loss(self, batch: Batch) -> Tensor:
         self.tokens += len(batch.target.tokens)
-        self.pairs += len(batch)
+        self.examples += len(batch)
         return plain_loss(self.network, batch) if self.plain else super().loss(batch)
 
 
@@ -95,7 +95,7 @@ def main() -> None:
             seconds = checkpoints.position().seconds
         rates.append(objective.tokens / seconds)
         assert last.validation
-        minutes = PAPER_PAIRS / objective.pairs * seconds / 60
+        minutes = PAPER_PAIRS / objective.examples * seconds / 60
         cells = f"{rates[-1]:,.0f} | {rates[-1] / rates[0]:.1f} | {minutes:,.1f}"
         print(f"| {name} | {cells} | {last.validation.metrics['perplexity']:.0f} |", flush=True)
 

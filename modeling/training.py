@@ -13,6 +13,7 @@ from torch import Tensor, nn, optim
 from modeling.checkpoints import Checkpoints, Position
 from modeling.devices import PRECISIONS, mixed_precision
 from modeling.errors import UserError, require, require_choice
+from modeling.products import quick_products
 from modeling.schedules import SCHEDULES, watch_for_plateau
 from modeling.seeds import seed_torch
 
@@ -153,6 +154,7 @@ def make_optimizer(network: nn.Module, config: TrainingConfig) -> optim.Optimize
     return OPTIMIZERS[config.optimizer](network.parameters(), lr=config.learning_rate, **momentum)
 
 
+@quick_products()
 def take_step(
     network: nn.Module,
     objective: Objective[Batch],

@@ -14,6 +14,7 @@ from modeling.cloze.packing import cut_to_fit, read_endings, rows_of
 from modeling.cloze.texts import TextScorer, flat, nested_like
 from modeling.cloze.tuned import TunedScorer
 from modeling.errors import require
+from modeling.products import quick_products
 
 # Gives each ending, item after item, its log-probability and its number of tokens.
 Likelihoods = Callable[[Texts, Texts], Sequence[tuple[float, int]]]
@@ -65,6 +66,7 @@ class TunedLikelihoodScorer(TunedScorer):
 
 
 @torch.no_grad()
+@quick_products()
 def ending_log_likelihoods(
     transformer: Transformer, contexts: Texts, endings: Texts
 ) -> list[list[tuple[float, int]]]:

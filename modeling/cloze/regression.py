@@ -10,6 +10,7 @@ from modeling.cloze.examples import PADDING, Examples
 from modeling.cloze.scorer import Scorer
 from modeling.cloze.style import StyleScorer, ngram_features
 from modeling.errors import require
+from modeling.products import quick_products
 
 MAX_DENSE_VALUES = 2**28  # A gigabyte of features, of which the solver makes copies.
 
@@ -36,6 +37,7 @@ def solve(scorer: Scorer | StyleScorer, table: Any, examples: Examples, penalty:
 
 
 @torch.no_grad()
+@quick_products()
 def _features(scorer: Scorer, vectors: Tensor, examples: Examples) -> Tensor:
     most = MAX_DENSE_VALUES // (3 * vectors.shape[1])
     require(

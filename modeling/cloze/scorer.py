@@ -12,6 +12,7 @@ from modeling.cloze.convolution import ConvolutionalReader
 from modeling.cloze.examples import PADDING, Examples
 from modeling.cloze.pooled import CosineReader, ProductReader, RankerReader
 from modeling.cloze.recurrent import CELLS, RecurrentReader
+from modeling.products import quick_products
 
 __all__ = ["READERS", "Scorer", "ScorerConfig"]
 
@@ -98,6 +99,7 @@ class Scorer(nn.Module):
         return features
 
     @torch.no_grad()
+    @quick_products()
     def score(self, vectors: Tensor, items: Examples) -> Tensor:
         """Logits on the CPU, [items, E], and minus infinity where an item has fewer endings."""
         self.eval()

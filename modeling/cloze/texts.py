@@ -9,6 +9,7 @@ from torch import Tensor, nn
 
 from modeling.cloze.examples import PADDING, Examples
 from modeling.cloze.memory import Remembered, Texts
+from modeling.products import quick_products
 
 Value = TypeVar("Value")
 
@@ -28,6 +29,7 @@ class TextScorer(nn.Module):
         self._memory = Remembered(lambda contexts, endings: self(contexts, endings).tolist())
 
     @torch.no_grad()
+    @quick_products()
     def score(self, sentences: Sequence[str], items: Examples) -> Tensor:
         self.eval()
         parts = []

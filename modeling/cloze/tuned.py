@@ -11,6 +11,7 @@ from modeling.cloze.memory import Texts
 from modeling.cloze.texts import TextScorer
 from modeling.devices import mixed_precision
 from modeling.errors import UserError
+from modeling.products import quick_products
 
 PROBE = (
     ["Mia baked a cake.", "It smelt good."],
@@ -42,6 +43,7 @@ class TunedScorer(TextScorer):
 
 
 @torch.no_grad()
+@quick_products()
 def check_sharing(read: Callable[[Texts, Texts], Tensor], remedy: str) -> None:
     """Some backbones take no mask or no positions from outside, and would misread a row."""
     context, endings = PROBE

@@ -15,6 +15,7 @@ from modeling.batching import by_length
 from modeling.encoders.int8 import quantise
 from modeling.errors import require
 from modeling.pretrained import Pretrained
+from modeling.products import quick_products
 
 if TYPE_CHECKING:
     from sentence_transformers import SentenceTransformer
@@ -53,6 +54,7 @@ class PretrainedEncoder(Pretrained):
     def identity(self) -> str:
         return super().identity + ("+int8" if self.int8 else "")
 
+    @quick_products()
     def encode(self, sentences: Sequence[str]) -> Tensor:
         """[sentences, width], in float32 on the CPU."""
         lengths = self._token_counts(sentences)

@@ -9,6 +9,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from modeling.encoders.gru import run_gru
+from modeling.products import quick_products
 from modeling.seq2seq.batches import Packed, Spans
 from modeling.seq2seq.lstm import run_lstm
 
@@ -52,6 +53,7 @@ class RecurrentEncoder(nn.Module):
         return torch.cat(finals, 1)
 
     @torch.no_grad()
+    @quick_products()
     def vectors(self, sentences: Spans) -> Tensor:
         """[sentences, H], each of length 1, on the CPU."""
         order = sentences.lengths.argsort(kind="stable")

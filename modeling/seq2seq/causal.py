@@ -19,6 +19,7 @@ from torch.nn import functional
 from modeling.backbones import Transformer
 from modeling.batching import by_length
 from modeling.errors import require
+from modeling.products import quick_products
 from modeling.seq2seq import grammars
 from modeling.seq2seq.continuations import Best
 from modeling.seq2seq.decoding import DecodingConfig, search
@@ -74,6 +75,7 @@ class SentenceWriter:
         self.cache_name = "cache" if "cache" in arguments else "past_key_values"
 
     @torch.no_grad()
+    @quick_products()
     def write(
         self, contexts: Sequence[str], config: DecodingConfig, rng: np.random.Generator
     ) -> list[list[Written]]:

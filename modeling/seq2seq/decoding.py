@@ -14,6 +14,7 @@ from torch import Tensor
 
 from modeling.devices import mixed_precision
 from modeling.errors import require, suggestion
+from modeling.products import quick_products
 from modeling.seq2seq.batches import Spans
 from modeling.seq2seq.continuations import Best, Continuation, NetworkContinuation
 from modeling.seq2seq.grammars import BARRED, FINAL, FIRST, WORD
@@ -109,6 +110,7 @@ class Hypothesis:
 
 
 @torch.no_grad()
+@quick_products()
 def decode(
     network: EncoderDecoder,
     sources: Spans,

@@ -7,6 +7,7 @@ import torch
 from torch import Tensor, nn
 
 from modeling.errors import require, require_choice
+from modeling.products import quick_products
 from modeling.seq2seq.attention import Attention, Copies, Memory, Places, Pointer
 from modeling.seq2seq.batches import Batch, Packed
 from modeling.seq2seq.lstm import State, run_lstm, step_lstm
@@ -110,12 +111,14 @@ class EncoderDecoder(nn.Module):
         return self.output.loss(self(batch).states, batch.target.tokens) / len(batch.target.tokens)
 
     @torch.no_grad()
+    @quick_products()
     def log_likelihood(self, batch: Batch) -> Tensor:
         """Of each target given its source, [B]."""
         tokens = self._log_probabilities(batch)
         return tokens.new_zeros(len(batch)).index_add_(0, batch.target.rows, tokens)
 
     @torch.no_grad()
+    @quick_products()
     def attention_weights(self, batch: Batch) -> Tensor | None:
         """Where in its source each target token looks as it is predicted, [N, S]."""
         return self.forward(batch).weights

@@ -13,6 +13,7 @@ from torch import Tensor, nn
 from modeling.encoders.gru import run_gru
 from modeling.encoders.recurrent import RecurrentEncoder
 from modeling.errors import require
+from modeling.products import quick_products
 from modeling.seq2seq.batches import Batch
 from modeling.seq2seq.network import NetworkConfig
 from modeling.seq2seq.outputs import OUTPUTS
@@ -53,6 +54,7 @@ class SkipThought(nn.Module):
         return self.encoder.device
 
     @torch.no_grad()
+    @quick_products()
     def start_from(self, counts: Tensor) -> None:
         """The first weights, given each token's count. Too slow to do for weights that load."""
         self.output.start_from(counts)
@@ -85,6 +87,7 @@ class SkipThought(nn.Module):
         return self.output.loss(self(batch), tokens) / len(tokens)
 
     @torch.no_grad()
+    @quick_products()
     def log_likelihood(self, batch: Batch) -> Tensor:
         """[B, 2]: of the earlier sentence given the later, and of the later given the earlier."""
         scores = self.output.log_probability(self(batch), _tokens(batch))
