@@ -1,9 +1,12 @@
 """Where tensors live, and at what precision a training step runs."""
 
+import math
 import re
 from contextlib import AbstractContextManager, nullcontext
 
+import numpy as np
 import torch
+from torch import Tensor
 
 from modeling.errors import require
 
@@ -43,3 +46,11 @@ def has_bfloat16(device: torch.device) -> bool:
 
 def device_name(device: torch.device) -> str:
     return torch.cuda.get_device_name(device) if device.type == "cuda" else "cpu"
+
+
+def scratch(like: Tensor, *shape: int) -> Tensor:
+    """An empty tensor. numpy asks Linux for huge pages, which are far quicker to touch first."""
+    if like.device.type != "cpu":
+        return like.new_empty(shape)
+    size = math.prod(shape) * like.element_size()
+    return torch.from_numpy(np.empty(size, np.uint8)).view(like.dtype).view(shape)

@@ -8,9 +8,12 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from modeling.devices import scratch
 from modeling.vocabulary import FIRST_WORD
 
 CHUNK_LOGITS = {"cpu": 2**24, "cuda": 2**28}
+# Each product packs the weights anew, so a CPU trains fastest with a whole batch in one chunk.
+TRAINING_LOGITS = {"cpu": 2**27, "cuda": 2**28}
 NARROWING = 4  # Each band of rarer words gets states this many times narrower.
 
 
@@ -53,7 +56,7 @@ class Softmax(nn.Module):
         """[N]. Unlike `loss`, it keeps its logits if a gradient is wanted."""
         total = self.head.weight.new_zeros(len(states))
         for rows, layer, inputs, wanted in self._parts(states, targets):
-            chunks = _chunks(layer.out_features, inputs, wanted)
+            chunks = _chunks(layer.out_features, inputs, wanted, CHUNK_LOGITS)
             losses = [functional.cross_entropy(layer(x), y, reduction="none") for x, y in chunks]
             total[rows] -= torch.cat(losses)
         return total
@@ -113,22 +116,27 @@ class _ChunkedLoss(torch.autograd.Function):
 
     @staticmethod
     def forward(ctx: Any, states: Tensor, weight: Tensor, bias: Tensor, targets: Tensor) -> Tensor:
-        loss = weight.new_zeros(())
-        to_states, to_weight, to_bias = [], torch.zeros_like(weight), torch.zeros_like(bias)
-        for chunk, wanted in _chunks(len(weight), states, targets[:, None]):
-            logits = functional.linear(chunk, weight, bias).to(weight.dtype)
-            chosen = logits.sub_(logits.amax(1, keepdim=True)).gather(1, wanted)
-            totals = logits.exp_().sum(1, keepdim=True)
-            loss += (totals.log() - chosen).sum()
-            # Softmax minus one-hot, times `totals`: dividing the small matrices is cheaper.
-            errors = logits.scatter_add_(1, wanted, -totals)
-            to_states.append(errors @ weight / totals)
-            to_bias += (totals.reciprocal().T @ errors)[0]
-            if torch.is_autocast_enabled(states.device.type):
-                to_weight += errors.T @ (chunk / totals)
+        kind = states.device.type
+        narrow = torch.get_autocast_dtype(kind) if torch.is_autocast_enabled(kind) else weight.dtype
+        loss, to_states, to_bias = weight.new_zeros(()), [], torch.zeros_like(bias)
+        to_weight = scratch(weight, *weight.shape)
+        weight, bias = weight.to(narrow), bias.to(narrow)
+        chunks = _chunks(len(weight), states.to(narrow), targets[:, None], TRAINING_LOGITS)
+        room = scratch(weight, len(chunks[0][0]), len(weight))
+        for number, (chunk, wanted) in enumerate(chunks):
+            logits = torch.addmm(bias, chunk, weight.T, out=room[: len(chunk)])
+            errors = torch.softmax(logits, 1, out=logits)
+            chosen = errors.gather(1, wanted)
+            # A probability that underflows caps the reported loss. The gradient stays exact.
+            loss -= chosen.to(loss.dtype).clamp_min(torch.finfo(narrow).tiny).log().sum()
+            errors.scatter_(1, wanted, chosen - 1)
+            to_states.append(errors @ weight)
+            to_bias += errors.sum(0, dtype=narrow)
+            if narrow == to_weight.dtype:
+                to_weight.addmm_(errors.T, chunk, beta=bool(number))
             else:
-                to_weight.addmm_(errors.T, chunk / totals)
-        ctx.gradients = torch.cat(to_states), to_weight, to_bias
+                (to_weight.add_ if number else to_weight.copy_)(errors.T @ chunk)
+        ctx.gradients = torch.cat(to_states).to(states.dtype), to_weight, to_bias
         return loss
 
     @staticmethod
@@ -137,8 +145,10 @@ class _ChunkedLoss(torch.autograd.Function):
         return (*(gradient.mul_(gradients[0]) for gradient in found), None)
 
 
-def _chunks(words: int, states: Tensor, targets: Tensor) -> list[tuple[Tensor, Tensor]]:
-    size = max(1, CHUNK_LOGITS[states.device.type] // words)
+def _chunks(
+    words: int, states: Tensor, targets: Tensor, logits: dict[str, int]
+) -> list[tuple[Tensor, Tensor]]:
+    size = max(1, logits[states.device.type] // words)
     return list(zip(states.split(size), targets.split(size), strict=True))
 
 

@@ -26,6 +26,7 @@ FAST = Recipe(
         epochs=10,
         steps=3000,
         validate_every=1000,
+        precision="mixed",
     ),
 )
 

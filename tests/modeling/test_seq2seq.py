@@ -49,6 +49,7 @@ def test_the_packed_lstm_gives_torchs_outputs_and_gradients():
 @pytest.mark.parametrize("name", ["full", "attention", "pointer"])
 def test_the_packed_and_chunked_loss_is_the_plain_padded_one(name, monkeypatch):
     monkeypatch.setitem(outputs.CHUNK_LOGITS, "cpu", 7 * WORDS)
+    monkeypatch.setitem(outputs.TRAINING_LOGITS, "cpu", 7 * WORDS)
     model, batch = (
         network(**NETWORKS[name] | {"output": "full"}).double(),
         random_pairs(9).batch(CPU),
@@ -59,7 +60,9 @@ def test_the_packed_and_chunked_loss_is_the_plain_padded_one(name, monkeypatch):
 
 
 @pytest.mark.parametrize("name", NETWORKS)
-def test_bfloat16_gives_nearly_the_same_gradients_and_scores(name):
+@pytest.mark.parametrize("rows", [7, 1000])
+def test_bfloat16_gives_nearly_the_same_gradients_and_scores(name, rows, monkeypatch):
+    monkeypatch.setitem(outputs.TRAINING_LOGITS, "cpu", rows * WORDS)
     model, pairs = network(**NETWORKS[name]), random_pairs(9)
 
     def outcome(narrow):
