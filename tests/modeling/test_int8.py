@@ -29,6 +29,16 @@ def test_the_largest_products_do_not_overflow():
     torch.testing.assert_close(quantised(layer)(torch.ones(1, 64)), torch.tensor([[64.0, -64.0]]))
 
 
+@pytest.mark.parametrize("outlier", [-50.0, 50.0])
+def test_an_outlier_on_one_side_leaves_the_other_inputs_all_the_steps(outlier):
+    layer = nn.Linear(64, 64, bias=False)
+    layer.weight.data = torch.eye(64)
+    inputs = torch.rand(20, 64, generator=torch.Generator().manual_seed(0)) - 0.5
+    inputs[:, 0] = outlier
+    half_a_step = 50.5 / 254 / 2
+    torch.testing.assert_close(quantised(layer)(inputs), inputs, atol=half_a_step + 1e-4, rtol=0)
+
+
 def test_a_token_is_rounded_alike_beside_any_other():
     torch.manual_seed(0)
     layer, inputs = quantised(nn.Linear(32, 8)), torch.randn(2, 32) * torch.tensor([[1], [1000]])
