@@ -24,12 +24,12 @@ from modeling.training import TrainingConfig, train
 VALID_ITEMS = 1871
 
 
-def main() -> None:
+def main(argv: list[str] | None = None) -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--device", default="auto")
     parser.add_argument("--stories", type=int, default=88_161)
     parser.add_argument("--width", type=int, default=4800)
-    arguments = parser.parse_args()
+    arguments = parser.parse_args(argv)
     device = choose_device(arguments.device)
     torch.manual_seed(0)
     rows = torch.arange(arguments.stories * 5).view(-1, 5)

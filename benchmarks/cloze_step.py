@@ -3,7 +3,8 @@
     python -m benchmarks.cloze_step [--device cuda] [--widths 384 768 4800] [--models gru lstm]
 
 Both forms start from the same weights and take the loop's own step, optimiser included, on the
-same batches of 100 stories with 7 endings. They take turns, and the medians are compared.
+same batches of 100 stories with 7 endings. They take turns, and the medians are compared. The share
+is that of the form that reads once.
 """
 
 import argparse
@@ -11,7 +12,10 @@ import statistics
 import time
 
 import torch
+from torch.utils.flop_counter import FlopCounterMode
 
+from benchmarks.machine import describe, precisions, share
+from benchmarks.tables import heading, row
 from modeling.cloze.examples import Examples, TrainingData
 from modeling.cloze.negatives import NegativesConfig
 from modeling.cloze.objective import ClozeObjective
@@ -31,8 +35,8 @@ MODELS = {
 WARM_UP_STEPS = 2
 
 
-def step_seconds(config: ScorerConfig, width: int, steps: int, device: torch.device) -> list[float]:
-    """The median for the plain form and for the shared one."""
+def measure(config: ScorerConfig, width: int, steps: int, device: torch.device) -> list[float]:
+    """The median seconds of the plain form and of the shared one, and the latter's operations."""
     training = TrainingConfig()
     rows = torch.arange((steps + WARM_UP_STEPS) * training.batch_size * 5).view(-1, 5)
     stories = Examples(rows[:, :4], rows[:, 4:])
@@ -55,26 +59,29 @@ def step_seconds(config: ScorerConfig, width: int, steps: int, device: torch.dev
             if device.type == "cuda":
                 torch.cuda.synchronize(device)
             taken.append(time.perf_counter() - started)
-    return [statistics.median(taken[WARM_UP_STEPS:]) for taken in times]
+    with FlopCounterMode(display=False) as counter:
+        forms[1][1].loss(batch).backward()
+    medians = [statistics.median(taken[WARM_UP_STEPS:]) for taken in times]
+    return [*medians, counter.get_total_flops()]
 
 
-def main() -> None:
+def main(argv: list[str] | None = None) -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--device", default="auto")
     parser.add_argument("--widths", type=int, nargs="+", default=[384, 768, 4800])
     parser.add_argument("--models", nargs="+", choices=MODELS, default=["gru"])
     parser.add_argument("--steps", type=int, default=7)
-    arguments = parser.parse_args()
+    arguments = parser.parse_args(argv)
     device = choose_device(arguments.device)
     torch.manual_seed(0)
-    on_card = device.type == "cuda"
-    print(torch.cuda.get_device_name(device) if on_card else f"{torch.get_num_threads()} threads")
-    print("| Model | Width | Plain, ms | Shared, ms | Ratio |\n|---|---|---|---|---|")
+    precision = precisions(device)[-1] if device.type == "cuda" else "float32"
+    print(describe(device))
+    heading("Cloze step", "Width", "Plain, ms", "Shared, ms", "Ratio", "Share")
     for name in arguments.models:
         for width in arguments.widths:
-            plain, shared = step_seconds(MODELS[name], width, arguments.steps, device)
-            cells = f"{plain * 1e3:.0f} | {shared * 1e3:.0f} | {plain / shared:.1f}"
-            print(f"| {name} | {width} | {cells} |", flush=True)
+            plain, shared, work = measure(MODELS[name], width, arguments.steps, device)
+            times = f"{plain * 1e3:.0f}", f"{shared * 1e3:.0f}", f"{plain / shared:.1f}"
+            row(name, width, *times, share(work / shared, device, precision))
 
 
 if __name__ == "__main__":

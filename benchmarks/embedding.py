@@ -17,8 +17,10 @@ from itertools import islice
 import torch
 from sentence_transformers import SentenceTransformer
 
-from benchmarks.machine import matrix_rate
+from benchmarks.machine import describe, share
+from benchmarks.tables import heading, row
 from modeling.encoders.pretrained import EncoderConfig, PretrainedEncoder
+from modeling.products import quick_products
 from pipelines.readers import read_records
 from pipelines.sources import locate
 
@@ -50,31 +52,30 @@ def median_seconds(
     return {name: statistics.median(taken) for name, taken in times.items()}
 
 
-def main() -> None:
+def main(argv: list[str] | None = None) -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--data", default="sample")
     parser.add_argument("--sentences", type=int, default=1024)
     parser.add_argument("--rounds", type=int, default=3)
     parser.add_argument("--encoder", default=EncoderConfig().name)
-    arguments = parser.parse_args()
+    arguments = parser.parse_args(argv)
     stories = read_records(locate(arguments.data, "train"))
     sentences = list(islice((s for one in stories for s in one.context), arguments.sentences))
     ours = PretrainedEncoder.find(arguments.encoder, CPU)
     with ours.loading() as (place, revision):
         peer = SentenceTransformer(place, revision=revision, device="cpu")
+    encode = quick_products()(peer.encode)  # The peer gets our choice of library too.
     peers = {
-        f"sentence-transformers, batches of {size}": partial(peer.encode, batch_size=size)
+        f"sentence-transformers, batches of {size}": partial(encode, batch_size=size)
         for size in PEER_BATCHES
     }
     forms = peers | {"ours": ours.encode, "ours, int8": ours.in_int8().encode}
     seconds = median_seconds(forms, sentences, arguments.rounds)
-    best, rate = min(seconds[name] for name in peers), matrix_rate(CPU)
-    least = operations(peer, sentences) / rate
-    print(f"{torch.get_num_threads()} threads, {rate / 1e9:.0f} GFLOP/s")
-    print("| Form | Sentences a second | Ratio | Share of the matrix rate |\n|---|---|---|---|")
+    best, work = min(seconds[name] for name in peers), operations(peer, sentences)
+    print(describe(CPU))
+    heading("Embedding", "Sentences a second", "Ratio", "Share")
     for name, taken in seconds.items():
-        cells = f"{len(sentences) / taken:.0f} | {best / taken:.2f} | {least / taken:.0%}"
-        print(f"| {name} | {cells} |")
+        row(name, f"{len(sentences) / taken:.0f}", f"{best / taken:.2f}", share(work / taken, CPU))
 
 
 if __name__ == "__main__":

@@ -1,18 +1,43 @@
 """What the machine can do at best, for the share of it that a path reaches."""
 
 import time
+from functools import cache
 
 import torch
 
-SIZE, ROUNDS = 2048, 7
+from modeling.devices import device_name, has_bfloat16
+from modeling.products import quick_products
+
+SIZE, ROUNDS = {"cpu": 2048, "cuda": 8192}, 7
 
 
-def matrix_rate(device: torch.device) -> float:
-    """Floating-point operations a second, in the quickest of some large float32 products."""
-    left, right, out = torch.randn(3, SIZE, SIZE, device=device)
+@cache
+@quick_products()
+def matrix_rate(device: torch.device, bfloat16: bool = False) -> float:
+    """Floating-point operations a second, in the quickest of some large products."""
+    size, dtype = SIZE[device.type], torch.bfloat16 if bfloat16 else torch.float32
+    left, right, out = torch.randn(3, size, size, device=device, dtype=dtype)
     times = []
     for _ in range(ROUNDS):
         started = time.perf_counter()
         torch.mm(left, right, out=out)[0, 0].item()  # Reading a value waits for a card.
         times.append(time.perf_counter() - started)
-    return 2 * SIZE**3 / min(times)
+    return 2 * size**3 / min(times)
+
+
+def precisions(device: torch.device) -> list[str]:
+    """Emulated bfloat16 is slower than float32, so it is not tried."""
+    return ["float32", "bfloat16"] if has_bfloat16(device) else ["float32"]
+
+
+def share(operations_a_second: float, device: torch.device, precision: str = "float32") -> str:
+    return f"{operations_a_second / matrix_rate(device, precision == 'bfloat16'):.0%}"
+
+
+def describe(device: torch.device) -> str:
+    name = device_name(device) if device.type == "cuda" else f"{torch.get_num_threads()} threads"
+    rates = [
+        f"{matrix_rate(device, precision == 'bfloat16') / 1e9:,.0f} GFLOP/s in {precision}"
+        for precision in precisions(device)
+    ]
+    return ", ".join([name, *rates])

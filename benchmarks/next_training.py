@@ -1,40 +1,39 @@
 """Encoder-decoder training against plain padded training with the paper's settings.
 
-    python -m benchmarks.next_training [--device cuda] [--seconds 60] [--encoded FOLDER]
+    python -m benchmarks.next_training [--device cuda] [--seconds 60] [--data CORPUS]
 
-Each form gets the same time, the paper's sizes and the loop itself. `--encoded` takes a folder of
-text from the cache's `encoded-v1`; without it the text is random, with Zipf's frequencies, which
-serves for speed and says nothing about perplexity. This imports `modeling` alone.
+Each form gets the same time, the paper's sizes and the loop itself. Without `--data` the text is
+random, and this imports `modeling` alone.
 """
 
 import argparse
 import tempfile
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 
-import numpy as np
 import torch
 from torch import Tensor
 
+from benchmarks.machine import describe, precisions, share
+from benchmarks.pairs import Corpus, load_corpus, training_operations
+from benchmarks.tables import heading, row
 from modeling.checkpoints import Checkpoints
 from modeling.devices import choose_device
-from modeling.seq2seq.batches import Batch, Pairs, Spans
+from modeling.seq2seq.batches import Batch
 from modeling.seq2seq.network import EncoderDecoder, NetworkConfig
 from modeling.seq2seq.objective import NextObjective, target_counts
 from modeling.seq2seq.plain import plain_loss
-from modeling.seq2seq.recipes import FAST, PAPER
+from modeling.seq2seq.recipes import FAST, PAPER, Recipe
 from modeling.training import train
-from modeling.vocabulary import END, FIRST_WORD
 
-WORDS = 50_000 + FIRST_WORD
-HELD_OUT = 300
 PAPER_PAIRS = 3_000_000
+FAST_AND_FULL = replace(FAST, output="full")
 
 # The recipe, and whether the network runs in its plain form.
 FORMS = {
     "plain, paper": (PAPER, True),
     "paper": (PAPER, False),
-    "fast, full softmax": (replace(FAST, output="full"), False),
+    "fast, full softmax": (FAST_AND_FULL, False),
     "fast": (FAST, False),
 }
 
@@ -49,55 +48,75 @@ class Counted(NextObjective):
         return plain_loss(self.network, batch) if self.plain else super().loss(batch)
 
 
-def sentences(encoded: Path | None) -> Spans:
-    if encoded:
-        tokens = np.fromfile(encoded / "tokens.bin", np.int32)
-    else:
-        rng, weights = np.random.default_rng(0), 1 / np.arange(1, WORDS - FIRST_WORD + 1)
-        lengths = rng.gamma(4, 6, 200_000).astype(int).clip(3, 100)
-        tokens = FIRST_WORD + rng.choice(len(weights), lengths.sum(), p=weights / weights.sum())
-        tokens[lengths.cumsum() - 1] = END
-    ends = np.flatnonzero(tokens == END) + 1
-    lengths = np.diff(ends, prepend=0)
-    return Spans(tokens, ends - lengths, lengths)
+@dataclass(frozen=True)
+class Fitted:
+    network: EncoderDecoder
+    seconds: float
+    tokens_a_second: float
+    pairs_a_second: float
+    perplexity: float
 
 
-def main() -> None:
+def new_network(corpus: Corpus, output: str, device: torch.device) -> EncoderDecoder:
+    torch.manual_seed(0)
+    network = EncoderDecoder(NetworkConfig(output=output), corpus.words, corpus.words)
+    network.output.start_from(target_counts(corpus.training, corpus.words))
+    return network.to(device)
+
+
+def fit(
+    corpus: Corpus,
+    recipe: Recipe,
+    device: torch.device,
+    seconds: float,
+    precision: str,
+    batch_size: int | None = None,
+    plain: bool = False,
+) -> Fitted:
+    config = replace(
+        recipe.training,
+        **{"epochs": None, "steps": None, "minutes": seconds / 60},
+        **{"validate_every": 10**9, "keep_checkpoints": 1},
+        precision="mixed" if precision == "bfloat16" else "float32",
+        batch_size=batch_size or recipe.training.batch_size,
+    )
+    network = new_network(corpus, recipe.output, device)
+    pairs = corpus.training, corpus.valid
+    objective = Counted(network, *pairs, config.batch_size, recipe.by_length, 0)
+    objective.plain = plain
+    with tempfile.TemporaryDirectory() as folder:
+        checkpoints = Checkpoints(Path(folder))
+        *_, last = train(network, objective, config, 0, checkpoints)
+        taken = checkpoints.position().seconds
+    rates = objective.tokens / taken, objective.examples / taken
+    return Fitted(network, taken, *rates, last.validation.metrics["perplexity"])
+
+
+def main(argv: list[str] | None = None) -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--device", default="auto")
     parser.add_argument("--seconds", type=float, default=60)
     parser.add_argument("--batch-size", type=int, help="of the fast forms")
-    parser.add_argument("--encoded", type=Path)
+    parser.add_argument("--data")
     parser.add_argument("--forms", nargs="+", choices=FORMS, default=list(FORMS))
-    arguments = parser.parse_args()
-    device, text = choose_device(arguments.device), sentences(arguments.encoded)
-    pairs = Pairs(text[:-1], text[1:])
-    training, held_out = pairs[: -20 * HELD_OUT], pairs[-20 * HELD_OUT :: 20]
-    on_card = device.type == "cuda"
-    print(torch.cuda.get_device_name(device) if on_card else f"{torch.get_num_threads()} threads")
-    print("| Form | Target tokens a second | Ratio | Minutes for 3M pairs | Perplexity |")
-    print("|---|---|---|---|---|")
-    rates = []
+    arguments = parser.parse_args(argv)
+    device, corpus = choose_device(arguments.device), load_corpus(arguments.data)
+    print(describe(device))
+    names = "Target tokens a second", "Ratio", "Share", "Minutes for 3M pairs", "Perplexity"
+    heading("Form", "Products", *names)
+    first = None
     for name in arguments.forms:
         recipe, plain = FORMS[name]
-        torch.manual_seed(0)
-        network = EncoderDecoder(NetworkConfig(output=recipe.output), WORDS, WORDS).to(device)
-        network.output.start_from(target_counts(training, WORDS))
-        bounds = {"epochs": None, "steps": None, "minutes": arguments.seconds / 60}
-        config = replace(recipe.training, validate_every=10**9, keep_checkpoints=1, **bounds)
-        if arguments.batch_size and recipe.by_length:
-            config = replace(config, batch_size=arguments.batch_size)
-        objective = Counted(network, training, held_out, config.batch_size, recipe.by_length, 0)
-        objective.plain = plain
-        with tempfile.TemporaryDirectory() as folder:
-            checkpoints = Checkpoints(Path(folder))
-            *_, last = train(network, objective, config, 0, checkpoints)
-            seconds = checkpoints.position().seconds
-        rates.append(objective.tokens / seconds)
-        assert last.validation
-        minutes = PAPER_PAIRS / objective.examples * seconds / 60
-        cells = f"{rates[-1]:,.0f} | {rates[-1] / rates[0]:.1f} | {minutes:,.1f}"
-        print(f"| {name} | {cells} | {last.validation.metrics['perplexity']:.0f} |", flush=True)
+        size = arguments.batch_size if recipe.by_length else None
+        precision = "float32" if recipe is PAPER else precisions(device)[-1]
+        fitted = fit(corpus, recipe, device, arguments.seconds, precision, size, plain)
+        rate, first = fitted.tokens_a_second, first or fitted.tokens_a_second
+        row(
+            *(name, precision, f"{rate:,.0f}", f"{rate / first:.1f}"),
+            share(rate * training_operations(fitted.network, corpus.training), device, precision),
+            f"{PAPER_PAIRS / fitted.pairs_a_second / 60:,.1f}",
+            f"{fitted.perplexity:.0f}",
+        )
 
 
 if __name__ == "__main__":

@@ -1,0 +1,67 @@
+"""The sentence pairs that the encoder-decoder benchmarks run on, and the work that they take."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+
+from modeling.seq2seq.batches import Pairs, Spans
+from modeling.seq2seq.network import EncoderDecoder
+from modeling.vocabulary import END, FIRST_WORD
+
+VALID_PAIRS = 500
+
+
+@dataclass(frozen=True)
+class Corpus:
+    training: Pairs
+    valid: Pairs
+    words: int
+
+
+def load_corpus(data: str | None) -> Corpus:
+    return _read(data) if data else random_corpus()
+
+
+def random_corpus(
+    words: int = 50_000 + FIRST_WORD, sentences: int = 200_000, valid: int = VALID_PAIRS
+) -> Corpus:
+    """With Zipf's frequencies, which serves for speed and says nothing about perplexity."""
+    rng, weights = np.random.default_rng(0), 1 / np.arange(1, words - FIRST_WORD + 1)
+    lengths = rng.gamma(4, 6, sentences).astype(int).clip(3, 100)
+    tokens = FIRST_WORD + rng.choice(len(weights), lengths.sum(), p=weights / weights.sum())
+    tokens[lengths.cumsum() - 1] = END
+    text = Spans(tokens, lengths.cumsum() - lengths, lengths)
+    pairs = Pairs(text[:-1], text[1:])
+    return Corpus(pairs[valid:], pairs[:valid], words)
+
+
+def _read(data: str) -> Corpus:
+    """As `next/t1-t2` has it. The imports are here so that random pairs need only `modeling`."""
+    from pipelines.job import plan_job
+    from pipelines.next.fitting import item_pairs
+    from pipelines.sources import Sources
+
+    trainer = plan_job("next/t1-t2", {}, Sources.of(data)).trainer(torch.device("cpu"))
+    prepared = trainer.prepare()
+    (stage,), vocabularies = prepared.untrained.system.stages, prepared.untrained.vocabularies
+    _, valid = item_pairs(stage, prepared.valid, vocabularies)
+    spread = valid[:: max(1, len(valid) // VALID_PAIRS)][:VALID_PAIRS]
+    return Corpus(prepared.pairs[stage.name], spread, len(vocabularies["text"]))
+
+
+def lstm_operations(network: EncoderDecoder) -> int:
+    """To read one token."""
+    return 2 * (network.decoder.weight_ih_l0.numel() + network.decoder.weight_hh_l0.numel())
+
+
+def training_operations(network: EncoderDecoder, pairs: Pairs) -> float:
+    """Forward and backward, for each target token. Padding earns nothing."""
+    output, targets = network.output, pairs.target.lengths.sum()
+    weights = output.head.weight.numel()
+    for (low, high), narrowing, tail in zip(
+        output.bands, output.narrowings, output.tails, strict=True
+    ):
+        in_band = np.mean((pairs.target.tokens >= low) & (pairs.target.tokens < high))
+        weights += in_band * (narrowing.weight.numel() + tail.weight.numel())
+    return 3 * (2 * weights + lstm_operations(network) * (1 + pairs.source.lengths.sum() / targets))

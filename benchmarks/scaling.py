@@ -1,0 +1,129 @@
+"""Time and memory of preprocessing, training and prediction, on the data and on ten times as much.
+
+    python -m benchmarks.scaling --stories stories.csv --corpus 'wiki/*.jsonl.gz'
+
+Each step is the command itself, in a process of its own with one thread. The networks are tiny, so
+that their fixed cost for each item hides nothing that grows faster. Each copy of a text is marked,
+so that no cache or search for duplicates saves work on it.
+"""
+
+import argparse
+import json
+import os
+import subprocess
+import sys
+import tempfile
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import NamedTuple
+
+from benchmarks.tables import heading, row
+from pipelines.readers import read_documents, read_records
+from pipelines.sources import locate
+
+TINY = ("--model.hidden_size=32", "--training.validate_every=1000000")
+NEXT_STEPS = 300
+PEAK_UNIT = 1 if sys.platform == "darwin" else 1024  # Of ru_maxrss.
+
+
+class Cost(NamedTuple):
+    seconds: float
+    megabytes: float
+
+
+@dataclass(frozen=True)
+class Copies:
+    stories: str
+    corpus: str
+    times: int
+
+    def marked_stories(self) -> Iterator[list[str]]:
+        for copy in range(self.times):
+            for story in read_records(self.stories):
+                yield [f"{copy}: {sentence}" for sentence in story.sentences]
+
+    def marked_documents(self) -> Iterator[str]:
+        for copy in range(self.times):
+            for document in read_documents(self.corpus):
+                if document.passages:
+                    yield f"{copy}: " + "\n".join(document.passages)
+
+
+def write_rows(path: Path, rows: Iterable[dict]) -> None:
+    with path.open("w") as file:
+        file.writelines(json.dumps(one) + "\n" for one in rows)
+
+
+def run(folder: Path, *words: str) -> Cost:
+    places = {"THENWHAT_CACHE": f"{folder}/cache", "MLFLOW_TRACKING_URI": "sqlite:///mlflow.db"}
+    with (folder / "log").open("w") as log:
+        child = subprocess.Popen(
+            [sys.executable, "-m", "thenwhat", *words, "--device=cpu"],
+            cwd=folder,
+            env=os.environ | places | {"OMP_NUM_THREADS": "1", "TOKENIZERS_PARALLELISM": "false"},
+            stdout=log,
+            stderr=log,
+        )
+        _, status, usage = os.wait4(child.pid, 0)
+        child.returncode = os.waitstatus_to_exitcode(status)
+    if child.returncode:
+        raise RuntimeError(f"{words[0]} failed:\n{(folder / 'log').read_text()[-3000:]}")
+    return Cost(usage.ru_utime + usage.ru_stime, usage.ru_maxrss * PEAK_UNIT / 1e6)
+
+
+def cloze_costs(folder: Path, copies: Copies) -> dict[str, Cost]:
+    stories = ({"context": one[:-1], "ending": one[-1]} for one in copies.marked_stories())
+    items = ({"context": one[:-1], "endings": one[-2:]} for one in copies.marked_stories())
+    write_rows(folder / "stories.jsonl", stories)
+    write_rows(folder / "items.jsonl", items)
+    encoder = ["--preset=skip-thought/uni-small", "--data=sample", "--training.steps=1"]
+    run(folder, "train", *encoder, "--model.embedding_size=16", *TINY)
+    job = ["--preset=cloze/gru", "--data=stories.jsonl", "--encoder.name=models:/uni-skip/1"]
+    return {
+        "preprocess": run(folder, "preprocess", *job),
+        "train": run(folder, "train", *job, *TINY, "--training.epochs=1"),
+        "predict": run(folder, "predict", "--model=models:/story-cloze/1", "--input=items.jsonl"),
+    }
+
+
+def next_costs(folder: Path, copies: Copies) -> dict[str, Cost]:
+    write_rows(folder / "corpus.jsonl", ({"text": one} for one in copies.marked_documents()))
+    write_rows(folder / "input.jsonl", ({"context": one[:-1]} for one in copies.marked_stories()))
+    job = ["--preset=next/t1-t2", "--data=corpus.jsonl"]
+    budget = [f"--training.steps={NEXT_STEPS * copies.times}", "--decoding.max_tokens=8"]
+    return {
+        "preprocess": run(folder, "preprocess", *job),
+        "train": run(folder, "train", *job, *TINY, *budget, "--scoring.limit=500"),
+        "predict": run(folder, "predict", "--model=models:/next-sentence/1", "--input=input.jsonl"),
+    }
+
+
+TASKS = {"cloze": cloze_costs, "next": next_costs}
+
+
+def main(argv: list[str] | None = None) -> None:
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("--stories", default="sample")
+    parser.add_argument("--corpus", default="sample")
+    parser.add_argument("--times", type=int, default=10)
+    parser.add_argument("--tasks", nargs="+", choices=TASKS, default=list(TASKS))
+    arguments = parser.parse_args(argv)
+    sources = locate(arguments.stories, "train"), locate(arguments.corpus, "train")
+    larger = f"at {arguments.times} times"
+    heading("Task", "Step", "CPU-seconds", larger, "Ratio", "Peak MB", larger, "Ratio")
+    for task in arguments.tasks:
+        costs = []
+        for times in (1, arguments.times):
+            with tempfile.TemporaryDirectory() as folder:
+                costs.append(TASKS[task](Path(folder), Copies(*sources, times)))
+        for step in costs[0]:
+            cells = [
+                (f"{small:,.0f}", f"{large:,.0f}", f"{large / small:.1f}")
+                for small, large in zip(costs[0][step], costs[1][step], strict=True)
+            ]
+            row(task, step, *cells[0], *cells[1])
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,97 @@
+"""The benchmarks' arithmetic, and that they still run. Nothing here looks at a time."""
+
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+import torch
+from torch.utils.flop_counter import FlopCounterMode
+
+from benchmarks import cloze_epoch, cloze_step, embedding, machine, next_decoding, next_training
+from benchmarks.pairs import Corpus, random_corpus, training_operations
+from benchmarks.peers.toolkits import read_training_log, write_corpus
+from modeling.seq2seq.batches import Pairs, Spans
+from modeling.seq2seq.objective import NextObjective
+from modeling.seq2seq.plain import plain_loss
+from tests.support import CPU, ROOT, SMALL_ENCODER
+
+
+@pytest.fixture
+def table(capsys, monkeypatch):
+    """Runs a benchmark on little data, and gives the cells of its rows."""
+    monkeypatch.setitem(machine.SIZE, "cpu", 64)
+    for module in (next_training, next_decoding):
+        monkeypatch.setattr(module, "load_corpus", lambda _: random_corpus(1200, 80, valid=8))
+
+    def run(module, flags):
+        module.main(flags.split())
+        lines = capsys.readouterr().out.splitlines()
+        return [line[2:-2].split(" | ") for line in lines if line.startswith("| ")][1:]
+
+    return run
+
+
+def test_each_benchmark_prints_a_row_for_each_form(table):
+    training = table(next_training, "--device cpu --seconds 0.01 --batch-size 8")
+    assert [row[0] for row in training] == list(next_training.FORMS)
+    decoding = table(next_decoding, "--device cpu --seconds 0.01 --sentences 2")
+    assert {(row[0], row[1]) for row in decoding} == {
+        (beam, softmax) for beam in "15" for softmax in ("full", "adaptive")
+    }
+    steps = table(cloze_step, "--device cpu --widths 8 --steps 1 --models vanilla")
+    assert [row[:2] for row in steps] == [["vanilla", "8"]]
+    embedded = table(embedding, f"--sentences 4 --rounds 1 --encoder {SMALL_ENCODER}")
+    assert [row[0] for row in embedded][-2:] == ["ours", "ours, int8"]
+
+
+def test_an_epoch_is_timed_on_fewer_stories_than_the_validation_has(capsys):
+    cloze_epoch.main(["--device=cpu", "--stories=20", "--width=8"])
+    assert capsys.readouterr().out.endswith(" s for 20 stories\n")
+
+
+def test_the_work_that_a_share_credits_is_what_torch_counts(monkeypatch):
+    def sentences(length):
+        return Spans(np.full(8 * length, 7), np.arange(8) * length, np.full(8, length))
+
+    pairs = Pairs(sentences(12), sentences(20))
+    network = next_training.new_network(Corpus(pairs, pairs, 1200), "full", CPU)
+    (batch,) = NextObjective(network, pairs, pairs, 8, True, 0).batches(0)
+    monkeypatch.setattr(torch.backends.mkldnn, "enabled", False)  # Its LSTM cannot be counted.
+    with FlopCounterMode(display=False) as counter:
+        plain_loss(network, batch).backward()
+    credited = training_operations(network, pairs) * 8 * 20
+    assert credited == pytest.approx(counter.get_total_flops(), rel=0.01)
+
+
+def test_the_benchmarks_for_a_card_import_only_modeling():
+    code = (
+        "import sys\n"
+        "from benchmarks import cloze_epoch, cloze_step, next_decoding, next_training\n"
+        "print({'thenwhat', 'tuning', 'pipelines', 'mlflow', 'ray'} & set(sys.modules))"
+    )
+    assert subprocess.check_output([sys.executable, "-c", code], cwd=ROOT, text=True) == "set()\n"
+
+
+def test_a_peer_gets_the_same_tokens_and_closes_targets_itself(tmp_path):
+    corpus = random_corpus(50, 12, valid=4)
+    write_corpus(corpus, tmp_path)
+    for name, sentences, end in (("src", corpus.valid.source, 0), ("tgt", corpus.valid.target, 1)):
+        lines = (tmp_path / f"valid.{name}").read_text().splitlines()
+        assert [[int(word[1:]) for word in line.split()] for line in lines] == [
+            sentences.tokens[start : start + length - end].tolist()
+            for start, length in zip(sentences.starts, sentences.lengths, strict=True)
+        ]
+
+
+def test_a_peers_start_up_and_validation_are_not_charged_to_it():
+    log = """
+    [2026-01-01 10:00:00,000 INFO] Start training loop
+    [2026-01-01 10:01:00,000 INFO] Step  5/   15; ppl: 900; bsz:  700/ 900/32; 9/9 tok/s;
+    [2026-01-01 10:01:10,000 INFO] Step 10/   15; ppl: 800; bsz:  700/ 600/32; 9/9 tok/s;
+    [2026-01-01 10:01:20,000 INFO] Step 15/   15; ppl: 700; bsz: 1700/1000/32; 9/9 tok/s;
+    [2026-01-01 10:09:00,000 INFO] Validation perplexity: 650.5
+    """
+    found = read_training_log(log, Path())
+    assert (found.seconds, found.tokens_a_second, found.perplexity) == (30, 400, 650.5)
