@@ -3,8 +3,9 @@
     python -m benchmarks.embedding [--data stories.csv] [--sentences 1024] [--encoder NAME]
 
 All forms have the same sentences, weights and threads, and take turns. The peer is tried at several
-batch sizes, and ratios are to its best. The share counts only the linear layers' work on real
-tokens, so padding earns nothing, and integer products can take it above 100%.
+batch sizes and, where the CPU has it, in bfloat16; ratios are to its best. The share counts only
+the linear layers' work on real tokens, against the rate in float32, so padding earns nothing, and
+narrower products can take it above 100%.
 """
 
 import argparse
@@ -17,7 +18,7 @@ from itertools import islice
 import torch
 from sentence_transformers import SentenceTransformer
 
-from benchmarks.machine import describe, share
+from benchmarks.machine import describe, precisions, share
 from benchmarks.tables import heading, row
 from modeling.encoders.pretrained import EncoderConfig, PretrainedEncoder
 from modeling.products import quick_products
@@ -62,13 +63,15 @@ def main(argv: list[str] | None = None) -> None:
     stories = read_records(locate(arguments.data, "train"))
     sentences = list(islice((s for one in stories for s in one.context), arguments.sentences))
     ours = PretrainedEncoder.find(arguments.encoder, CPU)
-    with ours.loading() as (place, revision):
-        peer = SentenceTransformer(place, revision=revision, device="cpu")
-    encode = quick_products()(peer.encode)  # The peer gets our choice of library too.
-    peers = {
-        f"sentence-transformers, batches of {size}": partial(encode, batch_size=size)
-        for size in PEER_BATCHES
-    }
+    peers = {}
+    for precision in precisions(CPU):
+        with ours.loading() as (place, revision):
+            peer = SentenceTransformer(place, revision=revision, device="cpu")
+        peer.to(getattr(torch, precision))
+        encode = quick_products()(peer.encode)  # The peer gets our choice of library too.
+        for size in PEER_BATCHES:
+            name = f"sentence-transformers, {precision}, batches of {size}"
+            peers[name] = partial(encode, batch_size=size)
     forms = peers | {"ours": ours.encode, "ours, int8": ours.in_int8().encode}
     seconds = median_seconds(forms, sentences, arguments.rounds)
     best, work = min(seconds[name] for name in peers), operations(peer, sentences)

@@ -8,6 +8,7 @@ random, and this imports `modeling` alone.
 
 import argparse
 import tempfile
+import time
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -51,7 +52,7 @@ class Counted(NextObjective):
 @dataclass(frozen=True)
 class Fitted:
     network: EncoderDecoder
-    seconds: float
+    seconds: float  # With the counting of words for the start.
     tokens_a_second: float
     pairs_a_second: float
     perplexity: float
@@ -80,7 +81,9 @@ def fit(
         precision="mixed" if precision == "bfloat16" else "float32",
         batch_size=batch_size or recipe.training.batch_size,
     )
+    started = time.perf_counter()
     network = new_network(corpus, recipe.output, device)
+    counting = time.perf_counter() - started
     pairs = corpus.training, corpus.valid
     objective = Counted(network, *pairs, config.batch_size, recipe.by_length, 0)
     objective.plain = plain
@@ -89,7 +92,7 @@ def fit(
         *_, last = train(network, objective, config, 0, checkpoints)
         taken = checkpoints.position().seconds
     rates = objective.tokens / taken, objective.examples / taken
-    return Fitted(network, taken, *rates, last.validation.metrics["perplexity"])
+    return Fitted(network, counting + taken, *rates, last.validation.metrics["perplexity"])
 
 
 def main(argv: list[str] | None = None) -> None:

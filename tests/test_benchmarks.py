@@ -11,6 +11,7 @@ from torch.utils.flop_counter import FlopCounterMode
 
 from benchmarks import cloze_epoch, cloze_step, embedding, machine, next_decoding, next_training
 from benchmarks.pairs import Corpus, random_corpus, training_operations
+from benchmarks.peers.comparison import try_settings
 from benchmarks.peers.toolkits import read_training_log, write_corpus
 from modeling.seq2seq.batches import Pairs, Spans
 from modeling.seq2seq.objective import NextObjective
@@ -83,6 +84,19 @@ def test_a_peer_gets_the_same_tokens_and_closes_targets_itself(tmp_path):
             sentences.tokens[start : start + length - end].tolist()
             for start, length in zip(sentences.starts, sentences.lengths, strict=True)
         ]
+
+
+def test_a_peer_gets_every_training_pair_whole_and_shuffled(tmp_path):
+    text = Spans.of([[word, 1] for word in range(10, 40)])
+    write_corpus(Corpus(Pairs(text[:-1], text[1:]), Pairs(text[:1], text[:1]), 40), tmp_path)
+    sides = [(tmp_path / f"train.{name}").read_text().splitlines() for name in ("src", "tgt")]
+    written = list(zip(*sides, strict=True))
+    assert written != sorted(written) == [(f"w{n} w1", f"w{n + 1}") for n in range(10, 39)]
+
+
+def test_other_batch_sizes_are_tried_with_the_fastest_precision():
+    rates = try_settings(["float32", "int8"], lambda precision, size: size / len(precision))
+    assert list(rates) == [("float32", 64), ("int8", 64), ("int8", 32), ("int8", 128)]
 
 
 def test_a_peers_start_up_and_validation_are_not_charged_to_it():

@@ -181,7 +181,7 @@ SHORT_FOR = {
 
 SETTINGS_HELP = (
     "A setting is given as --section.key VALUE, and `thenwhat presets --preset NAME` shows them. "
-    "After training, only those of decoding, scoring and parser can change."
+    "After training, only encoder.int8 and those of decoding, scoring and parser can change."
 )
 
 

@@ -8,6 +8,8 @@ several settings, and is judged by its best. The peers are installed from PyPI o
 
 import argparse
 import tempfile
+from collections.abc import Callable, Sequence
+from functools import partial
 from itertools import product
 from pathlib import Path
 from typing import NamedTuple
@@ -24,8 +26,8 @@ from modeling.seq2seq.network import EncoderDecoder
 from modeling.seq2seq.recipes import FAST
 
 CPU = torch.device("cpu")
-BATCH_SIZES = (32, 64, 128)
-TRIAL_PAIRS = 384
+BATCH_SIZES = (64, 32, 128)
+TRIAL_PAIRS = 1536
 RATES = (0.002, 0.006)
 PILOT_SHARE = 1 / 15  # Of the peer's time, for each learning rate.
 OUR_SHARES = (1 / 20, 1 / 10, 1 / 5, 1 / 2, 1)  # Of the peer's time, until one is enough.
@@ -39,36 +41,52 @@ class Trial(NamedTuple):
     trained: Trained
 
 
-def usable(wanted: tuple[str, ...]) -> list[str]:
-    return [one for one in wanted if one == "int8" or one in precisions(CPU)]
+def usable(wanted: Sequence[str]) -> list[str]:
+    return [one for one in wanted if "bfloat16" not in one or "bfloat16" in precisions(CPU)]
+
+
+def try_settings(
+    wanted: Sequence[str], rate_of: Callable[[str, int], float]
+) -> dict[tuple[str, int], float]:
+    """Each precision at the first batch size, and then the fastest at the others."""
+    first, *others = BATCH_SIZES
+    rates = {(precision, first): rate_of(precision, first) for precision in usable(wanted)}
+    fastest, _ = max(rates, key=rates.__getitem__)
+    return rates | {(fastest, size): rate_of(fastest, size) for size in others}
 
 
 def training_speed(corpus: Corpus, toolkits: list[Toolkit], seconds: float) -> list[Trial]:
     """The peers' trials, the fastest first."""
-    trials = [
-        Trial(toolkit, precision, size, toolkit.train(precision, size, 0.001, TRIAL_PAIRS // size))
-        for toolkit in toolkits
-        for precision, size in product(usable(toolkit.training_precisions), BATCH_SIZES)
-    ]
+    trials: list[Trial] = []
+
+    def peer_rate(toolkit: Toolkit, precision: str, size: int) -> float:
+        trained = toolkit.train(precision, size, 0.001, TRIAL_PAIRS // size)
+        trials.append(Trial(toolkit, precision, size, trained))
+        return trained.tokens_a_second
+
+    def our_rate(precision: str, size: int) -> float:
+        return fit(corpus, FAST_AND_FULL, CPU, seconds, precision, size).tokens_a_second
+
+    rates = {
+        one.name: try_settings(one.training_precisions, partial(peer_rate, one)) for one in toolkits
+    }
+    rates["thenwhat"] = try_settings(precisions(CPU), our_rate)
     trials.sort(key=lambda trial: -trial.trained.tokens_a_second)
     best = trials[0].trained.tokens_a_second
     work = training_operations(new_network(corpus, "full", CPU), corpus.training)
-
-    def show(name: str, precision: str, size: int, rate: float) -> None:
-        reached = share(rate * work, CPU, precision)
-        row(name, precision, size, f"{rate:,.0f}", f"{rate / best:.2f}", reached)
-
     heading("Full softmax", "Products", "Batch", "Target tokens a second", "Ratio", "Share")
-    for toolkit, precision, size, trained in trials:
-        show(toolkit.name, precision, size, trained.tokens_a_second)
-    for precision in precisions(CPU):
-        rate = fit(corpus, FAST_AND_FULL, CPU, seconds, precision).tokens_a_second
-        show("thenwhat", precision, FAST.training.batch_size, rate)
+    for name, tried in rates.items():
+        for (precision, size), rate in tried.items():
+            reached = share(rate * work, CPU, precision.partition(",")[0])
+            row(name, precision, size, f"{rate:,.0f}", f"{rate / best:.2f}", reached)
     return trials
 
 
 def time_to_perplexity(corpus: Corpus, trials: list[Trial], seconds: float) -> EncoderDecoder:
-    """A rate that falls to zero needs its end in advance, so ours is trained afresh each time."""
+    """Ours has the `fast` recipe: the adaptive softmax, and a start as the unigram model.
+
+    A rate that falls to zero needs its end in advance, so it is trained afresh each time.
+    """
     fastest = trials[0].toolkit, trials[0].precision
     # Small batches learn more in the same time, unless they are much slower.
     toolkit, precision, size, trained = min(
@@ -93,7 +111,7 @@ def time_to_perplexity(corpus: Corpus, trials: list[Trial], seconds: float) -> E
     for part in OUR_SHARES:
         ours = fit(corpus, FAST, CPU, part * peer.seconds, precisions(CPU)[-1])
         figures = f"{ours.seconds:.0f}", f"{ours.perplexity:.1f}"
-        row(f"thenwhat, in {part:.0%} of that time", FAST.training.learning_rate, *figures)
+        row(f"thenwhat, `fast`, {part:.0%} of that time", FAST.training.learning_rate, *figures)
         if ours.perplexity <= peer.perplexity:
             break
     return ours.network
@@ -132,8 +150,8 @@ def main(argv: list[str] | None = None) -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--data")
     parser.add_argument("--minutes", type=float, default=15, help="of the peer's training")
-    parser.add_argument("--seconds", type=float, default=15, help="for each of our speeds")
-    parser.add_argument("--sentences", type=int, default=255, help="to decode greedily")
+    parser.add_argument("--seconds", type=float, default=20, help="for each of our speeds")
+    parser.add_argument("--sentences", type=int, default=1024, help="to decode greedily")
     parser.add_argument("--peers", nargs="+", choices=TOOLKITS, default=list(TOOLKITS))
     parser.add_argument("--environments", type=Path, default=Path(".peers"))
     arguments = parser.parse_args(argv)

@@ -12,6 +12,7 @@ from datetime import datetime
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import torch
 
 from benchmarks.next_decoding import TOKENS
@@ -23,7 +24,8 @@ from modeling.seq2seq.recipes import FAST
 
 SIZES = NetworkConfig()
 STAMP = r"\[(\d[\d\- :]+,\d{3}) INFO\] "
-DTYPES = {"float32": "fp32", "bfloat16": "bf16", "int8": "int8"}
+PURE = "bfloat16, weights too"
+DTYPES = {"float32": "fp32", "bfloat16": "bf16", PURE: "bf16", "int8": "int8"}
 
 # eole gets the library that makes our float32 products, which it would not choose itself. Without
 # attention its loss takes a view of states that are not contiguous, and fails.
@@ -47,8 +49,9 @@ class Trained:
 
 
 def write_corpus(corpus: Corpus, folder: Path) -> None:
-    """Each token's number is a word. The peers close a target themselves."""
-    for split, pairs in (("train", corpus.training), ("valid", corpus.valid)):
+    """Each token's number is a word. The peers close a target themselves, and shuffle little."""
+    shuffled = corpus.training[np.random.default_rng(0).permutation(len(corpus.training))]
+    for split, pairs in (("train", shuffled), ("valid", corpus.valid)):
         target = pairs.target
         write_sentences(pairs.source, folder / f"{split}.src")
         write_sentences(
@@ -152,7 +155,7 @@ class Toolkit(ABC):
 class Eole(Toolkit):
     name = "eole"
     requirements = ("eole==0.6.4", "aiohttp", f"torch=={torch.__version__.split('+')[0]}")
-    training_precisions = ("float32", "bfloat16")
+    training_precisions = ("float32", "bfloat16", PURE)
     decoding_precisions = ("float32", "bfloat16")  # Its int8 fails on a CPU.
     timings = ("Step 0 time", "Subsequent prediction time including all")
 
@@ -167,6 +170,7 @@ class Eole(Toolkit):
             "hidden_size": SIZES.hidden_size,
         }
         training |= {"model_path": str(model), "compute_dtype": DTYPES[precision]}
+        training |= {"use_amp": precision != PURE}
         training |= {"decay_method": "cosine", "warmup_steps": training["train_steps"] // 50}
         return self._eole("train", general | {"model": network, "training": training})
 

@@ -6,6 +6,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+ROUNDING = "int8-v2"  # It keeps cached vectors apart, so change it with the arithmetic.
 INPUT_STEPS, MIDDLE = 254, 128
 # Without VNNI, pairs of products are summed in 16 bits, which weights of 8 bits would overflow.
 WEIGHT_LIMIT = 63

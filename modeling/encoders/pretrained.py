@@ -12,7 +12,7 @@ import torch
 from torch import Tensor
 
 from modeling.batching import by_length
-from modeling.encoders.int8 import quantise
+from modeling.encoders.int8 import ROUNDING, quantise
 from modeling.errors import require
 from modeling.pretrained import Pretrained
 from modeling.products import quick_products
@@ -52,7 +52,7 @@ class PretrainedEncoder(Pretrained):
 
     @property
     def identity(self) -> str:
-        return super().identity + ("+int8" if self.int8 else "")
+        return super().identity + (f"+{ROUNDING}" if self.int8 else "")
 
     @quick_products()
     def encode(self, sentences: Sequence[str]) -> Tensor:
