@@ -24,7 +24,8 @@ def run_gru(gru: nn.GRU, inputs: Tensor, layout: Packed, given: Tensor | None = 
     else:  # It is the same at every step, so it is multiplied once.
         for_inputs, for_given = input_weight.split([inputs.shape[1], given.shape[1]], 1)
         constant = functional.linear(given, for_given, input_bias).index_select(0, layout.rows)
-        gates = constant.addmm_(inputs, for_inputs.T)
+        gates = constant.addmm(inputs, for_inputs.T)
+    gates = gates.to(state_weight.dtype)  # Under autocast too, the state keeps its precision.
     outputs: Tensor = _Steps.apply(gates, state_weight, state_bias, layout.sizes)
     return outputs
 
