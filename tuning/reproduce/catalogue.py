@@ -91,7 +91,7 @@ BUDGETS = {
         },
         presets=SMALL_ENCODERS,
     ),
-    # Sized for 90 minutes a table on two cores. docs/reproduce.md has the reckoning.
+    # Sized for 90 minutes a table on two cores.
     "cpu": Budget(
         {
             "cloze": {
@@ -100,7 +100,9 @@ BUDGETS = {
                 "model.hidden_size": 500,
                 "model.filters": 256,
                 "training.epochs": 4,
+                "training.precision": "mixed",
             },
+            "skip-thought": {"training.precision": "mixed"},
             "next": NO_BEAM | {"training.steps": 2000, "training.epochs": 10},
         },
         seeds={"cloze": 3},

@@ -29,7 +29,7 @@ CLOZE = Table(
     ],
     [
         _row("Roemmele's GRU, six random endings", "gru", "GRU, six random endings"),
-        _row("Roemmele's GRU, mixed endings", "gru-mixed", "GRU, mixed endings"),
+        _row("Roemmele's GRU, mixed endings but no LM", "gru-mixed", "GRU, mixed endings"),
         _row("GRU", "gru"),
         _row("GRU, shifted ending", "gru-shifted", "GRU, shifted ending (doubtful)"),
         _row("LSTM", "lstm"),
