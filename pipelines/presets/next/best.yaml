@@ -11,7 +11,7 @@ model:
   pointer: true
 training:
   epochs: 10
-  steps: 2000
+  steps: 6000
 decoding:
   max_tokens: 80
   unknown: false
