@@ -90,7 +90,8 @@ def test_a_sentence_starts_with_a_word_and_keeps_its_least_length(writer):
 
 def test_a_long_context_loses_its_start_and_a_long_output_is_refused(writer):
     tail = " ".join(map(str, range(200)))
-    first, second = write(writer, [f"Ann {tail}", f"Her aunt {tail}"])
+    # Apart, because threads may round two rows of a batch differently.
+    first, second = (write(writer, [f"{start} {tail}"]) for start in ("Ann", "Her aunt"))
     assert first == second
     with pytest.raises(UserError, match=r"lower decoding\.max_tokens"):
         write(writer, max_tokens=300)
