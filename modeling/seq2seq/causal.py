@@ -23,7 +23,7 @@ from modeling.products import quick_products
 from modeling.seq2seq import grammars
 from modeling.seq2seq.continuations import Best
 from modeling.seq2seq.decoding import DecodingConfig, search
-from modeling.seq2seq.outputs import best_among
+from modeling.seq2seq.logits import best_among
 from modeling.vocabulary import END, FIRST_WORD
 
 CACHED_TOKENS = {"cpu": 16_384, "cuda": 65_536}  # The most whose keys and values a batch may hold.

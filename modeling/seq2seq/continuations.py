@@ -8,8 +8,8 @@ from torch import Tensor
 
 from modeling.seq2seq.attention import Places
 from modeling.seq2seq.batches import Packed, Spans
+from modeling.seq2seq.logits import best_among
 from modeling.seq2seq.network import EncoderDecoder
-from modeling.seq2seq.outputs import best_among
 
 # From a count to so many of each row's likeliest next tokens: log-probabilities and numbers.
 Best = Callable[[int], tuple[Tensor, Tensor]]

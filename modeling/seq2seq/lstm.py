@@ -54,8 +54,9 @@ class _Steps(torch.autograd.Function):
         gates = gates.to(weight.dtype, copy=True)
         outputs, memories = (gates.new_empty(len(gates), width) for _ in range(2))
         parts = (whole.split(sizes) for whole in (gates, outputs, memories))
+        across = narrow.T.contiguous()  # A few rows multiply faster by this layout.
         for gate, next_output, next_memory in zip(*parts, strict=True):
-            gate.add_(output[: len(gate)].to(narrow.dtype) @ narrow.T)
+            gate.add_(output[: len(gate)].to(narrow.dtype) @ across)
             write, keep, new, show = gate.chunk(4, 1)
             kept = torch.mul(keep.sigmoid_(), memory[: len(gate)], out=next_memory)
             memory = kept.addcmul_(write.sigmoid_(), new.tanh_())

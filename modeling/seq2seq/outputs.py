@@ -6,10 +6,9 @@ from typing import Any
 
 import torch
 from torch import Tensor, nn
-from torch.nn import functional
 
 from modeling.devices import scratch
-from modeling.vocabulary import FIRST_WORD
+from modeling.seq2seq.logits import best_among, likeliest, log_softmax, merge, write_logits
 
 CHUNK_LOGITS = {"cpu": 2**24, "cuda": 2**28}
 # Each product packs the weights anew, so a CPU trains fastest with a whole batch in one chunk.
@@ -57,31 +56,34 @@ class Softmax(nn.Module):
         total = self.head.weight.new_zeros(len(states))
         for rows, layer, inputs, wanted in self._parts(states, targets):
             chunks = _chunks(layer.out_features, inputs, wanted, CHUNK_LOGITS)
-            losses = [functional.cross_entropy(layer(x), y, reduction="none") for x, y in chunks]
-            total[rows] -= torch.cat(losses)
+            chosen = [log_softmax(layer, x).gather(1, y[:, None])[:, 0] for x, y in chunks]
+            total[rows] += torch.cat(chosen)
         return total
 
     def distribution(self, states: Tensor) -> Tensor:
         """[N, V] log-probabilities."""
-        head = self.head(states).log_softmax(1, self.head.weight.dtype)
-        bands = [self._band(band, states, head) for band in range(len(self.bands))]
+        head = log_softmax(self.head, states)
+        bands = [
+            log_softmax(tail, narrowing(states)) + head[:, self.head_words + band, None]
+            for band, (narrowing, tail) in enumerate(zip(self.narrowings, self.tails, strict=True))
+        ]
         return torch.cat([head[:, : self.head_words], *bands], 1)
 
     def best(self, states: Tensor, count: int, barred: Tensor) -> tuple[Tensor, Tensor]:
         """The likeliest tokens' log-probabilities and numbers, but for `barred` special tokens."""
-        head = self.head(states).log_softmax(1, self.head.weight.dtype)
+        if not self.bands:
+            return likeliest(self.head, states, count, barred)
+        head = log_softmax(self.head, states)
         scores, tokens = best_among(head[:, : self.head_words], count, barred)
         for band, (low, _) in enumerate(self.bands):
             # No word is likelier than its band, so most bands need no look.
-            rows = (head[:, self.head_words + band] > scores[:, -1]).nonzero()[:, 0]
-            band_scores, band_tokens = _top(self._band(band, states[rows], head[rows]), count)
-            scores[rows], picks = torch.cat([scores[rows], band_scores], 1).topk(count)
-            tokens[rows] = torch.cat([tokens[rows], band_tokens + low], 1).gather(1, picks)
+            of_band = head[:, self.head_words + band]
+            rows = (of_band > scores[:, -1]).nonzero()[:, 0]
+            within, numbers = likeliest(
+                self.tails[band], self.narrowings[band](states[rows]), count
+            )
+            merge(scores, tokens, rows, within + of_band[rows, None], numbers + low)
         return scores, tokens
-
-    def _band(self, band: int, states: Tensor, head: Tensor) -> Tensor:
-        within: Tensor = self.tails[band](self.narrowings[band](states)).log_softmax(1, head.dtype)
-        return within.add_(head[:, self.head_words + band, None])
 
     def _parts(self, states: Tensor, targets: Tensor) -> list[tuple[Any, Any, Tensor, Tensor]]:
         """For the head and for each band in use: its rows, layer, inputs and targets."""
@@ -105,12 +107,6 @@ OUTPUTS: dict[str, Callable[[int, int, Sequence[int]], Softmax]] = {
 }
 
 
-def best_among(scores: Tensor, count: int, barred: Tensor) -> tuple[Tensor, Tensor]:
-    """As `Softmax.best`, from [N, V] log-probabilities, which it changes."""
-    scores[:, :FIRST_WORD].masked_fill_(barred, -torch.inf)
-    return _top(scores, count)
-
-
 class _ChunkedLoss(torch.autograd.Function):
     """Works out the gradients chunk by chunk along with the loss, so logits are never kept."""
 
@@ -124,7 +120,7 @@ class _ChunkedLoss(torch.autograd.Function):
         chunks = _chunks(len(weight), states.to(narrow), targets[:, None], TRAINING_LOGITS)
         room = scratch(weight, len(chunks[0][0]), len(weight))
         for number, (chunk, wanted) in enumerate(chunks):
-            logits = torch.addmm(bias, chunk, weight.T, out=room[: len(chunk)])
+            logits = write_logits(chunk, weight, bias, room[: len(chunk)])
             errors = torch.softmax(logits, 1, out=logits)
             chosen = errors.gather(1, wanted)
             # A probability that underflows caps the reported loss. The gradient stays exact.
@@ -150,11 +146,3 @@ def _chunks(
 ) -> list[tuple[Tensor, Tensor]]:
     size = max(1, logits[states.device.type] // words)
     return list(zip(states.split(size), targets.split(size), strict=True))
-
-
-def _top(scores: Tensor, count: int) -> tuple[Tensor, Tensor]:
-    """Impossible entries make up the number where there are too few."""
-    if scores.shape[1] < count:
-        scores = functional.pad(scores, (0, count - scores.shape[1]), value=-torch.inf)
-    values, indices = scores.topk(count)
-    return values, indices

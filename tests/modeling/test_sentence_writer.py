@@ -10,7 +10,7 @@ from modeling.errors import UserError
 from modeling.seq2seq import grammars
 from modeling.seq2seq.causal import SentenceWriter
 from modeling.seq2seq.decoding import DecodingConfig, search
-from modeling.seq2seq.outputs import best_among
+from modeling.seq2seq.logits import best_among
 from modeling.vocabulary import END, FIRST_WORD, START
 from tests.modeling.writers import ARCHITECTURES, STORY, tiny_writer
 from tests.support import CPU

@@ -1,0 +1,91 @@
+"""From states to a vocabulary's logits, and to its likeliest words.
+
+With so many outputs MKL falls to half its rate, so a CPU multiplies by blocks of words in oneDNN.
+"""
+
+from collections.abc import Iterator
+from typing import Any
+
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from modeling.devices import scratch
+from modeling.vocabulary import FIRST_WORD
+
+BLOCK_WORDS = 1024
+MERGED_WORDS = 128  # With more of the likeliest, merging them block by block gains nothing.
+
+
+def write_logits(states: Tensor, weight: Tensor, bias: Tensor, out: Tensor) -> Tensor:
+    """No gradient passes."""
+    if not _by_blocks(states, weight):
+        return torch.addmm(bias, states, weight.T, out=out)
+    for start, logits in _blocks(states, weight, bias):
+        out[:, start : start + BLOCK_WORDS] = logits
+    return out
+
+
+def log_softmax(layer: Any, states: Tensor) -> Tensor:
+    """[N, V], in the weights' type."""
+    if not _by_blocks(states, layer.weight):
+        return functional.log_softmax(layer(states), 1, dtype=layer.weight.dtype)
+    room = scratch(states, len(states), layer.out_features)
+    return torch.log_softmax(write_logits(states, layer.weight, layer.bias, room), 1, out=room)
+
+
+def likeliest(
+    layer: Any, states: Tensor, count: int, barred: Tensor | None = None
+) -> tuple[Tensor, Tensor]:
+    """As `best_among` on the layer's `log_softmax`, but each block is used while it is in cache."""
+    if count > MERGED_WORDS or not _by_blocks(states, layer.weight):
+        return best_among(log_softmax(layer, states), count, barred)
+    peaks, sums = [], []
+    for start, logits in _blocks(states, layer.weight, layer.bias):
+        peak = logits.amax(1)
+        if start == 0:
+            scores, tokens = best_among(logits.clone(), count, barred)
+        elif len(rows := (peak > scores[:, -1]).nonzero()[:, 0]):
+            rivals, numbers = best_among(logits[rows], count)
+            merge(scores, tokens, rows, rivals, numbers + start)
+        peaks.append(peak)
+        sums.append(logits.sub_(peak[:, None]).exp_().sum(1))
+    normaliser = (torch.stack(peaks) + torch.stack(sums).log()).logsumexp(0)
+    return scores - normaliser[:, None], tokens
+
+
+def best_among(scores: Tensor, count: int, barred: Tensor | None = None) -> tuple[Tensor, Tensor]:
+    """The highest of [N, V] scores, which it changes, but for `barred` special tokens.
+
+    Impossible entries make up the number where there are too few.
+    """
+    if barred is not None:
+        scores[:, :FIRST_WORD].masked_fill_(barred, -torch.inf)
+    if scores.shape[1] < count:
+        scores = functional.pad(scores, (0, count - scores.shape[1]), value=-torch.inf)
+    values, indices = scores.topk(count)
+    return values, indices
+
+
+def merge(scores: Tensor, tokens: Tensor, rows: Tensor, rivals: Tensor, numbers: Tensor) -> None:
+    """Those `rows` of the best so far take in the rivals that beat them."""
+    scores[rows], picks = torch.cat([scores[rows], rivals], 1).topk(scores.shape[1])
+    tokens[rows] = torch.cat([tokens[rows], numbers], 1).gather(1, picks)
+
+
+def _by_blocks(states: Tensor, weight: Tensor) -> bool:
+    return (
+        states.device.type == "cpu"
+        and states.dtype == weight.dtype == torch.float32
+        and len(states) > 0
+        and len(weight) > 2 * BLOCK_WORDS
+        and torch.backends.mkldnn.is_available()
+        and not (torch.is_grad_enabled() or torch.is_autocast_enabled("cpu"))
+    )
+
+
+def _blocks(states: Tensor, weight: Tensor, bias: Tensor) -> Iterator[tuple[int, Tensor]]:
+    for start in range(0, len(weight), BLOCK_WORDS):
+        words = slice(start, start + BLOCK_WORDS)
+        block = weight[words], bias[words]
+        yield start, torch.ops.mkldnn._linear_pointwise(states, *block, "none", [], "")
