@@ -1,6 +1,8 @@
 """Linear layers whose products are of 8-bit integers, which a CPU does about twice as fast."""
 
 import platform
+from collections import defaultdict
+from collections.abc import Callable
 
 import torch
 from torch import Tensor, nn
@@ -8,29 +10,44 @@ from torch.nn import functional
 
 ROUNDING = "int8-v2"  # It keeps cached vectors apart, so change it with the arithmetic.
 INPUT_STEPS, MIDDLE = 254, 128
-# Without VNNI, pairs of products are summed in 16 bits, which weights of 8 bits would overflow.
-WEIGHT_LIMIT = 63
+# Without VNNI, the products of two neighbouring weights are summed in 16 bits.
+PAIR_LIMIT = 127
+EXACT_INPUTS = 15
 TINY = 1e-12
+
+# They show which of a layer's inputs are outliers. Those are the same few in any text.
+PROBES = (
+    "It rained.",
+    "Maya forgot her keys, so she waited outside for two hours.",
+    "Why did nobody tell him?",
+    "They were delighted with the new house!",
+    "The treaty of 1648 ended a long war in central Europe.",
+    "I could not sleep before my exam.",
+    "The dog ran off, and Luis never saw it again.",
+    "We ordered soup, bread and a pot of tea.",
+)
 
 
 class Int8Linear(nn.Module):
     """Each token has a range of its own, so its batch does not decide how it is rounded.
 
-    A transformer's outliers lie on one side of zero, so a range centred there would waste half.
+    The inputs that are largest in `seen` would use up that range, so they stay in floats.
     """
 
-    weight_scale: Tensor
-    weight_sums: Tensor
-    bias: Tensor
-
-    def __init__(self, layer: nn.Linear, use_kernel: bool) -> None:
+    def __init__(self, layer: nn.Linear, seen: Tensor, use_kernel: bool) -> None:
         super().__init__()
         weight = layer.weight.detach().float()
-        scale = weight.abs().amax(1).clamp_min(TINY) / WEIGHT_LIMIT
-        whole = (weight / scale[:, None]).round()
-        self.weight_scale, self.weight_sums = scale, whole.sum(1) * scale
-        self.weight_zeros = torch.zeros(len(scale), dtype=torch.long)
-        self.bias = torch.zeros_like(scale) if layer.bias is None else layer.bias.detach()
+        self.exact = seen.abs().amax(0).topk(min(EXACT_INPUTS, layer.in_features)).indices
+        self.is_rounded = torch.ones_like(weight[0]).index_fill_(0, self.exact, 0)
+        rounded = weight * self.is_rounded
+        self.weight_scale = _pair_sizes(rounded).amax(1).clamp_min(TINY) / PAIR_LIMIT
+        whole = (rounded / self.weight_scale[:, None]).round()
+        found = whole * self.weight_scale[:, None]
+        # What the rounding of the weights takes from a typical token is put back.
+        bias = (rounded - found) @ seen.sort(0).values[len(seen) // 2]
+        bias += 0 if layer.bias is None else layer.bias.detach()
+        self.in_floats = torch.vstack([weight[:, self.exact].T, found.sum(1), bias])
+        self.weight_zeros = torch.zeros(len(weight), dtype=torch.long)
         self.use_kernel = use_kernel
         self.whole = (
             torch.ops.onednn.qlinear_prepack(whole.to(torch.int8), None) if use_kernel else whole
@@ -38,14 +55,17 @@ class Int8Linear(nn.Module):
 
     def forward(self, inputs: Tensor) -> Tensor:
         rows = inputs.reshape(-1, inputs.shape[-1])
-        low = rows.amin(1, keepdim=True).clamp_max(0)
-        scale = (rows.amax(1, keepdim=True).clamp_min(TINY) - low) / INPUT_STEPS
+        rest = rows * self.is_rounded
+        low = rest.amin(1, keepdim=True)
+        scale = (rest.amax(1, keepdim=True) - low).clamp_min(TINY) / INPUT_STEPS
         zero = (-low / scale).ceil()
         # The half turns the cast's truncation into rounding. Torch vectorises each of these steps,
         # and neither addcdiv with two columns nor the direct cast.
-        whole = (rows * (1 / scale)).add_(zero + 0.5).to(torch.int16).to(torch.uint8)
-        product = self._product(whole).addcmul_(MIDDLE - zero, self.weight_sums)
-        return torch.addcmul(self.bias, product, scale, out=product).view(*inputs.shape[:-1], -1)
+        whole = rest.mul_(1 / scale).add_(zero + 0.5).to(torch.int16).to(torch.uint8)
+        exact = rows.gather(1, self.exact.expand(len(rows), -1))
+        floats = torch.hstack([exact, (MIDDLE - zero) * scale, torch.ones_like(zero)])
+        outputs = self._product(whole).mul_(scale).addmm_(floats, self.in_floats)
+        return outputs.view(*inputs.shape[:-1], -1)
 
     def _product(self, whole: Tensor) -> Tensor:
         if not self.use_kernel:
@@ -57,10 +77,29 @@ class Int8Linear(nn.Module):
         return product
 
 
-def quantise(model: nn.Module, device: torch.device) -> None:
-    """Where oneDNN has no kernel, the same arithmetic is done in floats, and gains no speed."""
+def quantise(model: nn.Module, device: torch.device, probe: Callable[[], object]) -> None:
+    """Every linear layer that `probe` calls.
+
+    Where oneDNN has no kernel, the same arithmetic is done in floats, and gains no speed.
+    """
     use_kernel = device.type == "cpu" and platform.machine() in ("x86_64", "AMD64")
+    seen: dict[nn.Module, list[Tensor]] = defaultdict(list)
+
+    def record(layer: nn.Module, inputs: tuple[Tensor, ...]) -> None:
+        seen[layer].append(inputs[0].detach().reshape(-1, inputs[0].shape[-1]).clone())
+
+    layers = [layer for layer in model.modules() if type(layer) is nn.Linear]
+    hooks = [layer.register_forward_pre_hook(record) for layer in layers]
+    probe()
+    for hook in hooks:
+        hook.remove()
     for parent in list(model.modules()):
         for name, child in parent.named_children():
-            if type(child) is nn.Linear:
-                setattr(parent, name, Int8Linear(child, use_kernel))
+            if isinstance(child, nn.Linear) and child in seen:
+                setattr(parent, name, Int8Linear(child, torch.cat(seen[child]), use_kernel))
+
+
+def _pair_sizes(weight: Tensor) -> Tensor:
+    """Inputs are never negative, so neighbours of opposite signs do not add up."""
+    following = functional.pad(weight[:, 1:], (0, 1))
+    return torch.maximum(weight.abs(), (weight + following).abs())

@@ -4,7 +4,7 @@ import logging
 import shutil
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
@@ -12,7 +12,7 @@ import torch
 from torch import Tensor
 
 from modeling.batching import by_length
-from modeling.encoders.int8 import ROUNDING, quantise
+from modeling.encoders.int8 import PROBES, ROUNDING, quantise
 from modeling.errors import require
 from modeling.pretrained import Pretrained
 from modeling.products import quick_products
@@ -58,7 +58,8 @@ class PretrainedEncoder(Pretrained):
     def encode(self, sentences: Sequence[str]) -> Tensor:
         """[sentences, width], in float32 on the CPU."""
         lengths = self._token_counts(sentences)
-        batches = list(by_length(lengths, BATCH_TOKENS[self.device.type]))
+        # The rounding passes over a batch many times, and a smaller one stays in cache.
+        batches = list(by_length(lengths, BATCH_TOKENS[self.device.type] // (1 + self.int8)))
         encoded = [
             self._model.encode(
                 [sentences[row] for row in batch],
@@ -91,7 +92,9 @@ class PretrainedEncoder(Pretrained):
     def _model(self) -> "SentenceTransformer":
         model = self._load()
         if self.int8:
-            quantise(model.float(), self.device)
+            # One at a time, so that no padding is seen.
+            probe = partial(model.encode, list(PROBES), batch_size=1, show_progress_bar=False)
+            quantise(model.float(), self.device, probe)
         return model
 
     def _load(self) -> "SentenceTransformer":

@@ -2,44 +2,65 @@ import pytest
 import torch
 from torch import nn
 
-from modeling.encoders.int8 import Int8Linear, quantise
+from modeling.encoders.int8 import EXACT_INPUTS, Int8Linear, quantise
 
 CPU = torch.device("cpu")
 
 
-def quantised(layer):
+@pytest.fixture(autouse=True)
+def seeded():
+    torch.manual_seed(0)
+
+
+def quantised(layer, seen):
     model = nn.Sequential(nn.Sequential(layer))
-    quantise(model, CPU)
+    quantise(model, CPU, lambda: model(seen))
     return model[0][0]
 
 
 @pytest.mark.parametrize("bias", [True, False])
-def test_the_kernel_equals_the_plain_form_and_comes_close_to_floats(bias):
-    torch.manual_seed(0)
-    layer, inputs = nn.Linear(96, 40, bias), torch.randn(3, 5, 96)
-    inputs[0, 0] = 0
-    found = quantised(layer)(inputs)
-    torch.testing.assert_close(found, Int8Linear(layer, use_kernel=False)(inputs))
+@pytest.mark.parametrize("width", [1, 96])
+def test_the_kernel_equals_the_plain_form_and_comes_close_to_floats(bias, width):
+    layer, seen, inputs = nn.Linear(width, 40, bias), *torch.randn(2, 15, width)
+    inputs[0] = 0
+    inputs = inputs.view(3, 5, width)
+    found = quantised(layer, seen)(inputs)
+    torch.testing.assert_close(found, Int8Linear(layer, seen, use_kernel=False)(inputs))
     torch.testing.assert_close(found, layer(inputs).detach(), atol=0.03, rtol=0)
 
 
 def test_the_largest_products_do_not_overflow():
-    layer = nn.Linear(64, 2, bias=False)
+    layer, seen = nn.Linear(64, 200, bias=False), torch.randn(9, 64)
     layer.weight.data[0], layer.weight.data[1] = 1, -1
-    torch.testing.assert_close(quantised(layer)(torch.ones(1, 64)), torch.tensor([[64.0, -64.0]]))
+    layer.weight.data[2] = torch.tensor([1, -1]).repeat(32)
+    layer.weight.data[3] = torch.tensor([1, 0, 1, 0]).repeat(16)
+    inputs = torch.vstack([torch.ones(64), torch.rand(30, 64).round()]) - 0.001
+    plain = Int8Linear(layer, seen, use_kernel=False)
+    torch.testing.assert_close(quantised(layer, seen)(inputs), plain(inputs))
+    assert plain.whole.abs().max() == 127
 
 
 @pytest.mark.parametrize("outlier", [-50.0, 50.0])
-def test_an_outlier_on_one_side_leaves_the_other_inputs_all_the_steps(outlier):
+def test_an_outlier_leaves_the_other_inputs_all_the_steps(outlier):
     layer = nn.Linear(64, 64, bias=False)
     layer.weight.data = torch.eye(64)
-    inputs = torch.rand(20, 64, generator=torch.Generator().manual_seed(0)) - 0.5
-    inputs[:, 0] = outlier
-    half_a_step = 50.5 / 254 / 2
-    torch.testing.assert_close(quantised(layer)(inputs), inputs, atol=half_a_step + 1e-4, rtol=0)
+    seen, inputs = torch.rand(2, 20, 64) - 0.5
+    seen[:, :EXACT_INPUTS] = 1
+    inputs[:, -1] = outlier
+    unforeseen = (quantised(layer, seen)(inputs) - inputs).abs().max()
+    seen[3, -1] = outlier
+    foreseen = (quantised(layer, seen)(inputs) - inputs).abs().max()
+    half_a_step = 1 / 254 / 2 + 1e-5
+    assert foreseen < half_a_step < unforeseen < 50.5 * half_a_step
 
 
 def test_a_token_is_rounded_alike_beside_any_other():
-    torch.manual_seed(0)
-    layer, inputs = quantised(nn.Linear(32, 8)), torch.randn(2, 32) * torch.tensor([[1], [1000]])
+    layer = quantised(nn.Linear(32, 8), torch.randn(9, 32))
+    inputs = torch.randn(2, 32) * torch.tensor([[1], [1000]])
     torch.testing.assert_close(layer(inputs)[:1], layer(inputs[:1]))
+
+
+def test_a_layer_that_the_probe_does_not_reach_stays_exact():
+    model = nn.Sequential(nn.Linear(32, 8), nn.Linear(8, 8))
+    quantise(model, CPU, lambda: model[0](torch.randn(9, 32)))
+    assert [type(layer) for layer in model] == [Int8Linear, nn.Linear]
