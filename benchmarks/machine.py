@@ -1,7 +1,6 @@
 """What the machine can do at best, for the share of it that a path reaches."""
 
 import time
-from functools import cache
 
 import torch
 
@@ -11,7 +10,6 @@ from modeling.products import quick_products
 SIZE, ROUNDS = {"cpu": 2048, "cuda": 8192}, 7
 
 
-@cache
 @quick_products()
 def matrix_rate(device: torch.device, bfloat16: bool = False) -> float:
     """Floating-point operations a second, in the quickest of some large products."""
@@ -31,6 +29,7 @@ def precisions(device: torch.device) -> list[str]:
 
 
 def share(operations_a_second: float, device: torch.device, precision: str = "float32") -> str:
+    """A virtual machine's rate drifts, so it is measured anew. Call this right after the work."""
     return f"{operations_a_second / matrix_rate(device, precision == 'bfloat16'):.0%}"
 
 

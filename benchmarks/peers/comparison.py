@@ -27,7 +27,7 @@ from modeling.seq2seq.recipes import FAST
 
 CPU = torch.device("cpu")
 BATCH_SIZES = (64, 32, 128)
-TRIAL_PAIRS = 1536
+TRIAL_PAIRS = 896
 RATES = (0.002, 0.006)
 PILOT_SHARE = 1 / 15  # Of the peer's time, for each learning rate.
 OUR_SHARES = (1 / 20, 1 / 10, 1 / 5, 1 / 2, 1)  # Of the peer's time, until one is enough.
@@ -58,14 +58,21 @@ def try_settings(
 def training_speed(corpus: Corpus, toolkits: list[Toolkit], seconds: float) -> list[Trial]:
     """The peers' trials, the fastest first."""
     trials: list[Trial] = []
+    shares = {}
+    work = training_operations(new_network(corpus, "full", CPU), corpus.training)
+
+    def noted(name: str, precision: str, size: int, rate: float) -> float:
+        shares[name, precision, size] = share(rate * work, CPU, precision.partition(",")[0])
+        return rate
 
     def peer_rate(toolkit: Toolkit, precision: str, size: int) -> float:
         trained = toolkit.train(precision, size, 0.001, TRIAL_PAIRS // size)
         trials.append(Trial(toolkit, precision, size, trained))
-        return trained.tokens_a_second
+        return noted(toolkit.name, precision, size, trained.tokens_a_second)
 
     def our_rate(precision: str, size: int) -> float:
-        return fit(corpus, FAST_AND_FULL, CPU, seconds, precision, size).tokens_a_second
+        fitted = fit(corpus, FAST_AND_FULL, CPU, seconds, precision, size)
+        return noted("thenwhat", precision, size, fitted.tokens_a_second)
 
     rates = {
         one.name: try_settings(one.training_precisions, partial(peer_rate, one)) for one in toolkits
@@ -73,11 +80,10 @@ def training_speed(corpus: Corpus, toolkits: list[Toolkit], seconds: float) -> l
     rates["thenwhat"] = try_settings(precisions(CPU), our_rate)
     trials.sort(key=lambda trial: -trial.trained.tokens_a_second)
     best = trials[0].trained.tokens_a_second
-    work = training_operations(new_network(corpus, "full", CPU), corpus.training)
     heading("Full softmax", "Products", "Batch", "Target tokens a second", "Ratio", "Share")
     for name, tried in rates.items():
         for (precision, size), rate in tried.items():
-            reached = share(rate * work, CPU, precision.partition(",")[0])
+            reached = shares[name, precision, size]
             row(name, precision, size, f"{rate:,.0f}", f"{rate / best:.2f}", reached)
     return trials
 
@@ -125,24 +131,22 @@ def decoding_speed(
     heading("Beam", "Decoder", "Products", "Sentences a second", "Ratio", "Share")
     for beam in BEAMS:
         sources = corpus.training.source[: sentences // beam]
-        rows = [
-            (
-                *(toolkit.name, precision, networks["full"]),
-                max(
+        rows = []
+        for toolkit, model in models.items():
+            for precision in usable(toolkit.decoding_precisions):
+                rate = max(
                     toolkit.sentences_a_second(model, sources, beam, precision, size // beam)
                     for size in DECODING_ROWS
-                ),
-            )
-            for toolkit, model in models.items()
-            for precision in usable(toolkit.decoding_precisions)
-        ]
-        best = max(rate for *_, rate in rows)
+                )
+                work = rate * decoding_operations(networks["full"], sources, beam)
+                reached = "" if precision == "int8" else share(work, CPU, precision)
+                rows.append((toolkit.name, precision, rate, reached))
+        best = max(rate for _, _, rate, _ in rows)
         for (output, network), precision in product(networks.items(), precisions(CPU)):
             rate = sentences_a_second(network, sources, beam, precision)
-            rows.append((f"thenwhat, {output} softmax", precision, network, rate))
-        for name, precision, network, rate in rows:
-            work = rate * decoding_operations(network, sources, beam)
-            reached = "" if precision == "int8" else share(work, CPU, precision)
+            reached = share(rate * decoding_operations(network, sources, beam), CPU, precision)
+            rows.append((f"thenwhat, {output} softmax", precision, rate, reached))
+        for name, precision, rate, reached in rows:
             row(beam, name, precision, f"{rate:,.1f}", f"{rate / best:.2f}", reached)
 
 
@@ -151,7 +155,7 @@ def main(argv: list[str] | None = None) -> None:
     parser.add_argument("--data")
     parser.add_argument("--minutes", type=float, default=15, help="of the peer's training")
     parser.add_argument("--seconds", type=float, default=20, help="for each of our speeds")
-    parser.add_argument("--sentences", type=int, default=1024, help="to decode greedily")
+    parser.add_argument("--sentences", type=int, default=512, help="to decode greedily")
     parser.add_argument("--peers", nargs="+", choices=TOOLKITS, default=list(TOOLKITS))
     parser.add_argument("--environments", type=Path, default=Path(".peers"))
     arguments = parser.parse_args(argv)
