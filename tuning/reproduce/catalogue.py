@@ -91,7 +91,7 @@ BUDGETS = {
         },
         presets=SMALL_ENCODERS,
     ),
-    # Sized for 90 minutes a table on two cores.
+    # Sized for 90 minutes a table on two cores; for the next sentence, on cores with no bfloat16.
     "cpu": Budget(
         {
             "cloze": {
@@ -103,7 +103,7 @@ BUDGETS = {
                 "training.precision": "mixed",
             },
             "skip-thought": {"training.precision": "mixed"},
-            "next": NO_BEAM | {"training.steps": 2000, "training.epochs": 10},
+            "next": NO_BEAM | {"training.steps": 1500, "training.epochs": 10},
         },
         seeds={"cloze": 3},
         presets=SMALL_ENCODERS,
