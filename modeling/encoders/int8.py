@@ -34,6 +34,8 @@ class Int8Linear(nn.Module):
     The inputs that are largest in `seen` would use up that range, so they stay in floats.
     """
 
+    weight = None  # T5 looks at it, to cast its inputs if it is a tensor.
+
     def __init__(self, layer: nn.Linear, seen: Tensor, use_kernel: bool) -> None:
         super().__init__()
         weight = layer.weight.detach().float()

@@ -79,6 +79,7 @@ def _by_blocks(states: Tensor, weight: Tensor) -> bool:
         and states.dtype == weight.dtype == torch.float32
         and len(states) > 0
         and len(weight) > 2 * BLOCK_WORDS
+        and torch.backends.mkl.is_available()
         and torch.backends.mkldnn.is_available()
         and not (torch.is_grad_enabled() or torch.is_autocast_enabled("cpu"))
     )

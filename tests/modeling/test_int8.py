@@ -1,6 +1,7 @@
 import pytest
 import torch
 from torch import nn
+from transformers import T5Config, T5EncoderModel
 
 from modeling.encoders.int8 import EXACT_INPUTS, Int8Linear, quantise
 
@@ -64,3 +65,12 @@ def test_a_layer_that_the_probe_does_not_reach_stays_exact():
     model = nn.Sequential(nn.Linear(32, 8), nn.Linear(8, 8))
     quantise(model, CPU, lambda: model[0](torch.randn(9, 32)))
     assert [type(layer) for layer in model] == [Int8Linear, nn.Linear]
+
+
+@torch.no_grad()
+def test_a_model_that_looks_at_its_layers_weights_still_runs():
+    config = T5Config(vocab_size=20, d_model=32, d_kv=8, d_ff=64, num_layers=1, num_heads=2)
+    model, tokens = T5EncoderModel(config).eval(), torch.randint(20, (2, 6))
+    exact = model(tokens).last_hidden_state
+    quantise(model, CPU, lambda: model(tokens))
+    assert 0 < (model(tokens).last_hidden_state - exact).abs().max() < 0.1
