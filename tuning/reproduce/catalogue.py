@@ -91,7 +91,7 @@ BUDGETS = {
         },
         presets=SMALL_ENCODERS,
     ),
-    # Sized for 90 minutes a table on two cores; for the next sentence, on cores with no bfloat16.
+    # Sized for 90 minutes a table on two cores, with about half of each paper's units.
     "cpu": Budget(
         {
             "cloze": {
@@ -103,7 +103,8 @@ BUDGETS = {
                 "training.precision": "mixed",
             },
             "skip-thought": {"training.precision": "mixed"},
-            "next": NO_BEAM | {"training.steps": 1500, "training.epochs": 10},
+            "next": NO_BEAM
+            | {"model.hidden_size": 256, "training.steps": 1500, "training.epochs": 10},
         },
         seeds={"cloze": 3},
         presets=SMALL_ENCODERS,
