@@ -1,6 +1,7 @@
 """Sentences to vectors, through one or several encoders side by side and through the cache."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
@@ -90,14 +91,18 @@ class Embedder:
 
     def store(self, sentences: Sequence[str]) -> int:
         """Put the distinct `sentences` in the cache, and return how many vectors were new."""
-        return sum(VectorCache(encoder).fill(sentences) for encoder in self.encoders)
+        return sum(cache.fill(sentences) for cache in self._caches)
 
     def vectors(self, sentences: Sequence[str]) -> Tensor:
-        parts = [
-            VectorCache(encoder).read(sentences) if self.use_cache else encoder.encode(sentences)
-            for encoder in self.encoders
-        ]
+        if self.use_cache:
+            parts = [cache.read(sentences) for cache in self._caches]
+        else:
+            parts = [encoder.encode(sentences) for encoder in self.encoders]
         return parts[0] if len(parts) == 1 else torch.cat(parts, 1)
+
+    @cached_property
+    def _caches(self) -> list[VectorCache]:
+        return [VectorCache(encoder) for encoder in self.encoders]
 
     @property
     def _trained(self) -> list[TrainedEncoder]:

@@ -6,8 +6,10 @@ An encoder has a folder of shards. A shard holds `keys`, the hashes of its sente
 
 import hashlib
 import logging
-from collections.abc import Callable, Iterator, Sequence
+import os
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from itertools import islice
 from pathlib import Path
 from typing import Protocol
 
@@ -44,6 +46,7 @@ class VectorCache:
         self.encoder = encoder
         digest = hashlib.sha256(encoder.identity.encode()).hexdigest()[:24]
         self.folder = cache_root() / f"vectors-v{FORMAT_VERSION}" / digest
+        self._index: _Index | None = None
 
     @property
     def label(self) -> str:
@@ -53,22 +56,23 @@ class VectorCache:
     def fill(self, sentences: Sequence[str]) -> int:
         """Embed those of the distinct `sentences` that are not here yet, and return how many."""
         search = _Search(self.folder, sentences)
-        queue = missing = _by_length(search.missing(), sentences)
-        if not len(missing):
+        queue = _by_length(search.missing(), sentences)
+        if not len(queue):
             return 0
+        pending = (row for row in queue if not search.found[row])  # Others may embed some.
         embedded = 0
         self.folder.mkdir(parents=True, exist_ok=True)
         with tqdm(total=len(queue), desc=self.label, unit=" sentences", smoothing=0.1) as bar:
-            while len(queue):
+            while True:
                 with self._turn():
-                    queue = queue[np.isin(queue, search.missing())]
-                    rows, queue = queue[:SHARD_SENTENCES], queue[SHARD_SENTENCES:]
-                    if len(rows):
-                        shard = [sentences[row] for row in rows]
-                        self._write(shard, self.encoder.encode(shard))
-                embedded += len(rows)
-                bar.update(len(missing) - len(queue) - bar.n)
-        return embedded
+                    search.look_in_new_shards()
+                    shard = [sentences[row] for row in islice(pending, SHARD_SENTENCES)]
+                    if not shard:
+                        bar.update(len(queue) - embedded)
+                        return embedded
+                    self._write(shard, self.encoder.encode(shard))
+                embedded += len(shard)
+                bar.update(len(shard))
 
     def missing_shards(self, sentences: Sequence[str]) -> Iterator[list[str]]:
         """The shards that `fill` would write, for another machine to embed."""
@@ -91,7 +95,14 @@ class VectorCache:
                 vectors = torch.empty(len(sentences), found.shape[1])
             vectors[torch.from_numpy(rows)] = found
 
-        missing = _Search(self.folder, sentences).missing(on_found=place)
+        names = _shard_names(self.folder)
+        if self._index is None or self._index.names != names:
+            self._index = _Index(self.folder, names)
+        found = np.zeros(len(sentences), dtype=bool)
+        for rows, stored in self._index.vectors(_keys(sentences)):
+            place(rows, stored)
+            found[rows] = True
+        missing = np.flatnonzero(~found)
         if len(missing):
             place(missing, self.encoder.encode([sentences[row] for row in missing]))
         return vectors
@@ -123,27 +134,72 @@ class _Search:
         self.order = keys.argsort()
         self.sorted_keys = keys[self.order]
         self.found = np.zeros(len(keys), dtype=bool)
-        self.opened: set[Path] = set()
+        self.opened: set[str] = set()
 
-    def missing(self, on_found: Callable[[np.ndarray, Tensor], None] | None = None) -> np.ndarray:
+    def missing(self) -> np.ndarray:
         """The positions of the sentences that no shard holds by now."""
-        for path in sorted(set(self.folder.glob("*.safetensors")) - self.opened):
-            try:
-                shard = safe_open(path, "pt")
-            except SafetensorError:
-                log.warning("%s is damaged; its sentences are embedded again.", path)
-                path.unlink(missing_ok=True)
-                continue
-            self.opened.add(path)
-            with shard:
-                keys = shard.get_tensor("keys").numpy().view(self.sorted_keys.dtype)
-                places = self.sorted_keys.searchsorted(keys).clip(max=len(self.order) - 1)
-                hits = self.sorted_keys[places] == keys
-                rows = self.order[places[hits]]
-                self.found[rows] = True
-                if on_found and len(rows):
-                    on_found(rows, shard.get_tensor("vectors")[torch.from_numpy(hits)])
+        self.look_in_new_shards()
         return np.flatnonzero(~self.found)
+
+    def look_in_new_shards(self) -> None:
+        for name in _shard_names(self.folder) - self.opened:
+            if len(keys := _stored_keys(self.folder / name)):
+                self.opened.add(name)
+                _, places = _matches(keys, self.sorted_keys)
+                self.found[self.order[places]] = True
+
+
+class _Index:
+    """Where each stored sentence is, so that reading a few costs no look at every shard."""
+
+    def __init__(self, folder: Path, names: set[str]) -> None:
+        self.names, self.paths = names, [folder / name for name in sorted(names)]
+        stored = [_stored_keys(path) for path in self.paths]
+        self.starts = np.cumsum([0, *map(len, stored)])
+        keys = np.concatenate([_keys([]), *stored])
+        self.order = keys.argsort()
+        self.sorted_keys = keys[self.order]
+
+    def vectors(self, keys: np.ndarray) -> Iterator[tuple[np.ndarray, Tensor]]:
+        """Shard by shard, positions in `keys` and the vectors for them."""
+        rows, places = _matches(keys, self.sorted_keys)
+        by_place = self.order[places].argsort()
+        rows, places = rows[by_place], self.order[places][by_place]
+        bounds = places.searchsorted(self.starts)
+        for number in np.flatnonzero(np.diff(bounds)):
+            its = slice(bounds[number], bounds[number + 1])
+            if (stored := _tensor(self.paths[number], "vectors")) is not None:
+                yield rows[its], stored[torch.from_numpy(places[its] - self.starts[number])]
+
+
+def _shard_names(folder: Path) -> set[str]:
+    # Asked once for each shard written, and making a Path of every name is slow.
+    names = os.listdir(folder) if folder.is_dir() else []  # noqa: PTH208
+    return {name for name in names if name.endswith(".safetensors")}
+
+
+def _tensor(path: Path, name: str) -> Tensor | None:
+    try:
+        with safe_open(path, "pt") as shard:
+            return shard.get_tensor(name)
+    except SafetensorError:
+        log.warning("%s is damaged; its sentences are embedded again.", path)
+        path.unlink(missing_ok=True)
+        return None
+
+
+def _stored_keys(path: Path) -> np.ndarray:
+    keys = _tensor(path, "keys")
+    # A copy, or thousands of shards would stay mapped.
+    return _keys([]) if keys is None else keys.numpy().view(f"S{KEY_BYTES}").copy()
+
+
+def _matches(keys: np.ndarray, sorted_keys: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The positions in each of the keys that both have."""
+    places = sorted_keys.searchsorted(keys)
+    rows = np.flatnonzero(places < len(sorted_keys))
+    rows = rows[sorted_keys[places[rows]] == keys[rows]]
+    return rows, places[rows]
 
 
 def _by_length(rows: np.ndarray, sentences: Sequence[str]) -> np.ndarray:

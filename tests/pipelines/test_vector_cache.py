@@ -93,3 +93,30 @@ def test_a_cut_shard_is_embedded_again(kept_bytes):
     shard.write_bytes(shard.read_bytes()[:kept_bytes])
     assert vectors.fill(SENTENCES[:48]) == 8
     assert torch.equal(vectors.read(SENTENCES), expected(SENTENCES))
+
+
+def test_later_reads_open_only_the_shards_that_they_need(monkeypatch):
+    encoder, opened, safe_open = Counting(), [], vector_cache.safe_open
+    vectors = VectorCache(encoder)
+    vectors.fill(SENTENCES)
+    vectors.read(SENTENCES[:1])
+    monkeypatch.setattr(vector_cache, "safe_open", lambda *a: opened.append(a) or safe_open(*a))
+    for sentence in SENTENCES:
+        assert torch.equal(vectors.read([sentence]), expected([sentence]))
+    assert len(opened) == len(SENTENCES)
+    assert encoder.asked == Counter(SENTENCES)
+
+
+def test_a_reader_sees_what_others_store_or_delete_between_its_reads():
+    encoder = Counting()
+    vectors = VectorCache(encoder)
+    assert torch.equal(vectors.read(SENTENCES[:1]), expected(SENTENCES[:1]))
+    VectorCache(Counting()).fill(SENTENCES[:48])
+    assert torch.equal(vectors.read(SENTENCES[:48]), expected(SENTENCES[:48]))
+    assert encoder.asked.total() == 1
+    first, second, *_ = vectors.folder.glob("*.safetensors")
+    first.write_bytes(b"")
+    assert torch.equal(vectors.read(SENTENCES[:48]), expected(SENTENCES[:48]))
+    second.unlink()
+    assert torch.equal(vectors.read(SENTENCES[:48]), expected(SENTENCES[:48]))
+    assert encoder.asked.total() == 1 + 8 + 16
