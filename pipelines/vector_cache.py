@@ -104,7 +104,7 @@ class VectorCache:
             found[rows] = True
         missing = np.flatnonzero(~found)
         if len(missing):
-            place(missing, self.encoder.encode([sentences[row] for row in missing]))
+            place(missing, self.encoder.encode([sentences[row] for row in missing.tolist()]))
         return vectors
 
     def _write(self, sentences: Sequence[str], vectors: Tensor) -> None:
@@ -181,7 +181,8 @@ def _shard_names(folder: Path) -> set[str]:
 def _tensor(path: Path, name: str) -> Tensor | None:
     try:
         with safe_open(path, "pt") as shard:
-            return shard.get_tensor(name)
+            tensor: Tensor = shard.get_tensor(name)
+        return tensor
     except SafetensorError:
         log.warning("%s is damaged; its sentences are embedded again.", path)
         path.unlink(missing_ok=True)
