@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property, partial
+from math import ceil
 
 import numpy as np
 import torch
@@ -14,6 +15,7 @@ from modeling.errors import require
 from modeling.seeds import generator
 
 SIMILARITY_BLOCK = 2**24  # Similarities held at once in the search for neighbours.
+SEARCHED_STORIES = 100_000  # Keeps that search's time linear, and covers all of ROCStories.
 MAX_WRONG_ENDINGS = 1000
 MAX_POOL_SIZE = 100
 POOLED = ("renamed", "contrary", "antonym", "negated", "lm")  # Written once, before training.
@@ -145,14 +147,23 @@ class WrongEndings:
             present = (rows != PADDING)[..., None]
             sums.copy_(functional.normalize((vectors[rows] * present).sum(1)))
         wording = torch.from_numpy(self.wording[self.true]).to(vectors.device)
-        count = min(max(self.config.neighbours, self.config.near), total)
-        nearest = []
-        for block in torch.arange(total).split(max(1, SIMILARITY_BLOCK // total)):
-            similarity = topics[block] @ topics.T
-            similarity.masked_fill_(wording[block, None] == wording, -torch.inf)
-            nearest.append(similarity.topk(count).indices.cpu())
-        endings: np.ndarray = self.true[torch.cat(nearest).numpy()]
-        return endings
+        parts = ceil(total / SEARCHED_STORIES)
+        count = min(max(self.config.neighbours, self.config.near), total // parts)
+        endings = []
+        for part in np.array_split(np.arange(total), parts):
+            stories = slice(part[0], part[-1] + 1)
+            endings.append(self.true[stories][_nearest(topics[stories], wording[stories], count)])
+        return np.concatenate(endings)
+
+
+def _nearest(topics: Tensor, wording: Tensor, count: int) -> np.ndarray:
+    """For each topic, the most similar ones among those whose ending is worded otherwise."""
+    nearest = []
+    for block in torch.arange(len(topics)).split(max(1, SIMILARITY_BLOCK // len(topics))):
+        similarity = topics[block] @ topics.T
+        similarity.masked_fill_(wording[block, None] == wording, -torch.inf)
+        nearest.append(similarity.topk(count).indices.cpu())
+    return torch.cat(nearest).numpy()
 
 
 SAMPLERS: dict[str, Callable[[WrongEndings, int, np.random.Generator], np.ndarray]] = {

@@ -68,6 +68,17 @@ def test_near_endings_found_in_blocks_equal_those_of_the_full_matrix(monkeypatch
     assert torch.equal(drawn.endings[:, 1:].sort().values, expected.sort().values)
 
 
+def test_many_stories_are_searched_for_near_endings_in_equal_parts(monkeypatch):
+    monkeypatch.setattr(negatives, "SEARCHED_STORIES", 150)
+    data = topical_data()
+    drawn = WrongEndings(data, NegativesConfig(random=0, near=3, neighbours=3), 0).for_epoch(0)
+    topics = functional.normalize(data.vectors[data.stories.context].mean(1))
+    together = torch.block_diag(*(torch.ones(size, size) for size in (134, 133, 133)))
+    similarity = (topics @ topics.T).masked_fill(together == 0, -1).fill_diagonal_(-1)
+    expected = data.stories.endings[similarity.topk(3).indices, 0]
+    assert torch.equal(drawn.endings[:, 1:].sort().values, expected.sort().values)
+
+
 def test_the_shift_is_the_mean_of_wrong_minus_right():
     vectors = torch.tensor([[1.0], [4.0], [10.0], [20.0], [40.0]])
     items = Examples.of([[0], [0]], [[0, 1], [2, 3, 4]])
