@@ -28,9 +28,13 @@ def precisions(device: torch.device) -> list[str]:
     return ["float32", "bfloat16"] if has_bfloat16(device) else ["float32"]
 
 
-def share(operations_a_second: float, device: torch.device, precision: str = "float32") -> str:
+def share_of_rate(operations_a_second: float, device: torch.device, precision: str) -> float:
     """A virtual machine's rate drifts, so it is measured anew. Call this right after the work."""
-    return f"{operations_a_second / matrix_rate(device, precision == 'bfloat16'):.0%}"
+    return operations_a_second / matrix_rate(device, precision == "bfloat16")
+
+
+def share(operations_a_second: float, device: torch.device, precision: str = "float32") -> str:
+    return f"{share_of_rate(operations_a_second, device, precision):.0%}"
 
 
 def describe(device: torch.device) -> str:

@@ -13,6 +13,7 @@ from benchmarks import cloze_epoch, cloze_step, embedding, machine, next_decodin
 from benchmarks.pairs import Corpus, random_corpus, training_operations
 from benchmarks.peers.comparison import try_settings
 from benchmarks.peers.toolkits import read_training_log, write_corpus
+from benchmarks.turns import Entrant, take_turns
 from modeling.seq2seq.batches import Pairs, Spans
 from modeling.seq2seq.objective import NextObjective
 from modeling.seq2seq.plain import plain_loss
@@ -97,6 +98,25 @@ def test_a_peer_gets_every_training_pair_whole_and_shuffled(tmp_path):
 def test_other_batch_sizes_are_tried_with_the_fastest_precision():
     rates = try_settings(["float32", "int8"], lambda precision, size: size / len(precision))
     assert list(rates) == [("float32", 64), ("int8", 64), ("int8", 32), ("int8", 128)]
+
+
+def test_a_machine_that_speeds_up_midway_changes_no_ratio(monkeypatch):
+    speeds, now = iter([1] * 5 + [2] * 4), []
+
+    def entrant(name, rate):
+        def timed():
+            now.append(next(speeds))
+            return rate * now[-1]
+
+        return Entrant(name, "float32", timed, 1)
+
+    monkeypatch.setattr(machine, "matrix_rate", lambda *_: 100 * now[-1])
+    rows = take_turns([entrant("slow", 10), entrant("quick", 20)], [entrant("ours", 30)], 3)
+    assert [row[3:] for row in rows] == [
+        ["0.50 (0.50 to 0.50)", "10%"],
+        ["1.00 (1.00 to 1.00)", "20%"],
+        ["1.50 (1.50 to 3.00)", "30%"],
+    ]
 
 
 def test_a_peers_start_up_and_validation_are_not_charged_to_it():

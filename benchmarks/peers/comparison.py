@@ -2,8 +2,8 @@
 
     python -m benchmarks.peers.comparison --data CORPUS [--minutes 15] [--environments .peers]
 
-All have the same token numbers, validation pairs and threads, and run in turn. Each is tried with
-several settings, and is judged by its best. The peers are installed from PyPI on first use.
+All have the same token numbers, validation pairs and threads. Each is tried with several
+settings, and then all take turns at their best. The peers are installed from PyPI on first use.
 """
 
 import argparse
@@ -14,24 +14,25 @@ from itertools import product
 from pathlib import Path
 from typing import NamedTuple
 
-import torch
-
-from benchmarks.machine import describe, precisions, share
+from benchmarks.machine import describe, precisions
 from benchmarks.next_decoding import BEAMS, decoding_operations, sentences_a_second
 from benchmarks.next_training import FAST_AND_FULL, fit, new_network
 from benchmarks.pairs import Corpus, load_corpus, training_operations
 from benchmarks.peers.toolkits import TOOLKITS, Toolkit, Trained, write_corpus
 from benchmarks.tables import heading, row
+from benchmarks.turns import CPU, Entrant, take_turns
+from modeling.seq2seq.batches import Spans
 from modeling.seq2seq.network import EncoderDecoder
 from modeling.seq2seq.recipes import FAST
 
-CPU = torch.device("cpu")
 BATCH_SIZES = (64, 32, 128)
 TRIAL_PAIRS = 896
 RATES = (0.002, 0.006)
 PILOT_SHARE = 1 / 15  # Of the peer's time, for each learning rate.
 OUR_SHARES = (1 / 20, 1 / 10, 1 / 5, 1 / 2, 1)  # Of the peer's time, until one is enough.
 DECODING_ROWS = (64, 256)
+
+RateOf = Callable[[str, int], float]  # From a precision and a batch size.
 
 
 class Trial(NamedTuple):
@@ -45,9 +46,7 @@ def usable(wanted: Sequence[str]) -> list[str]:
     return [one for one in wanted if "bfloat16" not in one or "bfloat16" in precisions(CPU)]
 
 
-def try_settings(
-    wanted: Sequence[str], rate_of: Callable[[str, int], float]
-) -> dict[tuple[str, int], float]:
+def try_settings(wanted: Sequence[str], rate_of: RateOf) -> dict[tuple[str, int], float]:
     """Each precision at the first batch size, and then the fastest at the others."""
     first, *others = BATCH_SIZES
     rates = {(precision, first): rate_of(precision, first) for precision in usable(wanted)}
@@ -55,37 +54,38 @@ def try_settings(
     return rates | {(fastest, size): rate_of(fastest, size) for size in others}
 
 
-def training_speed(corpus: Corpus, toolkits: list[Toolkit], seconds: float) -> list[Trial]:
+def training_speed(
+    corpus: Corpus, toolkits: list[Toolkit], seconds: float, rounds: int
+) -> list[Trial]:
     """The peers' trials, the fastest first."""
     trials: list[Trial] = []
-    shares = {}
     work = training_operations(new_network(corpus, "full", CPU), corpus.training)
-
-    def noted(name: str, precision: str, size: int, rate: float) -> float:
-        shares[name, precision, size] = share(rate * work, CPU, precision.partition(",")[0])
-        return rate
 
     def peer_rate(toolkit: Toolkit, precision: str, size: int) -> float:
         trained = toolkit.train(precision, size, 0.001, TRIAL_PAIRS // size)
         trials.append(Trial(toolkit, precision, size, trained))
-        return noted(toolkit.name, precision, size, trained.tokens_a_second)
+        return trained.tokens_a_second
 
     def our_rate(precision: str, size: int) -> float:
-        fitted = fit(corpus, FAST_AND_FULL, CPU, seconds, precision, size)
-        return noted("thenwhat", precision, size, fitted.tokens_a_second)
+        return fit(corpus, FAST_AND_FULL, CPU, seconds, precision, size).tokens_a_second
 
-    rates = {
-        one.name: try_settings(one.training_precisions, partial(peer_rate, one)) for one in toolkits
-    }
-    rates["thenwhat"] = try_settings(precisions(CPU), our_rate)
-    trials.sort(key=lambda trial: -trial.trained.tokens_a_second)
-    best = trials[0].trained.tokens_a_second
-    heading("Full softmax", "Products", "Batch", "Target tokens a second", "Ratio", "Share")
-    for name, tried in rates.items():
-        for (precision, size), rate in tried.items():
-            reached = shares[name, precision, size]
-            row(name, precision, size, f"{rate:,.0f}", f"{rate / best:.2f}", reached)
-    return trials
+    def at_its_best(name: str, wanted: Sequence[str], rate_of: RateOf) -> Entrant:
+        tried = try_settings(wanted, rate_of)
+        for setting, rate in tried.items():
+            row(name, *setting, f"{rate:,.0f}")
+        precision, size = max(tried, key=tried.__getitem__)
+        rate_then = partial(rate_of, precision, size)
+        return Entrant(f"{name}, batches of {size}", precision, rate_then, work)
+
+    heading("Tried once", "Products", "Batch", "Target tokens a second")
+    peers = [
+        at_its_best(one.name, one.training_precisions, partial(peer_rate, one)) for one in toolkits
+    ]
+    ours = at_its_best("thenwhat", precisions(CPU), our_rate)
+    heading("Full softmax", "Products", "Target tokens a second", "Ratio", "Share")
+    for cells in take_turns(peers, [ours], rounds):
+        row(*cells)
+    return sorted(trials, key=lambda trial: -trial.trained.tokens_a_second)
 
 
 def time_to_perplexity(corpus: Corpus, trials: list[Trial], seconds: float) -> EncoderDecoder:
@@ -123,31 +123,40 @@ def time_to_perplexity(corpus: Corpus, trials: list[Trial], seconds: float) -> E
     return ours.network
 
 
+def best_decoder(toolkit: Toolkit, model: Path, sources: Spans, beam: int, work: float) -> Entrant:
+    tried = [
+        Entrant(
+            f"{toolkit.name}, batches of {rows // beam}",
+            precision,
+            partial(toolkit.sentences_a_second, model, sources, beam, precision, rows // beam),
+            work,
+        )
+        for precision, rows in product(usable(toolkit.decoding_precisions), DECODING_ROWS)
+    ]
+    return max(tried, key=lambda entrant: entrant.rate())
+
+
 def decoding_speed(
-    corpus: Corpus, trials: list[Trial], adaptive: EncoderDecoder, sentences: int
+    corpus: Corpus, trials: list[Trial], adaptive: EncoderDecoder, sentences: int, rounds: int
 ) -> None:
     models = {trial.toolkit: trial.trained.model for trial in trials}
     networks = {"full": new_network(corpus, "full", CPU), "adaptive": adaptive}
     heading("Beam", "Decoder", "Products", "Sentences a second", "Ratio", "Share")
     for beam in BEAMS:
         sources = corpus.training.source[: sentences // beam]
-        rows = []
-        for toolkit, model in models.items():
-            for precision in usable(toolkit.decoding_precisions):
-                rate = max(
-                    toolkit.sentences_a_second(model, sources, beam, precision, size // beam)
-                    for size in DECODING_ROWS
-                )
-                work = rate * decoding_operations(networks["full"], sources, beam)
-                reached = "" if precision == "int8" else share(work, CPU, precision)
-                rows.append((toolkit.name, precision, rate, reached))
-        best = max(rate for _, _, rate, _ in rows)
-        for (output, network), precision in product(networks.items(), precisions(CPU)):
-            rate = sentences_a_second(network, sources, beam, precision)
-            reached = share(rate * decoding_operations(network, sources, beam), CPU, precision)
-            rows.append((f"thenwhat, {output} softmax", precision, rate, reached))
-        for name, precision, rate, reached in rows:
-            row(beam, name, precision, f"{rate:,.1f}", f"{rate / best:.2f}", reached)
+        work = {name: decoding_operations(one, sources, beam) for name, one in networks.items()}
+        peers = [best_decoder(*peer, sources, beam, work["full"]) for peer in models.items()]
+        ours = [
+            Entrant(
+                f"thenwhat, {output} softmax",
+                precision,
+                partial(sentences_a_second, networks[output], sources, beam, precision),
+                work[output],
+            )
+            for output, precision in product(networks, precisions(CPU))
+        ]
+        for cells in take_turns(peers, ours, rounds):
+            row(beam, *cells)
 
 
 def main(argv: list[str] | None = None) -> None:
@@ -156,6 +165,7 @@ def main(argv: list[str] | None = None) -> None:
     parser.add_argument("--minutes", type=float, default=15, help="of the peer's training")
     parser.add_argument("--seconds", type=float, default=20, help="for each of our speeds")
     parser.add_argument("--sentences", type=int, default=512, help="to decode greedily")
+    parser.add_argument("--rounds", type=int, default=3, help="of turns at each speed")
     parser.add_argument("--peers", nargs="+", choices=TOOLKITS, default=list(TOOLKITS))
     parser.add_argument("--environments", type=Path, default=Path(".peers"))
     arguments = parser.parse_args(argv)
@@ -167,9 +177,9 @@ def main(argv: list[str] | None = None) -> None:
             toolkit.install()
         write_corpus(corpus, folder)
         print(describe(CPU))
-        trials = training_speed(corpus, toolkits, arguments.seconds)
+        trials = training_speed(corpus, toolkits, arguments.seconds, arguments.rounds)
         adaptive = time_to_perplexity(corpus, trials, 60 * arguments.minutes)
-        decoding_speed(corpus, trials, adaptive, arguments.sentences)
+        decoding_speed(corpus, trials, adaptive, arguments.sentences, arguments.rounds)
 
 
 if __name__ == "__main__":
