@@ -148,6 +148,7 @@ VERBS = {
         "device ray-address gpus-per-trial cpus-per-trial storage json",
         takes_settings=True,
         own_help={
+            "valid": "the cloze table needs labelled items; the others hold out from --data",
             "seeds": "trainings of each row (default: 3 for cloze beyond smoke, and else 1)",
             "output": "the folder for the tables (default: reproduce-TABLE-RUN)",
         },

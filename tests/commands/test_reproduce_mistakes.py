@@ -16,6 +16,7 @@ from tuning.reproduce.plan import plan_reproduction
         ("", "give --table"),
         ("--table=texts", "use one of cloze, text, events, context"),
         ("--table=cloze,text", "in two commands"),
+        ("--table=cloze --data=stories.csv", "give them as --valid"),
         ("--table=text --budget=gpu", "use one of smoke, cpu, paper"),
         ("--table=text --seeds=0", "--seeds must be 1 to"),
         ("--table=context --system.context=3", "are one model"),

@@ -16,8 +16,9 @@ from modeling.metrics.intervals import Estimate, measured_against, share_of
 from modeling.metrics.paired import difference
 from pipelines.results import Dataset
 from pipelines.sources import Sources
+from tuning.reproduce.cloze_table import CLOZE
 from tuning.reproduce.findings import Findings
-from tuning.reproduce.formats import write_files
+from tuning.reproduce.formats import _as_latex, write_files
 from tuning.reproduce.judging import judge
 from tuning.reproduce.layout import SPEED, Check, Claim, Column, Row, Table
 from tuning.reproduce.plan import Model, Reproduction
@@ -71,7 +72,14 @@ def test_how_checks_make_a_claim():
     assert plain == ["holds", "unresolved", "fails", "fails", "fails"]
     assert mixed == ["fails", "unresolved", "unresolved", "holds", "fails"]
     assert [verdict([up], [one], **scores) for one in (up, down)] == ["holds", "unresolved"]
+    assert [verdict([down], [one], **scores) for one in (up, near)] == ["fails", "unresolved"]
+    assert verdict([up, down], [down], mixed=True, **scores) == "unresolved"
     assert verdict([Check("accuracy", "down", below=0.6)], **scores) == "fails"
+
+
+def test_models_at_chance_settle_no_cloze_claim():
+    scores = {row.model: seeds(480 + number) for number, row in enumerate(CLOZE.rows)}
+    assert {judge(claim, scores, "test").verdict for claim in CLOZE.claims} == {"unresolved"}
 
 
 def test_what_cannot_be_compared_stays_unresolved():
@@ -146,6 +154,8 @@ def test_markdown_has_our_figure_beside_theirs_and_users_text_as_text(written):
 def test_latex_keeps_users_text_as_text(written):
     source = (written / "mine.tex").read_text()
     assert r"a $\rightarrow$ b & stories-only & 70.0 (67.1 to 72.8) & 67.5 \\" in source
+    assert r"\caption{Mine, at the cpu budget}" in source
+    assert _as_latex("-1 (-2 to -0.5), t1-2") == "$-$1 ($-$2 to $-$0.5), t1-2"
     items = [line.removeprefix(r"\item") for line in source.splitlines() if "input" in line]
     unescaped = [re.sub(r"\\[&%$#_{}]|\\text\w+\{\}|\{\[\}", "", line) for line in items]
     assert len(items) == 3 and not set("".join(unescaped)) & set("\\&%$#_{}^~<>|[")
@@ -155,6 +165,7 @@ def test_csv_has_exact_numbers_and_no_formula(written):
     with (written / "mine.csv").open(newline="") as file:
         mine, failed = csv.DictReader(file)
     assert [float(mine[key]) for key in ("low", "published")] == [right_on(700).low, 0.675]
+    assert mine["budget"] == "cpu"
     assert failed["value"] == "" and failed["note"] == f"failed: {HOSTILE}"
     with (written / "mine-claims.csv").open(newline="") as file:
         (check,) = csv.DictReader(file)

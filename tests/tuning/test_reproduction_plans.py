@@ -78,6 +78,22 @@ def test_settings_reach_every_row_but_not_what_a_row_varies():
     assert plan.job("bi-skip").sources == Sources.of("books.txt")
 
 
+def test_a_row_named_for_its_wrong_endings_keeps_exactly_those():
+    settings = {"negatives.random": 1, "negatives.antonym": 2}
+    plan = plan_reproduction("cloze", "cpu", settings, Sources.of(None))
+    endings = {
+        name: {kind: n for kind, n in plan.job(name).config.negatives.counts.items() if n}
+        for name in ("gru", "gru-six-random", "gru-mixed", "gru-shifted")
+    }
+    assert list(endings.values()) == [
+        {"random": 1, "antonym": 2},
+        {"random": 6},
+        {"random": 4, "backward": 1, "near": 1},
+        {"shifted": 1},
+    ]
+    assert plan_of("cloze", "cpu").trainings(["gru", "gru-six-random"]) == ["gru"]
+
+
 def test_a_stored_plan_is_the_same_plan_and_a_newer_one_is_refused():
     plan = plan_of("cloze", "cpu")
     stored = json.loads(json.dumps(plan.as_json()))

@@ -3,6 +3,8 @@
 from dataclasses import dataclass, field
 from typing import Any
 
+from modeling.cloze.negatives import SAMPLERS
+
 REPRODUCED = "reproduced:"  # As an encoder's name, it stands before a model of this catalogue.
 UNI, BI = f"{REPRODUCED}uni-skip", f"{REPRODUCED}bi-skip"
 
@@ -15,6 +17,10 @@ class Entry:
     is_baseline: bool = False
 
 
+def _only_endings(**counts: int) -> dict[str, Any]:
+    return {f"negatives.{kind}": counts.get(kind, 0) for kind in SAMPLERS}
+
+
 # In the order of training. The slow ones come first, so that none runs on alone at the end.
 MODELS = {
     "uni-skip": Entry("skip-thought/uni"),
@@ -25,16 +31,15 @@ MODELS = {
     "gru-luong": Entry("cloze/gru-luong"),
     "gru": Entry("cloze/gru"),
     "tcnn": Entry("cloze/tcnn"),
-    "gru-mixed": Entry(
-        "cloze/gru", {"negatives.random": 4, "negatives.backward": 1, "negatives.near": 1}
-    ),
+    "gru-six-random": Entry("cloze/gru", _only_endings(random=6)),
+    "gru-mixed": Entry("cloze/gru", _only_endings(random=4, backward=1, near=1)),
     "gru-adam": Entry("cloze/gru", {"training.optimizer": "adam"}),
     "gru-adadelta": Entry("cloze/gru", {"training.optimizer": "adadelta"}),
     "gru-sgd": Entry("cloze/gru", {"training.optimizer": "sgd"}),
     "gru-both-skips": Entry("cloze/gru", {"encoder.name": [UNI, BI]}),
     "gru-uni-skip": Entry("cloze/gru", {"encoder.name": [UNI]}),
     "gru-bi-skip": Entry("cloze/gru", {"encoder.name": [BI]}),
-    "gru-shifted": Entry("cloze/gru-shifted", {"negatives.random": 0, "negatives.shifted": 1}),
+    "gru-shifted": Entry("cloze/gru-shifted", _only_endings(shifted=1)),
     "attention-only": Entry("cloze/attention-only"),
     "vanilla": Entry("cloze/vanilla"),
     "cosine": Entry("cloze/cosine", is_baseline=True),

@@ -19,6 +19,10 @@ def _ahead(model: str, *others: str, by: float = 0) -> list[Check]:
     return [Check("accuracy", model, other, above=by) for other in others]
 
 
+def _learnt(model: str) -> list[Check]:
+    return [Check("accuracy", model, above=0.5)]
+
+
 CLOZE = Table(
     "cloze",
     "Story Cloze accuracy, beside Table 1 of Jendele et al.",
@@ -28,7 +32,7 @@ CLOZE = Table(
         Column("test", "accuracy", "Test", percent=True),
     ],
     [
-        _row("Roemmele's GRU, six random endings", "gru", "GRU, six random endings"),
+        _row("Roemmele's GRU, six random endings", "gru-six-random", "GRU, six random endings"),
         _row("Roemmele's GRU, mixed endings but no LM", "gru-mixed", "GRU, mixed endings"),
         _row("GRU", "gru"),
         _row("GRU, shifted ending", "gru-shifted", "GRU, shifted ending (doubtful)"),
@@ -48,28 +52,36 @@ CLOZE = Table(
         Row("GRU on both skips", "gru-both-skips"),
     ],
     [
-        Claim("lstm-over-gru", "The LSTM beats the GRU", _ahead("lstm", "gru")),
-        Claim("vanilla-behind", "The vanilla RNN is far behind", _ahead("gru", "vanilla", by=FAR)),
+        Claim("lstm-over-gru", "The LSTM beats the GRU", _ahead("lstm", "gru"), _learnt("gru")),
+        Claim(
+            "vanilla-behind",
+            "The vanilla RNN is far behind",
+            _ahead("gru", "vanilla", by=FAR),
+            _learnt("gru"),
+        ),
         Claim(
             "attention-no-help",
             "Attention is no help",
             [Check("accuracy", one, "gru", below=NO_HELP) for one in ("gru-bahdanau", "gru-luong")],
-            premises=[Check("accuracy", "gru", above=0.5)],
+            _learnt("gru"),
         ),
         Claim(
             "attention-alone",
             "Attention alone stays under 60%",
             [Check("accuracy", "attention-only", below=0.6)],
+            _learnt("gru"),
         ),
         Claim(
             "rmsprop-best",
             "RMSProp is best for the GRU",
             _ahead("gru", "gru-adam", "gru-adadelta", "gru-sgd"),
+            _learnt("gru"),
         ),
         Claim(
             "skips-together",
             "Uni-skip and bi-skip are better together",
             _ahead("gru-both-skips", "gru-uni-skip", "gru-bi-skip"),
+            _learnt("gru-uni-skip"),
         ),
         Claim(
             "tcnn-no-faster",
@@ -78,8 +90,10 @@ CLOZE = Table(
         ),
     ],
     [
-        "Roemmele's GRU with six random endings is the report's GRU, so one model fills both rows. "
+        "Roemmele's GRU with six random endings is the report's GRU with its default endings. "
         "Their mix has one ending from a language model, for which ours has a fourth random one.",
+        "The published figures for the shifted ending are doubtful: the authors' public code does "
+        "not appear to apply the shift.",
         "The skip-thought encoders were trained here, once each. The report's were pretrained on "
         "BookCorpus. Validation chose the checkpoints, so its figures lean high.",
     ],

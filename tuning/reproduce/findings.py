@@ -75,6 +75,7 @@ class Findings:
                         "model_uris": " ".join(one.model_uri for one in seeds),
                         # Our word first, so that no spreadsheet takes the cause for a formula.
                         "note": failure and f"failed: {failure}",
+                        "budget": self.plan.budget,
                     }
                 )
         return records
@@ -87,6 +88,7 @@ class Findings:
                 "text": one.claim.text,
                 "verdict": one.verdict.value,
                 "split": one.split,
+                "budget": self.plan.budget,
                 "checks": [_check_record(tested, False) for tested in one.checks]
                 + [_check_record(tested, True) for tested in one.premises],
             }

@@ -12,6 +12,7 @@ from tuning.reproduce.wording import Grid, claim_grid, figure_grid
 
 # With what would turn an address into a link. No line starts with the user's text.
 MARKDOWN = re.compile(r"[\\`*_\[\]<>|~&$#@]|:(?=//)|(?<=www)\.")
+MINUS = re.compile(r"(?<![^ (])-(?=\d)")
 LATEX = str.maketrans(
     {sign: f"\\{sign}" for sign in "&%$#_{}"}
     | {
@@ -64,7 +65,9 @@ def latex(findings: Findings) -> str:
         lines += [rf"\begin{{tabular}}{{{columns}}}", r"\hline", head, r"\hline", *body, r"\hline"]
         return "\n".join([*lines, r"\end{tabular}", r"\end{table*}"])
 
-    figures, title = figure_grid(findings), findings.table.title
+    figures = figure_grid(findings)
+    # A table floats away from the notes, so its caption names the budget.
+    title = f"{findings.table.title}, at the {findings.plan.budget} budget"
     notes = (rf"\item {_as_latex(note)}" for note in findings.notes)
     parts = [
         table(figures, title, "l" * len(figures[0])),
@@ -83,7 +86,7 @@ def _as_markdown(text: str) -> str:
 
 
 def _as_latex(text: str) -> str:
-    return " ".join(text.split()).translate(LATEX)
+    return MINUS.sub("$-$", " ".join(text.split()).translate(LATEX))
 
 
 def _write_csv(records: Sequence[Mapping[str, Any]], path: Path) -> None:

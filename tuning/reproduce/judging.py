@@ -48,6 +48,8 @@ class Judged:
 
     @property
     def verdict(self) -> Verdict:
+        if any(one.verdict != Verdict.HOLDS for one in self.premises):
+            return Verdict.UNRESOLVED
         verdicts = {one.verdict for one in self.checks}
         if self.claim.mixed:
             if {Verdict.HOLDS, Verdict.FAILS} <= verdicts:
@@ -55,7 +57,6 @@ class Judged:
             return Verdict.UNRESOLVED if Verdict.UNRESOLVED in verdicts else Verdict.FAILS
         if Verdict.FAILS in verdicts:
             return Verdict.FAILS
-        verdicts |= {one.verdict for one in self.premises}
         return Verdict.HOLDS if verdicts == {Verdict.HOLDS} else Verdict.UNRESOLVED
 
 

@@ -49,6 +49,7 @@ TEXT = Table(
             "text-over-events",
             "Text models beat event models on BLEU",
             [Check("bleu", f"t1-t2{a}", f"e1-e2-t2{a}", above=0) for a in ("", "-attention")],
+            premises=[Check("bleu", "t1-t2", above=NO_HELP)],
         ),
         Claim(
             "attention-no-help",
@@ -114,6 +115,7 @@ CONTEXT = Table(
                 for longer in ("context-3", "context-5")
                 for column in _text_columns("valid")
             ],
+            premises=[Check("bleu", "context-1", above=NO_HELP)],
             mixed=True,
         )
     ],

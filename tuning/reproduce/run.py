@@ -25,6 +25,10 @@ log = logging.getLogger(__name__)
 
 
 def start(plan: Reproduction, placement: Placement, output: str | None = None) -> Conclusion:
+    require(
+        "cloze" not in plan.sources or bool(plan.sources["cloze"].valid),
+        "the cloze table needs labelled cloze items; give them as --valid",
+    )
     _check_output(output)
     client = tracking.connect()
     with placement.joined() as workers:
