@@ -89,14 +89,22 @@ def cloze_costs(folder: Path, copies: Copies) -> dict[str, Cost]:
 
 def next_costs(folder: Path, copies: Copies) -> dict[str, Cost]:
     write_rows(folder / "corpus.jsonl", ({"text": one} for one in copies.marked_documents()))
-    write_rows(folder / "input.jsonl", ({"context": one[:-1]} for one in copies.marked_stories()))
     job = ["--preset=next/t1-t2", "--data=corpus.jsonl"]
     budget = [f"--training.steps={NEXT_STEPS * copies.times}", "--decoding.max_tokens=8"]
     return {
         "preprocess": run(folder, "preprocess", *job),
         "train": run(folder, "train", *job, *TINY, *budget, "--scoring.limit=500"),
-        "predict": run(folder, "predict", "--model=models:/next-sentence/1", "--input=input.jsonl"),
+        "predict": next_prediction_cost(folder, copies),
     }
+
+
+def next_prediction_cost(folder: Path, copies: Copies) -> Cost:
+    """With one model at every size, since the work of decoding depends on what it has learnt."""
+    write_rows(folder / "input.jsonl", ({"context": one[:-1]} for one in copies.marked_stories()))
+    job = ["--preset=next/t1-t2", f"--data={copies.corpus}", "--corpus.limit=5000", "--name=fixed"]
+    budget = [f"--training.steps={NEXT_STEPS}", "--decoding.max_tokens=8", "--scoring.limit=100"]
+    run(folder, "train", *job, *TINY, *budget)
+    return run(folder, "predict", "--model=models:/fixed/1", "--input=input.jsonl")
 
 
 TASKS = {"cloze": cloze_costs, "next": next_costs}
@@ -109,7 +117,8 @@ def main(argv: list[str] | None = None) -> None:
     parser.add_argument("--times", type=int, default=10)
     parser.add_argument("--tasks", nargs="+", choices=TASKS, default=list(TASKS))
     arguments = parser.parse_args(argv)
-    sources = locate(arguments.stories, "train"), locate(arguments.corpus, "train")
+    given = arguments.stories, arguments.corpus
+    sources = [os.path.abspath(locate(one, "train")) for one in given]  # Commands run elsewhere.
     larger = f"at {arguments.times} times"
     heading("Task", "Step", "CPU-seconds", larger, "Ratio", "Peak MB", larger, "Ratio")
     for task in arguments.tasks:
