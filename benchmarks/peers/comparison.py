@@ -31,6 +31,7 @@ RATES = (0.002, 0.006)
 PILOT_SHARE = 1 / 15  # Of the peer's time, for each learning rate.
 OUR_SHARES = (1 / 20, 1 / 10, 1 / 5, 1 / 2, 1)  # Of the peer's time, until one is enough.
 DECODING_ROWS = (64, 256)
+ADAPTIVE_SECONDS = 100  # Of training, where no other part has trained that network.
 
 RateOf = Callable[[str, int], float]  # From a precision and a batch size.
 
@@ -137,9 +138,10 @@ def best_decoder(toolkit: Toolkit, model: Path, sources: Spans, beam: int, work:
 
 
 def decoding_speed(
-    corpus: Corpus, trials: list[Trial], adaptive: EncoderDecoder, sentences: int, rounds: int
+    corpus: Corpus, toolkits: list[Toolkit], adaptive: EncoderDecoder, sentences: int, rounds: int
 ) -> None:
-    models = {trial.toolkit: trial.trained.model for trial in trials}
+    """With a full softmax the work does not depend on the weights, so those are barely trained."""
+    models = {toolkit: toolkit.train("float32", 8, 0.001, 3).model for toolkit in toolkits}
     networks = {"full": new_network(corpus, "full", CPU), "adaptive": adaptive}
     heading("Beam", "Decoder", "Products", "Sentences a second", "Ratio", "Share")
     for beam in BEAMS:
@@ -166,6 +168,7 @@ def main(argv: list[str] | None = None) -> None:
     parser.add_argument("--seconds", type=float, default=20, help="for each of our speeds")
     parser.add_argument("--sentences", type=int, default=512, help="to decode greedily")
     parser.add_argument("--rounds", type=int, default=3, help="of turns at each speed")
+    parser.add_argument("--only", choices=("training", "decoding"), help="one of the speeds")
     parser.add_argument("--peers", nargs="+", choices=TOOLKITS, default=list(TOOLKITS))
     parser.add_argument("--environments", type=Path, default=Path(".peers"))
     arguments = parser.parse_args(argv)
@@ -177,9 +180,14 @@ def main(argv: list[str] | None = None) -> None:
             toolkit.install()
         write_corpus(corpus, folder)
         print(describe(CPU))
-        trials = training_speed(corpus, toolkits, arguments.seconds, arguments.rounds)
-        adaptive = time_to_perplexity(corpus, trials, 60 * arguments.minutes)
-        decoding_speed(corpus, trials, adaptive, arguments.sentences, arguments.rounds)
+        if arguments.only == "decoding":
+            adaptive = fit(corpus, FAST, CPU, ADAPTIVE_SECONDS, precisions(CPU)[-1]).network
+        else:
+            trials = training_speed(corpus, toolkits, arguments.seconds, arguments.rounds)
+            if arguments.only:
+                return
+            adaptive = time_to_perplexity(corpus, trials, 60 * arguments.minutes)
+        decoding_speed(corpus, toolkits, adaptive, arguments.sentences, arguments.rounds)
 
 
 if __name__ == "__main__":
