@@ -118,7 +118,7 @@ def main(argv: list[str] | None = None) -> None:
     parser.add_argument("--tasks", nargs="+", choices=TASKS, default=list(TASKS))
     arguments = parser.parse_args(argv)
     given = arguments.stories, arguments.corpus
-    sources = [os.path.abspath(locate(one, "train")) for one in given]  # Commands run elsewhere.
+    sources = [str(Path(locate(one, "train")).absolute()) for one in given]
     larger = f"at {arguments.times} times"
     heading("Task", "Step", "CPU-seconds", larger, "Ratio", "Peak MB", larger, "Ratio")
     for task in arguments.tasks:

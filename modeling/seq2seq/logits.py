@@ -10,11 +10,12 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from modeling.devices import scratch
+from modeling.devices import has_bfloat16, scratch
 from modeling.vocabulary import FIRST_WORD
 
 BLOCK_WORDS = 1024
 MERGED_WORDS = 128  # With more of the likeliest, merging them block by block gains nothing.
+NARROWED_ROWS = 64  # With fewer, narrowing each block to bfloat16 costs more than it saves.
 
 
 def write_logits(states: Tensor, weight: Tensor, bias: Tensor, out: Tensor) -> Tensor:
@@ -38,10 +39,11 @@ def likeliest(
     layer: Any, states: Tensor, count: int, barred: Tensor | None = None
 ) -> tuple[Tensor, Tensor]:
     """As `best_among` on the layer's `log_softmax`, but each block is used while it is in cache."""
-    if count > MERGED_WORDS or not _by_blocks(states, layer.weight):
+    narrowed = _by_narrowed_blocks(states, layer.weight)
+    if count > MERGED_WORDS or not (narrowed or _by_blocks(states, layer.weight)):
         return best_among(log_softmax(layer, states), count, barred)
     peaks, sums = [], []
-    for start, logits in _blocks(states, layer.weight, layer.bias):
+    for start, logits in _blocks(states.bfloat16() if narrowed else states, *layer.parameters()):
         peak = logits.amax(1)
         if start == 0:
             scores, tokens = best_among(logits.clone(), count, barred)
@@ -85,8 +87,20 @@ def _by_blocks(states: Tensor, weight: Tensor) -> bool:
     )
 
 
+def _by_narrowed_blocks(states: Tensor, weight: Tensor) -> bool:
+    return (
+        states.device.type == "cpu"
+        and len(states) >= NARROWED_ROWS
+        and len(weight) > 2 * BLOCK_WORDS
+        and torch.is_autocast_enabled("cpu")
+        and has_bfloat16(states.device)
+        and not torch.is_grad_enabled()
+    )
+
+
 def _blocks(states: Tensor, weight: Tensor, bias: Tensor) -> Iterator[tuple[int, Tensor]]:
+    """Products have the states' type, and logits are float32."""
     for start in range(0, len(weight), BLOCK_WORDS):
         words = slice(start, start + BLOCK_WORDS)
-        block = weight[words], bias[words]
-        yield start, torch.ops.mkldnn._linear_pointwise(states, *block, "none", [], "")
+        block = weight[words].to(states.dtype), bias[words].to(states.dtype)
+        yield start, torch.ops.mkldnn._linear_pointwise(states, *block, "none", [], "").float()

@@ -5,7 +5,8 @@ import torch
 from torch import nn
 from torch.nn import functional
 
-from modeling.seq2seq.logits import BLOCK_WORDS, MERGED_WORDS, likeliest, log_softmax
+from modeling.devices import mixed_precision
+from modeling.seq2seq.logits import BLOCK_WORDS, MERGED_WORDS, NARROWED_ROWS, likeliest, log_softmax
 from modeling.seq2seq.outputs import Softmax
 from modeling.vocabulary import FIRST_WORD
 
@@ -31,6 +32,18 @@ def test_the_likeliest_words_are_those_of_the_whole_softmax(count, rows):
     torch.testing.assert_close(scores, plain.topk(count).values, atol=1e-4, rtol=0)
     torch.testing.assert_close(plain.gather(1, tokens), scores, atol=1e-4, rtol=0)
     assert all(len(set(row)) == count for row in tokens.tolist())
+
+
+@pytest.mark.parametrize("rows", [1, NARROWED_ROWS])
+@torch.no_grad()
+def test_so_they_are_in_bfloat16_where_the_cpu_has_it(rows):
+    layer, states = nn.Linear(12, WORDS), torch.randn(rows, 12) * 3
+    with mixed_precision(states.device, "mixed"):
+        plain = layer(states).float().log_softmax(1)
+        scores, tokens = likeliest(layer, states, 5)
+    rounding = {"atol": 0.07, "rtol": 0}  # One step of bfloat16, for logits under 16.
+    torch.testing.assert_close(scores, plain.topk(5).values, **rounding)
+    torch.testing.assert_close(plain.gather(1, tokens), scores, **rounding)
 
 
 def test_a_wide_band_is_searched_as_the_whole_distribution_is():
