@@ -10,12 +10,15 @@ so that no cache or search for duplicates saves work on it.
 import argparse
 import json
 import os
+import shutil
 import subprocess
 import sys
 import tempfile
 from collections.abc import Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
+from statistics import mean
 from typing import NamedTuple
 
 from benchmarks.tables import heading, row
@@ -25,6 +28,13 @@ from pipelines.sources import locate
 TINY = ("--model.hidden_size=32", "--training.validate_every=1000000")
 NEXT_STEPS = 300
 PEAK_UNIT = 1 if sys.platform == "darwin" else 1024  # Of ru_maxrss.
+
+Steps = list[list[str]]  # Each is the words of a command.
+
+
+class Command(NamedTuple):
+    folder: Path
+    words: list[str]
 
 
 class Cost(NamedTuple):
@@ -72,7 +82,7 @@ def run(folder: Path, *words: str) -> Cost:
     return Cost(usage.ru_utime + usage.ru_stime, usage.ru_maxrss * PEAK_UNIT / 1e6)
 
 
-def cloze_costs(folder: Path, copies: Copies) -> dict[str, Cost]:
+def cloze_steps(folder: Path, copies: Copies) -> Steps:
     stories = ({"context": one[:-1], "ending": one[-1]} for one in copies.marked_stories())
     items = ({"context": one[:-1], "endings": one[-2:]} for one in copies.marked_stories())
     write_rows(folder / "stories.jsonl", stories)
@@ -80,34 +90,48 @@ def cloze_costs(folder: Path, copies: Copies) -> dict[str, Cost]:
     encoder = ["--preset=skip-thought/uni-small", "--data=sample", "--training.steps=1"]
     run(folder, "train", *encoder, "--model.embedding_size=16", *TINY)
     job = ["--preset=cloze/gru", "--data=stories.jsonl", "--encoder.name=models:/uni-skip/1"]
-    return {
-        "preprocess": run(folder, "preprocess", *job),
-        "train": run(folder, "train", *job, *TINY, "--training.epochs=1"),
-        "predict": run(folder, "predict", "--model=models:/story-cloze/1", "--input=items.jsonl"),
-    }
+    return [
+        ["preprocess", *job],
+        ["train", *job, *TINY, "--training.epochs=1"],
+        ["predict", "--model=models:/story-cloze/1", "--input=items.jsonl"],
+    ]
 
 
-def next_costs(folder: Path, copies: Copies) -> dict[str, Cost]:
+def next_steps(folder: Path, copies: Copies) -> Steps:
     write_rows(folder / "corpus.jsonl", ({"text": one} for one in copies.marked_documents()))
     job = ["--preset=next/t1-t2", "--data=corpus.jsonl"]
     budget = [f"--training.steps={NEXT_STEPS * copies.times}", "--decoding.max_tokens=8"]
-    return {
-        "preprocess": run(folder, "preprocess", *job),
-        "train": run(folder, "train", *job, *TINY, *budget, "--scoring.limit=500"),
-        "predict": next_prediction_cost(folder, copies),
-    }
+    return [["preprocess", *job], ["train", *job, *TINY, *budget, "--scoring.limit=500"]]
 
 
-def next_prediction_cost(folder: Path, copies: Copies) -> Cost:
+def decoding_steps(folder: Path, copies: Copies) -> Steps:
     """With one model at every size, since the work of decoding depends on what it has learnt."""
     write_rows(folder / "input.jsonl", ({"context": one[:-1]} for one in copies.marked_stories()))
     job = ["--preset=next/t1-t2", f"--data={copies.corpus}", "--corpus.limit=5000", "--name=fixed"]
     budget = [f"--training.steps={NEXT_STEPS}", "--decoding.max_tokens=8", "--scoring.limit=100"]
     run(folder, "train", *job, *TINY, *budget)
-    return run(folder, "predict", "--model=models:/fixed/1", "--input=input.jsonl")
+    return [["predict", "--model=models:/fixed/1", "--input=input.jsonl"]]
 
 
-TASKS = {"cloze": cloze_costs, "next": next_costs}
+TASKS = {"cloze": cloze_steps, "next": next_steps, "decoding": decoding_steps}
+
+
+def together(small: Command, large: Command) -> tuple[Cost, Cost]:
+    """The small one's cost is a mean: it starts afresh for as long as the large one runs."""
+    costs: list[Cost] = []
+    folder = small.folder
+    with ThreadPoolExecutor(1) as pool, tempfile.TemporaryDirectory() as untouched:
+        shutil.copytree(folder, untouched, dirs_exist_ok=True)
+        long_run = pool.submit(run, large.folder, *large.words)
+        while not (costs and long_run.done()):
+            shutil.rmtree(folder)
+            shutil.copytree(untouched, folder)
+            costs.append(run(folder, *small.words))
+        return Cost(*map(mean, zip(*costs, strict=True))), long_run.result()
+
+
+def one_by_one(small: Command, large: Command) -> tuple[Cost, Cost]:
+    return run(small.folder, *small.words), run(large.folder, *large.words)
 
 
 def main(argv: list[str] | None = None) -> None:
@@ -116,22 +140,27 @@ def main(argv: list[str] | None = None) -> None:
     parser.add_argument("--corpus", default="sample")
     parser.add_argument("--times", type=int, default=10)
     parser.add_argument("--tasks", nargs="+", choices=TASKS, default=list(TASKS))
+    parser.add_argument(
+        "--together", action="store_true", help="run both sizes at once, so that drift hits both"
+    )
     arguments = parser.parse_args(argv)
     given = arguments.stories, arguments.corpus
     sources = [str(Path(locate(one, "train")).absolute()) for one in given]
     larger = f"at {arguments.times} times"
     heading("Task", "Step", "CPU-seconds", larger, "Ratio", "Peak MB", larger, "Ratio")
+    measure = together if arguments.together else one_by_one
     for task in arguments.tasks:
-        costs = []
-        for times in (1, arguments.times):
-            with tempfile.TemporaryDirectory() as folder:
-                costs.append(TASKS[task](Path(folder), Copies(*sources, times)))
-        for step in costs[0]:
-            cells = [
-                (f"{small:,.0f}", f"{large:,.0f}", f"{large / small:.1f}")
-                for small, large in zip(costs[0][step], costs[1][step], strict=True)
+        with tempfile.TemporaryDirectory() as first, tempfile.TemporaryDirectory() as second:
+            sizes = [
+                [Command(folder, words) for words in TASKS[task](folder, Copies(*sources, times))]
+                for folder, times in ((Path(first), 1), (Path(second), arguments.times))
             ]
-            row(task, step, *cells[0], *cells[1])
+            for small, large in zip(*sizes, strict=True):
+                cells = [
+                    (f"{less:,.0f}", f"{more:,.0f}", f"{more / less:.1f}")
+                    for less, more in zip(*measure(small, large), strict=True)
+                ]
+                row(task, small.words[0], *cells[0], *cells[1])
 
 
 if __name__ == "__main__":
