@@ -3,19 +3,20 @@
     python -m benchmarks.cloze_step [--device cuda] [--widths 384 768 4800] [--models gru lstm]
 
 Both forms start from the same weights and take the loop's own step, optimiser included, on the
-same batches of 100 stories with 7 endings. They take turns, and the medians are compared. The share
-is that of the form that reads once.
+same batches of 100 stories with 7 endings. They take turns. A share credits only the work that the
+form that reads once has to do.
 """
 
 import argparse
-import statistics
 import time
+from itertools import product
 
 import torch
 from torch.utils.flop_counter import FlopCounterMode
 
-from benchmarks.machine import describe, precisions, share
+from benchmarks.machine import describe, precisions
 from benchmarks.tables import heading, row
+from benchmarks.turns import Entrant, take_turns
 from modeling.cloze.examples import Examples, TrainingData
 from modeling.cloze.negatives import NegativesConfig
 from modeling.cloze.objective import ClozeObjective
@@ -32,37 +33,39 @@ MODELS = {
     "gru-bahdanau": ScorerConfig("gru", attention="bahdanau"),
     "gru-luong": ScorerConfig("gru", attention="luong"),
 }
-WARM_UP_STEPS = 2
 
 
-def measure(config: ScorerConfig, width: int, steps: int, device: torch.device) -> list[float]:
-    """The median seconds of the plain form and of the shared one, and the latter's operations."""
+def entrants(config: ScorerConfig, width: int, steps: int, device: torch.device) -> list[Entrant]:
+    """The plain form and the shared one."""
     training = TrainingConfig()
-    rows = torch.arange((steps + WARM_UP_STEPS) * training.batch_size * 5).view(-1, 5)
+    rows = torch.arange((steps + 1) * training.batch_size * 5).view(-1, 5)
     stories = Examples(rows[:, :4], rows[:, 4:])
     vectors = torch.randn(rows.numel(), width)
     data = TrainingData(vectors, rows.flatten(), stories, stories, torch.zeros(len(rows)))
     shared = Scorer(config, width).to(device)
-    forms = [
-        (
-            scorer,
-            ClozeObjective(scorer, data, NegativesConfig(), training.batch_size, seed=0),
-            make_optimizer(scorer, training),
-        )
-        for scorer in (plain_copy(shared, config), shared)
-    ]
-    times: list[list[float]] = [[], []]
-    for batch in forms[0][1].batches(0):
-        for taken, (scorer, objective, optimizer) in zip(times, forms, strict=True):
-            started = time.perf_counter()
-            take_step(scorer, objective, batch, optimizer, training.clip_norm)
-            if device.type == "cuda":
-                torch.cuda.synchronize(device)
-            taken.append(time.perf_counter() - started)
+    precision = precisions(device)[-1] if device.type == "cuda" else "float32"
+
+    def entrant(name: str, scorer: Scorer, work: float) -> Entrant:
+        objective = ClozeObjective(scorer, data, NegativesConfig(), training.batch_size, seed=0)
+        optimizer, batches = make_optimizer(scorer, training), list(objective.batches(0))
+
+        def stories_a_second() -> float:
+            ends = []  # The first step only warms up.
+            for batch in batches:
+                take_step(scorer, objective, batch, optimizer, training.clip_norm)
+                if device.type == "cuda":
+                    torch.cuda.synchronize(device)
+                ends.append(time.perf_counter())
+            return steps * training.batch_size / (ends[-1] - ends[0])
+
+        return Entrant(name, precision, stories_a_second, work, device)
+
+    counted = ClozeObjective(shared, data, NegativesConfig(), training.batch_size, seed=0)
     with FlopCounterMode(display=False) as counter:
-        forms[1][1].loss(batch).backward()
-    medians = [statistics.median(taken[WARM_UP_STEPS:]) for taken in times]
-    return [*medians, counter.get_total_flops()]
+        counted.loss(next(iter(counted.batches(0)))).backward()
+    shared.zero_grad()
+    work = counter.get_total_flops() / training.batch_size
+    return [entrant("plain", plain_copy(shared, config), work), entrant("shared", shared, work)]
 
 
 def main(argv: list[str] | None = None) -> None:
@@ -70,18 +73,17 @@ def main(argv: list[str] | None = None) -> None:
     parser.add_argument("--device", default="auto")
     parser.add_argument("--widths", type=int, nargs="+", default=[384, 768, 4800])
     parser.add_argument("--models", nargs="+", choices=MODELS, default=["gru"])
-    parser.add_argument("--steps", type=int, default=7)
+    parser.add_argument("--steps", type=int, default=5, help="in a turn")
+    parser.add_argument("--rounds", type=int, default=3)
     arguments = parser.parse_args(argv)
     device = choose_device(arguments.device)
     torch.manual_seed(0)
-    precision = precisions(device)[-1] if device.type == "cuda" else "float32"
     print(describe(device))
-    heading("Cloze step", "Width", "Plain, ms", "Shared, ms", "Ratio", "Share")
-    for name in arguments.models:
-        for width in arguments.widths:
-            plain, shared, work = measure(MODELS[name], width, arguments.steps, device)
-            times = f"{plain * 1e3:.0f}", f"{shared * 1e3:.0f}", f"{plain / shared:.1f}"
-            row(name, width, *times, share(work / shared, device, precision))
+    heading("Cloze step", "Width", "Form", "Products", "Stories a second", "Ratio", "Share")
+    for name, width in product(arguments.models, arguments.widths):
+        plain, shared = entrants(MODELS[name], width, arguments.steps, device)
+        for cells in take_turns([plain], [shared], arguments.rounds):
+            row(name, width, *cells)
 
 
 if __name__ == "__main__":

@@ -4,29 +4,29 @@
 
 All forms have the same sentences, weights and threads, and take turns. The peer is tried at several
 batch sizes and, where the CPU has it, in bfloat16; ratios are to its best. The share counts only
-the linear layers' work on real tokens, against the rate in float32, so padding earns nothing, and
-narrower products can take it above 100%.
+the linear layers' work on real tokens, so padding earns nothing.
 """
 
 import argparse
-import statistics
 import time
 from collections.abc import Callable
+from copy import deepcopy
 from functools import partial
 from itertools import islice
 
 import torch
 from sentence_transformers import SentenceTransformer
 
-from benchmarks.machine import describe, precisions, share
+from benchmarks.machine import describe, precisions
 from benchmarks.tables import heading, row
+from benchmarks.turns import CPU, Entrant, take_turns
 from modeling.encoders.pretrained import EncoderConfig, PretrainedEncoder
 from modeling.products import quick_products
 from pipelines.readers import read_records
 from pipelines.sources import locate
 
-CPU = torch.device("cpu")
 PEER_BATCHES = (16, 32, 64)
+WARM_UP_SENTENCES = 32
 
 
 def operations(peer: SentenceTransformer, sentences: list[str]) -> int:
@@ -39,18 +39,11 @@ def operations(peer: SentenceTransformer, sentences: list[str]) -> int:
     return 2 * tokens * sum(layer.weight.numel() for layer in layers)
 
 
-def median_seconds(
-    forms: dict[str, Callable], sentences: list[str], rounds: int
-) -> dict[str, float]:
-    times: dict[str, list[float]] = {name: [] for name in forms}
-    for encode in forms.values():
-        encode(sentences[:32])
-    for _ in range(rounds):
-        for name, encode in forms.items():
-            started = time.perf_counter()
-            encode(sentences)
-            times[name].append(time.perf_counter() - started)
-    return {name: statistics.median(taken) for name, taken in times.items()}
+def sentences_a_second(encode: Callable, sentences: list[str]) -> float:
+    encode(sentences[:WARM_UP_SENTENCES])
+    started = time.perf_counter()
+    encode(sentences)
+    return len(sentences) / (time.perf_counter() - started)
 
 
 def main(argv: list[str] | None = None) -> None:
@@ -63,22 +56,28 @@ def main(argv: list[str] | None = None) -> None:
     stories = read_records(locate(arguments.data, "train"))
     sentences = list(islice((s for one in stories for s in one.context), arguments.sentences))
     ours = PretrainedEncoder.find(arguments.encoder, CPU)
-    peers = {}
+    with ours.loading() as (place, revision):
+        peer = SentenceTransformer(place, revision=revision, device="cpu")
+    work = operations(peer, sentences) / len(sentences)
+
+    def entrant(name: str, precision: str, encode: Callable) -> Entrant:
+        return Entrant(name, precision, partial(sentences_a_second, encode, sentences), work)
+
+    peers = []
     for precision in precisions(CPU):
-        with ours.loading() as (place, revision):
-            peer = SentenceTransformer(place, revision=revision, device="cpu")
-        peer.to(getattr(torch, precision))
-        encode = quick_products()(peer.encode)  # The peer gets our choice of library too.
+        # The peer gets our choice of library too.
+        encode = quick_products()(deepcopy(peer).to(getattr(torch, precision)).encode)
         for size in PEER_BATCHES:
-            name = f"sentence-transformers, {precision}, batches of {size}"
-            peers[name] = partial(encode, batch_size=size)
-    forms = peers | {"ours": ours.encode, "ours, int8": ours.in_int8().encode}
-    seconds = median_seconds(forms, sentences, arguments.rounds)
-    best, work = min(seconds[name] for name in peers), operations(peer, sentences)
+            name = f"sentence-transformers, batches of {size}"
+            peers.append(entrant(name, precision, partial(encode, batch_size=size)))
+    forms = [
+        entrant("thenwhat", "float32", ours.encode),
+        entrant("thenwhat", "int8", ours.in_int8().encode),
+    ]
     print(describe(CPU))
-    heading("Embedding", "Sentences a second", "Ratio", "Share")
-    for name, taken in seconds.items():
-        row(name, f"{len(sentences) / taken:.0f}", f"{best / taken:.2f}", share(work / taken, CPU))
+    heading("Embedding", "Products", "Sentences a second", "Ratio", "Share")
+    for cells in take_turns(peers, forms, arguments.rounds):
+        row(*cells)
 
 
 if __name__ == "__main__":

@@ -1,26 +1,36 @@
 """What the machine can do at best, for the share of it that a path reaches."""
 
 import time
+from collections.abc import Callable
+from functools import partial
 
 import torch
 
 from modeling.devices import device_name, has_bfloat16
+from modeling.integer_products import IntegerProduct, round_weights
 from modeling.products import quick_products
 
 SIZE, ROUNDS = {"cpu": 2048, "cuda": 8192}, 7
 
 
+def large_product(device: torch.device, precision: str) -> Callable[[], torch.Tensor]:
+    size = SIZE[device.type]
+    if precision == "int8":
+        inputs = torch.randint(256, (size, size), dtype=torch.uint8)
+        return partial(IntegerProduct(*round_weights(torch.randn(size, size))), inputs)
+    left, right, out = torch.randn(3, size, size, device=device, dtype=getattr(torch, precision))
+    return partial(torch.mm, left, right, out=out)
+
+
 @quick_products()
-def matrix_rate(device: torch.device, bfloat16: bool = False) -> float:
-    """Floating-point operations a second, in the quickest of some large products."""
-    size, dtype = SIZE[device.type], torch.bfloat16 if bfloat16 else torch.float32
-    left, right, out = torch.randn(3, size, size, device=device, dtype=dtype)
-    times = []
+def matrix_rate(device: torch.device, precision: str) -> float:
+    """Operations a second, in the quickest of some large products."""
+    multiply, times = large_product(device, precision), []
     for _ in range(ROUNDS):
         started = time.perf_counter()
-        torch.mm(left, right, out=out)[0, 0].item()  # Reading a value waits for a card.
+        multiply()[0, 0].item()  # Reading a value waits for a card.
         times.append(time.perf_counter() - started)
-    return 2 * size**3 / min(times)
+    return 2 * SIZE[device.type] ** 3 / min(times)
 
 
 def precisions(device: torch.device) -> list[str]:
@@ -30,7 +40,7 @@ def precisions(device: torch.device) -> list[str]:
 
 def share_of_rate(operations_a_second: float, device: torch.device, precision: str) -> float:
     """A virtual machine's rate drifts, so it is measured anew. Call this right after the work."""
-    return operations_a_second / matrix_rate(device, precision == "bfloat16")
+    return operations_a_second / matrix_rate(device, precision.partition(",")[0])
 
 
 def share(operations_a_second: float, device: torch.device, precision: str = "float32") -> str:
@@ -40,7 +50,7 @@ def share(operations_a_second: float, device: torch.device, precision: str = "fl
 def describe(device: torch.device) -> str:
     name = device_name(device) if device.type == "cuda" else f"{torch.get_num_threads()} threads"
     rates = [
-        f"{matrix_rate(device, precision == 'bfloat16') / 1e9:,.0f} GFLOP/s in {precision}"
+        f"{matrix_rate(device, precision) / 1e9:,.0f} GFLOP/s in {precision}"
         for precision in precisions(device)
     ]
     return ", ".join([name, *rates])

@@ -2,9 +2,9 @@
 
     python -m benchmarks.next_decoding [--device cuda] [--seconds 30] [--data CORPUS]
 
-Every output has the same length, so the work does not depend on what a network has learnt, except
-that the adaptive softmax looks only at the bands that may hold a best word. That network is
-therefore trained first. Without `--data` the text is random, and this imports `modeling` alone.
+Every output has the same length. The networks are trained first, because a search skips the bands
+and blocks of words that hold no best word. Without `--data` the text is random, and this imports
+`modeling` alone.
 """
 
 import argparse
@@ -12,12 +12,14 @@ import time
 from itertools import product
 
 import numpy as np
+import torch
 
 from benchmarks.machine import describe, precisions, share
-from benchmarks.next_training import fit, new_network
+from benchmarks.next_training import FAST_AND_FULL, fit
 from benchmarks.pairs import load_corpus, lstm_operations
 from benchmarks.tables import heading, row
 from modeling.devices import choose_device
+from modeling.integer_products import has_integer_products
 from modeling.seq2seq import grammars
 from modeling.seq2seq.batches import Spans
 from modeling.seq2seq.decoding import DecodingConfig, decode
@@ -28,15 +30,30 @@ TOKENS = 25  # About a Wikipedia sentence.
 BEAMS = (1, 5)
 
 
-def sentences_a_second(network: EncoderDecoder, sources: Spans, beam: int, precision: str) -> float:
-    config = DecodingConfig(
-        beam_size=beam, min_tokens=TOKENS, max_tokens=TOKENS, bfloat16=precision == "bfloat16"
-    )
+def decoding_precisions(output: str, device: torch.device) -> list[str]:
+    floats = precisions(device)
+    if output != "full" or not has_integer_products(device):
+        return floats
+    return [*floats, *(f"int8, LSTM in {precision}" for precision in floats)]
+
+
+def timed_outputs(
+    network: EncoderDecoder, sources: Spans, beam: int, precision: str
+) -> tuple[float, list[list[int]]]:
+    """Sentences a second, and their tokens."""
+    narrowing = {name: name in precision for name in ("bfloat16", "int8")}
+    config = DecodingConfig(beam_size=beam, min_tokens=TOKENS, max_tokens=TOKENS, **narrowing)
+    rng = np.random.default_rng(0)
+    decode(network, sources[:1], grammars.TEXT, config, rng)  # Nobody is charged for starting.
     started = time.perf_counter()
-    found = decode(network, sources, grammars.TEXT, config, np.random.default_rng(0))
+    found = decode(network, sources, grammars.TEXT, config, rng)
     seconds = time.perf_counter() - started
     assert all(len(best.tokens) == TOKENS for (best,) in found)
-    return len(sources) / seconds
+    return len(sources) / seconds, [best.tokens for (best,) in found]
+
+
+def sentences_a_second(network: EncoderDecoder, sources: Spans, beam: int, precision: str) -> float:
+    return timed_outputs(network, sources, beam, precision)[0]
 
 
 def decoding_operations(network: EncoderDecoder, sources: Spans, beam: int) -> float:
@@ -55,18 +72,19 @@ def main(argv: list[str] | None = None) -> None:
     device, corpus = choose_device(arguments.device), load_corpus(arguments.data)
     print(describe(device))
     networks = {
-        "full": new_network(corpus, "full", device),
-        "adaptive": fit(corpus, FAST, device, arguments.seconds, precisions(device)[-1]).network,
+        recipe.output: fit(corpus, recipe, device, arguments.seconds, precisions(device)[-1])
+        for recipe in (FAST_AND_FULL, FAST)
     }
-    sources, first = corpus.training.source[: arguments.sentences], {}
-    heading("Beam", "Softmax", "Products", "Sentences a second", "Ratio", "Share")
-    for beam, output, precision in product(BEAMS, networks, precisions(device)):
-        network = networks[output]
-        sentences_a_second(network, sources[:2], beam, precision)
-        rate = sentences_a_second(network, sources, beam, precision)
-        reached = share(rate * decoding_operations(network, sources, beam), device, precision)
-        ratio = rate / first.setdefault(beam, rate)
-        row(beam, output, precision, f"{rate:,.1f}", f"{ratio:.1f}", reached)
+    sources, first, exact = corpus.valid.source[: arguments.sentences], {}, {}
+    heading("Beam", "Softmax", "Products", "Sentences a second", "Ratio", "Share", "As in float32")
+    for beam, output in product(BEAMS, networks):
+        network = networks[output].network
+        for precision in decoding_precisions(output, device):
+            rate, tokens = timed_outputs(network, sources, beam, precision)
+            reached = share(rate * decoding_operations(network, sources, beam), device, precision)
+            ratio = rate / first.setdefault(beam, rate)
+            same = np.equal(tokens, exact.setdefault((beam, output), tokens)).all(1).mean()
+            row(beam, output, precision, f"{rate:,.1f}", f"{ratio:.1f}", reached, f"{same:.1%}")
 
 
 if __name__ == "__main__":

@@ -16,6 +16,7 @@ class Entrant(NamedTuple):
     precision: str
     rate: Callable[[], float]  # Does the work, and gives its units a second.
     operations: float  # For each unit.
+    device: torch.device = CPU
 
 
 def take_turns(
@@ -31,10 +32,10 @@ def take_turns(
         yield [
             *(one.name, one.precision, f"{median(own):,.1f}"),
             f"{median(ratios):.2f} ({min(ratios):.2f} to {max(ratios):.2f})",
-            "" if one.precision == "int8" else f"{median(reached):.0%}",
+            f"{median(reached):.0%}",
         ]
 
 
 def _measure(entrant: Entrant) -> tuple[float, float]:
-    rate, products = entrant.rate(), entrant.precision.partition(",")[0]
-    return rate, share_of_rate(rate * entrant.operations, CPU, products)
+    rate = entrant.rate()
+    return rate, share_of_rate(rate * entrant.operations, entrant.device, entrant.precision)

@@ -2,14 +2,24 @@
 
 import subprocess
 import sys
+from collections import Counter
 from pathlib import Path
+from threading import Event
 
 import numpy as np
 import pytest
 import torch
 from torch.utils.flop_counter import FlopCounterMode
 
-from benchmarks import cloze_epoch, cloze_step, embedding, machine, next_decoding, next_training
+from benchmarks import (
+    cloze_epoch,
+    cloze_step,
+    embedding,
+    machine,
+    next_decoding,
+    next_training,
+    scaling,
+)
 from benchmarks.pairs import Corpus, random_corpus, training_operations
 from benchmarks.peers.comparison import try_settings
 from benchmarks.peers.toolkits import read_training_log, write_corpus
@@ -42,10 +52,36 @@ def test_each_benchmark_prints_a_row_for_each_form(table):
     assert {(row[0], row[1]) for row in decoding} == {
         (beam, softmax) for beam in "15" for softmax in ("full", "adaptive")
     }
-    steps = table(cloze_step, "--device cpu --widths 8 --steps 1 --models vanilla")
-    assert [row[:2] for row in steps] == [["vanilla", "8"]]
+    steps = table(cloze_step, "--device cpu --widths 8 --steps 1 --rounds 1 --models vanilla")
+    assert [row[:3] for row in steps] == [["vanilla", "8", "plain"], ["vanilla", "8", "shared"]]
     embedded = table(embedding, f"--sentences 4 --rounds 1 --encoder {SMALL_ENCODER}")
-    assert [row[0] for row in embedded][-2:] == ["ours", "ours, int8"]
+    assert [row[:2] for row in embedded][-2:] == [["thenwhat", "float32"], ["thenwhat", "int8"]]
+
+
+@pytest.mark.parametrize("flags", ["--tasks=decoding", "--tasks=decoding --together"])
+def test_each_run_of_a_size_starts_without_the_last_ones_files(table, monkeypatch, flags):
+    runs, thrice = Counter(), Event()
+
+    def run(folder, *words):
+        size = int((folder / "size").read_text())
+        runs[size] += 1
+        (folder / "cache").mkdir()
+        if runs[1] == 3:
+            thrice.set()
+        if size > 1 and "together" in flags:
+            assert thrice.wait(60)
+        return scaling.Cost(2 * size, 100 + size)
+
+    def steps(folder, copies):
+        (folder / "size").write_text(str(copies.times))
+        return [["predict"]]
+
+    monkeypatch.setattr(scaling, "run", run)
+    monkeypatch.setitem(scaling.TASKS, "decoding", steps)
+    assert table(scaling, flags) == [
+        ["decoding", "predict", "2", "20", "10.0", "101", "110", "1.1"]
+    ]
+    assert runs[10] == 1 and (runs[1] >= 3) == ("together" in flags)
 
 
 def test_an_epoch_is_timed_on_fewer_stories_than_the_validation_has(capsys):

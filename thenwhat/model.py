@@ -31,6 +31,7 @@ class Decoding(TypedDict, total=False):
     no_repeat: int
     consensus: int
     bfloat16: bool
+    int8: bool
 
 
 class Model:

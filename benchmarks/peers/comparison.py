@@ -15,7 +15,12 @@ from pathlib import Path
 from typing import NamedTuple
 
 from benchmarks.machine import describe, precisions
-from benchmarks.next_decoding import BEAMS, decoding_operations, sentences_a_second
+from benchmarks.next_decoding import (
+    BEAMS,
+    decoding_operations,
+    decoding_precisions,
+    sentences_a_second,
+)
 from benchmarks.next_training import FAST_AND_FULL, fit, new_network
 from benchmarks.pairs import Corpus, load_corpus, training_operations
 from benchmarks.peers.toolkits import TOOLKITS, Toolkit, Trained, write_corpus
@@ -31,7 +36,7 @@ RATES = (0.002, 0.006)
 PILOT_SHARE = 1 / 15  # Of the peer's time, for each learning rate.
 OUR_SHARES = (1 / 20, 1 / 10, 1 / 5, 1 / 2, 1)  # Of the peer's time, until one is enough.
 DECODING_ROWS = (64, 256)
-ADAPTIVE_SECONDS = 100  # Of training, where no other part has trained that network.
+DECODER_SECONDS = 100  # Of training, where no other part has trained that network.
 
 RateOf = Callable[[str, int], float]  # From a precision and a batch size.
 
@@ -140,9 +145,10 @@ def best_decoder(toolkit: Toolkit, model: Path, sources: Spans, beam: int, work:
 def decoding_speed(
     corpus: Corpus, toolkits: list[Toolkit], adaptive: EncoderDecoder, sentences: int, rounds: int
 ) -> None:
-    """With a full softmax the work does not depend on the weights, so those are barely trained."""
+    """A peer's work does not depend on its weights, so those are barely trained."""
     models = {toolkit: toolkit.train("float32", 8, 0.001, 3).model for toolkit in toolkits}
-    networks = {"full": new_network(corpus, "full", CPU), "adaptive": adaptive}
+    full = fit(corpus, FAST_AND_FULL, CPU, DECODER_SECONDS, precisions(CPU)[-1]).network
+    networks = {"full": full, "adaptive": adaptive}
     heading("Beam", "Decoder", "Products", "Sentences a second", "Ratio", "Share")
     for beam in BEAMS:
         sources = corpus.training.source[: sentences // beam]
@@ -155,7 +161,8 @@ def decoding_speed(
                 partial(sentences_a_second, networks[output], sources, beam, precision),
                 work[output],
             )
-            for output, precision in product(networks, precisions(CPU))
+            for output in networks
+            for precision in decoding_precisions(output, CPU)
         ]
         for cells in take_turns(peers, ours, rounds):
             row(beam, *cells)
@@ -181,7 +188,7 @@ def main(argv: list[str] | None = None) -> None:
         write_corpus(corpus, folder)
         print(describe(CPU))
         if arguments.only == "decoding":
-            adaptive = fit(corpus, FAST, CPU, ADAPTIVE_SECONDS, precisions(CPU)[-1]).network
+            adaptive = fit(corpus, FAST, CPU, DECODER_SECONDS, precisions(CPU)[-1]).network
         else:
             trials = training_speed(corpus, toolkits, arguments.seconds, arguments.rounds)
             if arguments.only:

@@ -1,6 +1,5 @@
 """Linear layers whose products are of 8-bit integers, which a CPU does about twice as fast."""
 
-import platform
 from collections import defaultdict
 from collections.abc import Callable
 
@@ -8,12 +7,17 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from modeling.integer_products import (
+    MIDDLE,
+    TINY,
+    IntegerProduct,
+    has_integer_products,
+    round_weights,
+)
+
 ROUNDING = "int8-v2"  # It keeps cached vectors apart, so change it with the arithmetic.
-INPUT_STEPS, MIDDLE = 254, 128
-# Without VNNI, the products of two neighbouring weights are summed in 16 bits.
-PAIR_LIMIT = 127
+INPUT_STEPS = 254
 EXACT_INPUTS = 15
-TINY = 1e-12
 
 # They show which of a layer's inputs are outliers. Those are the same few in any text.
 PROBES = (
@@ -42,18 +46,13 @@ class Int8Linear(nn.Module):
         self.exact = seen.abs().amax(0).topk(min(EXACT_INPUTS, layer.in_features)).indices
         self.is_rounded = torch.ones_like(weight[0]).index_fill_(0, self.exact, 0)
         rounded = weight * self.is_rounded
-        self.weight_scale = _pair_sizes(rounded).amax(1).clamp_min(TINY) / PAIR_LIMIT
-        whole = (rounded / self.weight_scale[:, None]).round()
+        whole, self.weight_scale = round_weights(rounded)
         found = whole * self.weight_scale[:, None]
         # What the rounding of the weights takes from a typical token is put back.
         bias = (rounded - found) @ seen.sort(0).values[len(seen) // 2]
         bias += 0 if layer.bias is None else layer.bias.detach()
         self.in_floats = torch.vstack([weight[:, self.exact].T, found.sum(1), bias])
-        self.weight_zeros = torch.zeros(len(weight), dtype=torch.long)
-        self.use_kernel = use_kernel
-        self.whole = (
-            torch.ops.onednn.qlinear_prepack(whole.to(torch.int8), None) if use_kernel else whole
-        )
+        self.whole = IntegerProduct(whole, self.weight_scale) if use_kernel else whole
 
     def forward(self, inputs: Tensor) -> Tensor:
         rows = inputs.reshape(-1, inputs.shape[-1])
@@ -70,13 +69,9 @@ class Int8Linear(nn.Module):
         return outputs.view(*inputs.shape[:-1], -1)
 
     def _product(self, whole: Tensor) -> Tensor:
-        if not self.use_kernel:
-            return functional.linear(whole.float() - MIDDLE, self.whole) * self.weight_scale
-        product: Tensor = torch.ops.onednn.qlinear_pointwise(
-            *(whole, 1.0, MIDDLE, self.whole, self.weight_scale, self.weight_zeros),
-            *(None, 1.0, 0, torch.float32, "none", [], ""),
-        )
-        return product
+        if isinstance(self.whole, IntegerProduct):
+            return self.whole(whole)
+        return functional.linear(whole.float() - MIDDLE, self.whole) * self.weight_scale
 
 
 def quantise(model: nn.Module, device: torch.device, probe: Callable[[], object]) -> None:
@@ -84,7 +79,7 @@ def quantise(model: nn.Module, device: torch.device, probe: Callable[[], object]
 
     Where oneDNN has no kernel, the same arithmetic is done in floats, and gains no speed.
     """
-    use_kernel = device.type == "cpu" and platform.machine() in ("x86_64", "AMD64")
+    use_kernel = has_integer_products(device)
     seen: dict[nn.Module, list[Tensor]] = defaultdict(list)
 
     def record(layer: nn.Module, inputs: tuple[Tensor, ...]) -> None:
@@ -99,9 +94,3 @@ def quantise(model: nn.Module, device: torch.device, probe: Callable[[], object]
         for name, child in parent.named_children():
             if isinstance(child, nn.Linear) and child in seen:
                 setattr(parent, name, Int8Linear(child, torch.cat(seen[child]), use_kernel))
-
-
-def _pair_sizes(weight: Tensor) -> Tensor:
-    """Inputs are never negative, so neighbours of opposite signs do not add up."""
-    following = functional.pad(weight[:, 1:], (0, 1))
-    return torch.maximum(weight.abs(), (weight + following).abs())

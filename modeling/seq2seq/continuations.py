@@ -28,8 +28,9 @@ class Continuation(Protocol):
 
 
 class NetworkContinuation:
-    def __init__(self, network: EncoderDecoder, sources: Spans, width: int) -> None:
+    def __init__(self, network: EncoderDecoder, sources: Spans, width: int, int8: bool) -> None:
         self.network, self.width, self.words = network, width, network.output.words
+        self.int8 = int8
         state, self.memory = network.encode(Packed.of(sources, network.device))
         self.output, self.cell = (part.repeat_interleave(width, 0) for part in state)
 
@@ -40,7 +41,7 @@ class NetworkContinuation:
         places = Places(live // self.width, live % self.width, self.width)
         states, _, copies = network.read(output, previous, self.memory, places)
         if copies is None:
-            return partial(network.output.best, states, barred=barred)
+            return partial(network.output.best, states, barred=barred, int8=self.int8)
         mixture = copies.distribution(network.output.distribution(states))
         return partial(best_among, mixture, barred=barred)
 

@@ -47,6 +47,7 @@ class DecodingConfig:
     no_repeat: int = 0
     consensus: int = 0  # So many samples are drawn, and the one most like the rest is the output.
     bfloat16: bool = False
+    int8: bool = False  # For the full softmax, on an x86 CPU.
 
     def __post_init__(self) -> None:
         for key in ("beam_size", "n_best"):
@@ -125,7 +126,7 @@ def decode(
     with config.precision(network.device):
         for start in range(0, len(sources), size):
             some = sources[start : start + size]
-            continuation = NetworkContinuation(network, some, config.width)
+            continuation = NetworkContinuation(network, some, config.width, config.int8)
             found += search(continuation, len(some), grammar, config, rng)
     return found
 

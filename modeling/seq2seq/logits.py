@@ -3,7 +3,8 @@
 With so many outputs MKL falls to half its rate, so a CPU multiplies by blocks of words in oneDNN.
 """
 
-from collections.abc import Iterator
+import math
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 import torch
@@ -16,14 +17,15 @@ from modeling.vocabulary import FIRST_WORD
 BLOCK_WORDS = 1024
 MERGED_WORDS = 128  # With more of the likeliest, merging them block by block gains nothing.
 NARROWED_ROWS = 64  # With fewer, narrowing each block to bfloat16 costs more than it saves.
+LOG2_E = math.log2(math.e)
 
 
 def write_logits(states: Tensor, weight: Tensor, bias: Tensor, out: Tensor) -> Tensor:
     """No gradient passes."""
     if not _by_blocks(states, weight):
         return torch.addmm(bias, states, weight.T, out=out)
-    for start, logits in _blocks(states, weight, bias):
-        out[:, start : start + BLOCK_WORDS] = logits
+    for room, logits in zip(out.split(BLOCK_WORDS, 1), _blocks(states, weight, bias), strict=True):
+        room.copy_(logits)
     return out
 
 
@@ -39,21 +41,38 @@ def likeliest(
     layer: Any, states: Tensor, count: int, barred: Tensor | None = None
 ) -> tuple[Tensor, Tensor]:
     """As `best_among` on the layer's `log_softmax`, but each block is used while it is in cache."""
-    narrowed = _by_narrowed_blocks(states, layer.weight)
-    if count > MERGED_WORDS or not (narrowed or _by_blocks(states, layer.weight)):
+    narrowed = _narrows(states)
+    if not (
+        merges_by_blocks(states, layer.weight, count)
+        and (narrowed or _by_blocks(states, layer.weight))
+    ):
         return best_among(log_softmax(layer, states), count, barred)
+    blocks = _blocks(states.bfloat16() if narrowed else states, *layer.parameters())
+    logits, tokens, normaliser = best_of_blocks(blocks, count, barred)
+    return logits - normaliser, tokens
+
+
+def merges_by_blocks(states: Tensor, weight: Tensor, count: int) -> bool:
+    return count <= MERGED_WORDS and _is_wide_on_a_cpu(states, weight)
+
+
+def best_of_blocks(
+    blocks: Iterable[Tensor], count: int, barred: Tensor | None
+) -> tuple[Tensor, Tensor, Tensor]:
+    """The highest logits, their words, and the logarithm of each row's normaliser, [N, 1]."""
     peaks, sums = [], []
-    for start, logits in _blocks(states.bfloat16() if narrowed else states, *layer.parameters()):
-        peak = logits.amax(1)
-        if start == 0:
+    for number, logits in enumerate(blocks):
+        peak = logits.amax(1, keepdim=True)
+        if number == 0:
             scores, tokens = best_among(logits.clone(), count, barred)
-        elif len(rows := (peak > scores[:, -1]).nonzero()[:, 0]):
+        elif len(rows := (peak > scores[:, -1:]).nonzero()[:, 0]):
             rivals, numbers = best_among(logits[rows], count)
-            merge(scores, tokens, rows, rivals, numbers + start)
+            merge(scores, tokens, rows, rivals, numbers + number * BLOCK_WORDS)
         peaks.append(peak)
-        sums.append(logits.sub_(peak[:, None]).exp_().sum(1))
-    normaliser = (torch.stack(peaks) + torch.stack(sums).log()).logsumexp(0)
-    return scores - normaliser[:, None], tokens
+        # Torch's exp goes through MKL, which on AMD's CPUs takes twice as long as its own exp2.
+        powers = torch.add(peak * -LOG2_E, logits, alpha=LOG2_E, out=logits).exp2_()
+        sums.append(powers.sum(1, keepdim=True))
+    return scores, tokens, (torch.stack(peaks) + torch.stack(sums).log()).logsumexp(0)
 
 
 def best_among(scores: Tensor, count: int, barred: Tensor | None = None) -> tuple[Tensor, Tensor]:
@@ -75,32 +94,35 @@ def merge(scores: Tensor, tokens: Tensor, rows: Tensor, rivals: Tensor, numbers:
     tokens[rows] = torch.cat([tokens[rows], numbers], 1).gather(1, picks)
 
 
-def _by_blocks(states: Tensor, weight: Tensor) -> bool:
+def _is_wide_on_a_cpu(states: Tensor, weight: Tensor) -> bool:
     return (
         states.device.type == "cpu"
-        and states.dtype == weight.dtype == torch.float32
         and len(states) > 0
         and len(weight) > 2 * BLOCK_WORDS
-        and torch.backends.mkl.is_available()
         and torch.backends.mkldnn.is_available()
-        and not (torch.is_grad_enabled() or torch.is_autocast_enabled("cpu"))
-    )
-
-
-def _by_narrowed_blocks(states: Tensor, weight: Tensor) -> bool:
-    return (
-        states.device.type == "cpu"
-        and len(states) >= NARROWED_ROWS
-        and len(weight) > 2 * BLOCK_WORDS
-        and torch.is_autocast_enabled("cpu")
-        and has_bfloat16(states.device)
         and not torch.is_grad_enabled()
     )
 
 
-def _blocks(states: Tensor, weight: Tensor, bias: Tensor) -> Iterator[tuple[int, Tensor]]:
+def _by_blocks(states: Tensor, weight: Tensor) -> bool:
+    return (
+        _is_wide_on_a_cpu(states, weight)
+        and states.dtype == weight.dtype == torch.float32
+        and torch.backends.mkl.is_available()
+        and not torch.is_autocast_enabled("cpu")
+    )
+
+
+def _narrows(states: Tensor) -> bool:
+    return (
+        len(states) >= NARROWED_ROWS
+        and torch.is_autocast_enabled("cpu")
+        and has_bfloat16(states.device)
+    )
+
+
+def _blocks(states: Tensor, weight: Tensor, bias: Tensor) -> Iterator[Tensor]:
     """Products have the states' type, and logits are float32."""
-    for start in range(0, len(weight), BLOCK_WORDS):
-        words = slice(start, start + BLOCK_WORDS)
-        block = weight[words].to(states.dtype), bias[words].to(states.dtype)
-        yield start, torch.ops.mkldnn._linear_pointwise(states, *block, "none", [], "").float()
+    for block in zip(weight.split(BLOCK_WORDS), bias.split(BLOCK_WORDS), strict=True):
+        narrow = (part.to(states.dtype) for part in block)
+        yield torch.ops.mkldnn._linear_pointwise(states, *narrow, "none", [], "").float()

@@ -9,6 +9,7 @@ from torch import Tensor, nn
 
 from modeling.devices import scratch
 from modeling.seq2seq.logits import best_among, likeliest, log_softmax, merge, write_logits
+from modeling.seq2seq.shortlist import likeliest_in_int8
 
 CHUNK_LOGITS = {"cpu": 2**24, "cuda": 2**28}
 # Each product packs the weights anew, so a CPU trains fastest with a whole batch in one chunk.
@@ -69,10 +70,12 @@ class Softmax(nn.Module):
         ]
         return torch.cat([head[:, : self.head_words], *bands], 1)
 
-    def best(self, states: Tensor, count: int, barred: Tensor) -> tuple[Tensor, Tensor]:
+    def best(
+        self, states: Tensor, count: int, barred: Tensor, int8: bool = False
+    ) -> tuple[Tensor, Tensor]:
         """The likeliest tokens' log-probabilities and numbers, but for `barred` special tokens."""
         if not self.bands:
-            return likeliest(self.head, states, count, barred)
+            return (likeliest_in_int8 if int8 else likeliest)(self.head, states, count, barred)
         head = log_softmax(self.head, states)
         scores, tokens = best_among(head[:, : self.head_words], count, barred)
         for band, (low, _) in enumerate(self.bands):

@@ -1,0 +1,51 @@
+"""A large softmax's likeliest words: shortlisted in 8-bit integers, then scored in float32."""
+
+from typing import Any, NamedTuple
+from weakref import WeakKeyDictionary
+
+import torch
+from torch import Tensor
+
+from modeling.integer_products import MIDDLE, IntegerProduct, has_integer_products, round_weights
+from modeling.seq2seq.logits import BLOCK_WORDS, best_of_blocks, likeliest, merges_by_blocks
+
+SPARE_WORDS = 2  # So many may pass a likelier word by rounding alone, and it is still found.
+STATE_STEPS = MIDDLE - 1
+
+
+class _Rounded(NamedTuple):
+    version: int
+    bias: Tensor
+    blocks: list[IntegerProduct]
+
+
+# Rounding takes as long as many steps, so it is kept for as long as the weights stay the same.
+_ROUNDED: WeakKeyDictionary[Any, _Rounded] = WeakKeyDictionary()
+
+
+def likeliest_in_int8(
+    layer: Any, states: Tensor, count: int, barred: Tensor
+) -> tuple[Tensor, Tensor]:
+    """As `likeliest`, for states between -1 and 1. Only the normaliser keeps any rounding."""
+    if not (has_integer_products(states.device) and merges_by_blocks(states, layer.weight, count)):
+        return likeliest(layer, states, count, barred)
+    states = states.float()
+    whole = (states * STATE_STEPS + MIDDLE).round_().to(torch.int16).to(torch.uint8)
+    blocks = (product(whole, 1 / STATE_STEPS) for product in _rounded(layer))
+    rough, tokens, normaliser = best_of_blocks(blocks, count + SPARE_WORDS, barred)
+    exact = layer.weight[tokens].mul_(states[:, None]).sum(2) + layer.bias[tokens]
+    rough, exact = rough - normaliser, exact - normaliser
+    others = (1 - rough.exp().sum(1, keepdim=True)).clamp_min(0)
+    scores, picks = (exact - (others + exact.exp().sum(1, keepdim=True)).log()).topk(count)
+    return scores, tokens.gather(1, picks)
+
+
+def _rounded(layer: Any) -> list[IntegerProduct]:
+    kept, version = _ROUNDED.get(layer), layer.weight._version
+    # A fused optimiser leaves the version as it is, but its step moves the bias too.
+    if not (kept and kept.version == version and torch.equal(kept.bias, layer.bias)):
+        bias = layer.bias.clone()
+        blocks = zip(layer.weight.split(BLOCK_WORDS), bias.split(BLOCK_WORDS), strict=True)
+        products = [IntegerProduct(*round_weights(weight), part) for weight, part in blocks]
+        kept = _ROUNDED[layer] = _Rounded(version, bias, products)
+    return kept.blocks
