@@ -17,7 +17,7 @@ from itertools import islice
 import torch
 from sentence_transformers import SentenceTransformer
 
-from benchmarks.machine import describe, precisions
+from benchmarks.machine import describe, precisions, with_integers
 from benchmarks.tables import heading, row
 from benchmarks.turns import CPU, Entrant, take_turns
 from modeling.encoders.pretrained import EncoderConfig, PretrainedEncoder
@@ -70,10 +70,9 @@ def main(argv: list[str] | None = None) -> None:
         for size in PEER_BATCHES:
             name = f"sentence-transformers, batches of {size}"
             peers.append(entrant(name, precision, partial(encode, batch_size=size)))
-    forms = [
-        entrant("thenwhat", "float32", ours.encode),
-        entrant("thenwhat", "int8", ours.in_int8().encode),
-    ]
+    forms = [entrant("thenwhat", "float32", ours.encode)]
+    if "int8" in with_integers(CPU):
+        forms.append(entrant("thenwhat", "int8", ours.in_int8().encode))
     print(describe(CPU))
     heading("Embedding", "Products", "Sentences a second", "Ratio", "Share")
     for cells in take_turns(peers, forms, arguments.rounds):

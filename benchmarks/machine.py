@@ -7,7 +7,7 @@ from functools import partial
 import torch
 
 from modeling.devices import device_name, has_bfloat16
-from modeling.integer_products import IntegerProduct, round_weights
+from modeling.integer_products import IntegerProduct, has_integer_products, round_weights
 from modeling.products import quick_products
 
 SIZE, ROUNDS = {"cpu": 2048, "cuda": 8192}, 7
@@ -38,6 +38,10 @@ def precisions(device: torch.device) -> list[str]:
     return ["float32", "bfloat16"] if has_bfloat16(device) else ["float32"]
 
 
+def with_integers(device: torch.device) -> list[str]:
+    return precisions(device) + ["int8"] * has_integer_products(device)
+
+
 def share_of_rate(operations_a_second: float, device: torch.device, precision: str) -> float:
     """A virtual machine's rate drifts, so it is measured anew. Call this right after the work."""
     return operations_a_second / matrix_rate(device, precision.partition(",")[0])
@@ -50,7 +54,7 @@ def share(operations_a_second: float, device: torch.device, precision: str = "fl
 def describe(device: torch.device) -> str:
     name = device_name(device) if device.type == "cuda" else f"{torch.get_num_threads()} threads"
     rates = [
-        f"{matrix_rate(device, precision) / 1e9:,.0f} GFLOP/s in {precision}"
-        for precision in precisions(device)
+        f"{matrix_rate(device, precision) / 1e9:,.0f} GOP/s in {precision}"
+        for precision in with_integers(device)
     ]
     return ", ".join([name, *rates])

@@ -37,23 +37,16 @@ def decoding_precisions(output: str, device: torch.device) -> list[str]:
     return [*floats, *(f"int8, LSTM in {precision}" for precision in floats)]
 
 
-def timed_outputs(
-    network: EncoderDecoder, sources: Spans, beam: int, precision: str
-) -> tuple[float, list[list[int]]]:
-    """Sentences a second, and their tokens."""
+def sentences_a_second(network: EncoderDecoder, sources: Spans, beam: int, precision: str) -> float:
     narrowing = {name: name in precision for name in ("bfloat16", "int8")}
     config = DecodingConfig(beam_size=beam, min_tokens=TOKENS, max_tokens=TOKENS, **narrowing)
     rng = np.random.default_rng(0)
-    decode(network, sources[:1], grammars.TEXT, config, rng)  # Nobody is charged for starting.
+    decode(network, sources[:1], grammars.TEXT, config, rng)  # Rounds the weights once.
     started = time.perf_counter()
     found = decode(network, sources, grammars.TEXT, config, rng)
     seconds = time.perf_counter() - started
     assert all(len(best.tokens) == TOKENS for (best,) in found)
-    return len(sources) / seconds, [best.tokens for (best,) in found]
-
-
-def sentences_a_second(network: EncoderDecoder, sources: Spans, beam: int, precision: str) -> float:
-    return timed_outputs(network, sources, beam, precision)[0]
+    return len(sources) / seconds
 
 
 def decoding_operations(network: EncoderDecoder, sources: Spans, beam: int) -> float:
@@ -75,16 +68,15 @@ def main(argv: list[str] | None = None) -> None:
         recipe.output: fit(corpus, recipe, device, arguments.seconds, precisions(device)[-1])
         for recipe in (FAST_AND_FULL, FAST)
     }
-    sources, first, exact = corpus.valid.source[: arguments.sentences], {}, {}
-    heading("Beam", "Softmax", "Products", "Sentences a second", "Ratio", "Share", "As in float32")
+    sources, first = corpus.training.source[: arguments.sentences], {}
+    heading("Beam", "Softmax", "Products", "Sentences a second", "Ratio", "Share")
     for beam, output in product(BEAMS, networks):
         network = networks[output].network
         for precision in decoding_precisions(output, device):
-            rate, tokens = timed_outputs(network, sources, beam, precision)
+            rate = sentences_a_second(network, sources, beam, precision)
             reached = share(rate * decoding_operations(network, sources, beam), device, precision)
             ratio = rate / first.setdefault(beam, rate)
-            same = np.equal(tokens, exact.setdefault((beam, output), tokens)).all(1).mean()
-            row(beam, output, precision, f"{rate:,.1f}", f"{ratio:.1f}", reached, f"{same:.1%}")
+            row(beam, output, precision, f"{rate:,.1f}", f"{ratio:.1f}", reached)
 
 
 if __name__ == "__main__":

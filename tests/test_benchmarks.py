@@ -55,7 +55,8 @@ def test_each_benchmark_prints_a_row_for_each_form(table):
     steps = table(cloze_step, "--device cpu --widths 8 --steps 1 --rounds 1 --models vanilla")
     assert [row[:3] for row in steps] == [["vanilla", "8", "plain"], ["vanilla", "8", "shared"]]
     embedded = table(embedding, f"--sentences 4 --rounds 1 --encoder {SMALL_ENCODER}")
-    assert [row[:2] for row in embedded][-2:] == [["thenwhat", "float32"], ["thenwhat", "int8"]]
+    forms = ["float32", "int8"] if "int8" in machine.with_integers(CPU) else ["float32"]
+    assert [row[1] for row in embedded if row[0] == "thenwhat"] == forms
 
 
 @pytest.mark.parametrize("flags", ["--tasks=decoding", "--tasks=decoding --together"])
@@ -131,7 +132,8 @@ def test_a_peer_gets_every_training_pair_whole_and_shuffled(tmp_path):
     assert written != sorted(written) == [(f"w{n} w1", f"w{n + 1}") for n in range(10, 39)]
 
 
-def test_other_batch_sizes_are_tried_with_the_fastest_precision():
+def test_other_batch_sizes_are_tried_with_the_fastest_precision(monkeypatch):
+    monkeypatch.setattr(machine, "has_integer_products", lambda device: True)
     rates = try_settings(["float32", "int8"], lambda precision, size: size / len(precision))
     assert list(rates) == [("float32", 64), ("int8", 64), ("int8", 32), ("int8", 128)]
 

@@ -14,7 +14,7 @@ from itertools import product
 from pathlib import Path
 from typing import NamedTuple
 
-from benchmarks.machine import describe, precisions
+from benchmarks.machine import describe, precisions, with_integers
 from benchmarks.next_decoding import (
     BEAMS,
     decoding_operations,
@@ -49,7 +49,7 @@ class Trial(NamedTuple):
 
 
 def usable(wanted: Sequence[str]) -> list[str]:
-    return [one for one in wanted if "bfloat16" not in one or "bfloat16" in precisions(CPU)]
+    return [one for one in wanted if one.partition(",")[0] in with_integers(CPU)]
 
 
 def try_settings(wanted: Sequence[str], rate_of: RateOf) -> dict[tuple[str, int], float]:
@@ -145,7 +145,7 @@ def best_decoder(toolkit: Toolkit, model: Path, sources: Spans, beam: int, work:
 def decoding_speed(
     corpus: Corpus, toolkits: list[Toolkit], adaptive: EncoderDecoder, sentences: int, rounds: int
 ) -> None:
-    """A peer's work does not depend on its weights, so those are barely trained."""
+    """A peer scores every word alike whatever its weights, so those are barely trained."""
     models = {toolkit: toolkit.train("float32", 8, 0.001, 3).model for toolkit in toolkits}
     full = fit(corpus, FAST_AND_FULL, CPU, DECODER_SECONDS, precisions(CPU)[-1]).network
     networks = {"full": full, "adaptive": adaptive}

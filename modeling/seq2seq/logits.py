@@ -16,7 +16,7 @@ from modeling.vocabulary import FIRST_WORD
 
 BLOCK_WORDS = 1024
 MERGED_WORDS = 128  # With more of the likeliest, merging them block by block gains nothing.
-NARROWED_ROWS = 64  # With fewer, narrowing each block to bfloat16 costs more than it saves.
+NARROWED_ROWS = 128  # With fewer, narrowing each block to bfloat16 costs more than it saves.
 LOG2_E = math.log2(math.e)
 
 

@@ -51,7 +51,7 @@ class _Steps(torch.autograd.Function):
     ) -> State:
         width = weight.shape[1]
         first, narrow = (output, memory), weight.to(gates.dtype)
-        gates = gates.to(weight.dtype, copy=any(ctx.needs_input_grad))  # They are overwritten.
+        gates = gates.to(weight.dtype, copy=ctx.needs_input_grad[0])  # They are overwritten.
         outputs, memories = (gates.new_empty(len(gates), width) for _ in range(2))
         parts = (whole.split(sizes) for whole in (gates, outputs, memories))
         across = narrow.T.contiguous()  # A few rows multiply faster by this layout.

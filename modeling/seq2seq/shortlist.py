@@ -14,7 +14,6 @@ STATE_STEPS = MIDDLE - 1
 
 
 class _Rounded(NamedTuple):
-    version: int
     bias: Tensor
     blocks: list[IntegerProduct]
 
@@ -26,7 +25,7 @@ _ROUNDED: WeakKeyDictionary[Any, _Rounded] = WeakKeyDictionary()
 def likeliest_in_int8(
     layer: Any, states: Tensor, count: int, barred: Tensor
 ) -> tuple[Tensor, Tensor]:
-    """As `likeliest`, for states between -1 and 1. Only the normaliser keeps any rounding."""
+    """As `likeliest`, for states between -1 and 1. The shortlist and the normaliser are rough."""
     if not (has_integer_products(states.device) and merges_by_blocks(states, layer.weight, count)):
         return likeliest(layer, states, count, barred)
     states = states.float()
@@ -41,11 +40,11 @@ def likeliest_in_int8(
 
 
 def _rounded(layer: Any) -> list[IntegerProduct]:
-    kept, version = _ROUNDED.get(layer), layer.weight._version
-    # A fused optimiser leaves the version as it is, but its step moves the bias too.
-    if not (kept and kept.version == version and torch.equal(kept.bias, layer.bias)):
+    kept = _ROUNDED.get(layer)
+    # Training moves the bias too. A tensor's version would not show a fused optimiser's step.
+    if not (kept and torch.equal(kept.bias, layer.bias)):
         bias = layer.bias.clone()
         blocks = zip(layer.weight.split(BLOCK_WORDS), bias.split(BLOCK_WORDS), strict=True)
         products = [IntegerProduct(*round_weights(weight), part) for weight, part in blocks]
-        kept = _ROUNDED[layer] = _Rounded(version, bias, products)
+        kept = _ROUNDED[layer] = _Rounded(bias, products)
     return kept.blocks

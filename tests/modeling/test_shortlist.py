@@ -63,6 +63,11 @@ def test_saturated_states_and_weights_of_one_sign_do_not_overflow(layer):
     assert_as_in_float32(layer, torch.tensor([[1.0], [-1.0]]).expand(2, 64), 1)
 
 
+@torch.inference_mode()
+def test_a_layer_made_in_inference_mode_is_rounded_too(layer):
+    assert_as_in_float32(copy.deepcopy(layer), torch.randn(20, 64).tanh(), 1)
+
+
 def test_weights_that_change_are_rounded_again(layer):
     states, first = torch.randn(20, 64).tanh(), copy.deepcopy(layer.state_dict())
     assert_as_in_float32(layer, states, 1)
