@@ -64,9 +64,11 @@ class Recurrence(nn.Module):
     def forward(self, steps: Iterable[tuple[Tensor, Tensor]]) -> list[Tensor]:
         """The output after each step. Padding leaves the state as it was."""
         state = (self.state.bias.new_zeros(self.state.in_features),) * self.cell.state_parts
-        outputs = []
+        outputs: list[Tensor] = []
         for from_input, present in steps:
-            stepped = self.cell.step(from_input, self.state(state[0]), state)
+            # The first state is zero, and its product would cost a whole gradient of zeros.
+            from_state = self.state(state[0]) if outputs else self.state.bias
+            stepped = self.cell.step(from_input, from_state, state)
             state = tuple(torch.where(present, *pair) for pair in zip(stepped, state, strict=True))
             outputs.append(state[0])
         return outputs
