@@ -11,6 +11,7 @@ import torch
 from torch import Tensor, nn
 
 from modeling.cloze.attention import ATTENTIONS
+from modeling.cloze.repeated import repeated
 
 State = tuple[Tensor, ...]  # The output first; an LSTM's memory second.
 
@@ -64,10 +65,11 @@ class Recurrence(nn.Module):
     def forward(self, steps: Iterable[tuple[Tensor, Tensor]]) -> list[Tensor]:
         """The output after each step. Padding leaves the state as it was."""
         state = (self.state.bias.new_zeros(self.state.in_features),) * self.cell.state_parts
+        project = repeated(self.state)
         outputs: list[Tensor] = []
         for from_input, present in steps:
             # The first state is zero, and its product would cost a whole gradient of zeros.
-            from_state = self.state(state[0]) if outputs else self.state.bias
+            from_state = project(state[0]) if outputs else self.state.bias
             stepped = self.cell.step(from_input, from_state, state)
             state = tuple(torch.where(present, *pair) for pair in zip(stepped, state, strict=True))
             outputs.append(state[0])

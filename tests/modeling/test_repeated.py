@@ -1,0 +1,22 @@
+import pytest
+import torch
+from torch import nn
+
+from modeling.cloze.repeated import repeated
+
+
+@pytest.mark.parametrize(("bfloat16", "tolerance"), [(False, 1e-5), (True, 0.05)])
+def test_gradients_are_autograds_own_in_each_precision_and_add_up_over_passes(bfloat16, tolerance):
+    def gradients(wrap):
+        torch.manual_seed(0)
+        layer, start = nn.Linear(5, 5), torch.randn(3, 1, 5, requires_grad=True)
+        with torch.autocast("cpu", torch.bfloat16, enabled=bfloat16):
+            apply = wrap(layer)
+            apply(start)  # A use that the loss does not depend on.
+            loss = apply(apply(start).tanh() + torch.randn(3, 2, 5)).float().square().mean()
+        loss.backward(retain_graph=True)
+        loss.backward()
+        return layer.weight.grad, layer.bias.grad, start.grad
+
+    plain = gradients(lambda layer: layer)
+    torch.testing.assert_close(gradients(repeated), plain, rtol=tolerance, atol=tolerance / 10)
