@@ -16,6 +16,7 @@ from modeling.encoders.int8 import PROBES, ROUNDING, quantise
 from modeling.errors import require
 from modeling.pretrained import Pretrained
 from modeling.products import quick_products
+from modeling.teams import in_teams
 
 if TYPE_CHECKING:
     from sentence_transformers import SentenceTransformer
@@ -60,15 +61,11 @@ class PretrainedEncoder(Pretrained):
         lengths = self._token_counts(sentences)
         # The rounding passes over a batch many times, and a smaller one stays in cache.
         batches = list(by_length(lengths, BATCH_TOKENS[self.device.type] // (1 + self.int8)))
-        encoded = [
-            self._model.encode(
-                [sentences[row] for row in batch],
-                batch_size=len(batch),
-                convert_to_tensor=True,
-                show_progress_bar=False,
-            )
-            for batch in batches
-        ]
+        texts = [[sentences[row] for row in batch] for batch in batches]
+        if self.device.type == "cpu":
+            encoded = in_teams(self._encode_batch, texts)
+        else:
+            encoded = [self._encode_batch(batch) for batch in texts]
         order = torch.tensor([row for batch in batches for row in batch])
         return torch.cat(encoded).float().cpu()[order.argsort()]
 
@@ -78,6 +75,12 @@ class PretrainedEncoder(Pretrained):
         else:
             model = self._load() if self.int8 else self._model
             model.save(str(folder), create_model_card=False)
+
+    def _encode_batch(self, sentences: list[str]) -> Tensor:
+        vectors: Tensor = self._model.encode(
+            sentences, batch_size=len(sentences), convert_to_tensor=True, show_progress_bar=False
+        )
+        return vectors
 
     def _token_counts(self, sentences: Sequence[str]) -> list[int]:
         tokenizer, limit = self._model.tokenizer, self._model.max_seq_length

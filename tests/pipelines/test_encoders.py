@@ -22,6 +22,21 @@ def test_vectors_equal_those_of_sentence_transformers(monkeypatch):
     torch.testing.assert_close(vectors, torch.from_numpy(expected))
 
 
+@pytest.mark.parametrize("int8", [False, True])
+def test_two_teams_of_threads_give_the_vectors_of_one(monkeypatch, int8):
+    monkeypatch.setitem(pretrained.BATCH_TOKENS, "cpu", 32)
+    (encoder,) = Embedder.find(EncoderConfig(SMALL_ENCODER, int8), CPU).encoders
+    sentences = [f"{one} {number}" for one in SENTENCES for number in range(20)]
+    before, vectors = torch.get_num_threads(), []
+    try:
+        for threads in (2, 1):
+            torch.set_num_threads(threads)
+            vectors.append(encoder.encode(sentences))
+    finally:
+        torch.set_num_threads(before)
+    torch.testing.assert_close(*vectors)
+
+
 def test_a_plain_hugging_face_encoder_is_mean_pooled():
     from transformers import AutoModel, AutoTokenizer
 
