@@ -2,8 +2,8 @@
 
     python -m benchmarks --corpus 'wiki/*.jsonl.gz' --stories stories.csv [--minutes 15]
 
-It takes about an hour on two cores, and needs the machine to itself. Each part is also a script,
-with more flags.
+It takes 40 minutes or more on two cores, and needs the machine to itself. Each part is also a
+script, with more flags.
 """
 
 import argparse
