@@ -1,23 +1,29 @@
 """Embedding story sentences on a CPU, against sentence-transformers' own `encode`.
 
-    python -m benchmarks.embedding [--data stories.csv] [--sentences 1024] [--encoder NAME]
+    python -m benchmarks.embedding [--data stories.csv] [--sentences 1024] [--encoder NAME] [--onnx]
 
 All forms have the same sentences, weights and threads, and take turns. The peer is tried at several
 batch sizes and, where the CPU has it, in bfloat16; ratios are to its best. The share counts only
 the linear layers' work on real tokens, so padding earns nothing.
+
+`--onnx` adds the peer's ONNX backend, installed from PyPI in an environment of its own.
 """
 
 import argparse
+import tempfile
 import time
 from collections.abc import Callable
 from copy import deepcopy
 from functools import partial
-from itertools import islice
+from itertools import islice, product
+from pathlib import Path
 
 import torch
+from huggingface_hub import snapshot_download
 from sentence_transformers import SentenceTransformer
 
 from benchmarks.machine import describe, precisions, with_integers
+from benchmarks.peers.onnx_encoder import FILES, OnnxEncoder
 from benchmarks.tables import heading, row
 from benchmarks.turns import CPU, Entrant, take_turns
 from modeling.encoders.pretrained import EncoderConfig, PretrainedEncoder
@@ -46,12 +52,37 @@ def sentences_a_second(encode: Callable, sentences: list[str]) -> float:
     return len(sentences) / (time.perf_counter() - started)
 
 
+def onnx_entrants(peer: OnnxEncoder, sentences: list[str], work: float) -> list[Entrant]:
+    def rate(precision: str, size: int) -> float:
+        return len(sentences) / peer.encode(sentences, precision, size, WARM_UP_SENTENCES)[1]
+
+    return [
+        Entrant(f"ONNX, batches of {size}", precision, partial(rate, precision, size), work)
+        for precision, size in product(FILES, PEER_BATCHES)
+    ]
+
+
+def print_rounding(ours: PretrainedEncoder, peer: OnnxEncoder, sentences: list[str]) -> None:
+    """A rounding may buy its speed with error."""
+    exact = ours.encode(sentences)
+    rounded = {
+        "thenwhat": ours.in_int8().encode(sentences),
+        "ONNX": peer.encode(sentences, "int8", PEER_BATCHES[0], WARM_UP_SENTENCES)[0],
+    }
+    heading("Rounded to int8", "Mean cosine to the exact vector", "Least")
+    for name, vectors in rounded.items():
+        cosines = torch.cosine_similarity(vectors, exact)
+        row(name, f"{cosines.mean():.4f}", f"{cosines.min():.4f}")
+
+
 def main(argv: list[str] | None = None) -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--data", default="sample")
     parser.add_argument("--sentences", type=int, default=1024)
     parser.add_argument("--rounds", type=int, default=3)
     parser.add_argument("--encoder", default=EncoderConfig().name)
+    parser.add_argument("--onnx", action="store_true")
+    parser.add_argument("--environments", type=Path, default=Path(".peers"))
     arguments = parser.parse_args(argv)
     stories = read_records(locate(arguments.data, "train"))
     sentences = list(islice((s for one in stories for s in one.context), arguments.sentences))
@@ -73,10 +104,18 @@ def main(argv: list[str] | None = None) -> None:
     forms = [entrant("thenwhat", "float32", ours.encode)]
     if "int8" in with_integers(CPU):
         forms.append(entrant("thenwhat", "int8", ours.in_int8().encode))
-    print(describe(CPU))
-    heading("Embedding", "Products", "Sentences a second", "Ratio", "Share")
-    for cells in take_turns(peers, forms, arguments.rounds):
-        row(*cells)
+    with tempfile.TemporaryDirectory() as scratch:
+        if arguments.onnx:
+            if ours.is_from_hub:
+                place = snapshot_download(place, revision=revision, local_files_only=True)
+            onnx = OnnxEncoder(arguments.environments, Path(scratch), Path(place))
+            peers += onnx_entrants(onnx, sentences, work)
+        print(describe(CPU))
+        heading("Embedding", "Products", "Sentences a second", "Ratio", "Share")
+        for cells in take_turns(peers, forms, arguments.rounds):
+            row(*cells)
+        if arguments.onnx:
+            print_rounding(ours, onnx, sentences)
 
 
 if __name__ == "__main__":

@@ -1,10 +1,7 @@
 """eole and OpenNMT-py, each in an environment of its own, run by their own commands."""
 
 import json
-import os
 import re
-import subprocess
-import sys
 import tempfile
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
@@ -17,6 +14,7 @@ import torch
 
 from benchmarks.next_decoding import TOKENS
 from benchmarks.pairs import Corpus
+from benchmarks.peers.environments import Environment
 from modeling.products import ONEDNN, quick_products
 from modeling.seq2seq.batches import Spans
 from modeling.seq2seq.network import NetworkConfig
@@ -85,16 +83,11 @@ class Toolkit(ABC):
     timings: tuple[str, ...]  # The lines of its log that add up to the time of decoding.
 
     def __init__(self, environments: Path, folder: Path, words: int) -> None:
-        self.environment = (environments / self.name).resolve()
+        self.environment = Environment(environments / self.name)
         self.folder, self.words = folder, words
 
     def install(self) -> None:
-        installed = self.environment / "installed"
-        if not installed.exists():
-            subprocess.run([sys.executable, "-m", "venv", self.environment], check=True)
-            pip = [self.environment / "bin/pip", "install", "--quiet"]
-            subprocess.run([*pip, *self.requirements], check=True)
-            installed.touch()
+        self.environment.install(self.requirements)
 
     def train(self, precision: str, batch_size: int, rate: float, steps: int) -> Trained:
         every = max(1, steps // 50)
@@ -138,18 +131,8 @@ class Toolkit(ABC):
 
     def _run(self, code: str, *arguments: str, settings: dict[str, Any]) -> str:
         (self.folder / "settings.yaml").write_text(json.dumps(settings))
-        done = subprocess.run(
-            [self.environment / "bin/python", "-c", code, *arguments, "-config", "settings.yaml"],
-            cwd=self.folder,
-            env=os.environ | {"OMP_NUM_THREADS": str(torch.get_num_threads())},
-            stdout=subprocess.PIPE,
-            stderr=subprocess.STDOUT,
-            text=True,
-            check=False,
-        )
-        if done.returncode:
-            raise RuntimeError(f"{self.name} failed:\n{done.stdout[-3000:]}")
-        return done.stdout
+        command = ("-c", code, *arguments, "-config", "settings.yaml")
+        return self.environment.python(*command, cwd=self.folder)
 
 
 class Eole(Toolkit):
