@@ -32,7 +32,7 @@ class _ThroughBias(torch.autograd.Function):
 
 def repeated(layer: nn.Linear) -> Callable[[Tensor], Tensor]:
     """Stands for `layer` in one forward pass."""
-    if not torch.is_grad_enabled():
+    if not (torch.is_grad_enabled() and layer.weight.requires_grad):
         return layer
     uses: Uses = []
     bias = _ThroughBias.apply(layer.weight, layer.bias, uses)

@@ -20,3 +20,17 @@ def test_gradients_are_autograds_own_in_each_precision_and_add_up_over_passes(bf
 
     plain = gradients(lambda layer: layer)
     torch.testing.assert_close(gradients(repeated), plain, rtol=tolerance, atol=tolerance / 10)
+
+
+@pytest.mark.parametrize("frozen", [["weight"], ["bias"], ["weight", "bias"]])
+def test_frozen_parameters_get_no_gradient_and_the_others_their_own(frozen):
+    def gradients(wrap):
+        torch.manual_seed(0)
+        layer, scale = nn.Linear(5, 5), torch.ones(5, requires_grad=True)
+        for name in frozen:
+            getattr(layer, name).requires_grad_(False)
+        apply = wrap(layer)
+        apply(apply(torch.randn(3, 5)) * scale).sum().backward()
+        return layer.weight.grad, layer.bias.grad, scale.grad
+
+    torch.testing.assert_close(gradients(repeated), gradients(lambda layer: layer))

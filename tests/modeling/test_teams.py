@@ -40,6 +40,23 @@ def test_what_cannot_be_halved_stays_with_the_caller(threads, jobs):
     assert in_teams(lambda _: threading.get_ident(), range(jobs)) == [threading.get_ident()] * jobs
 
 
+def test_a_thread_that_starts_while_teams_work_has_all_the_threads_and_leaves_them():
+    torch.set_num_threads(4)
+    both = threading.Barrier(2, timeout=60)
+
+    def newcomer():
+        return in_teams(lambda _: torch.get_num_threads(), range(3))
+
+    def do(job):
+        if job:
+            both.wait()
+            with ThreadPoolExecutor(1) as new:
+                return new.submit(newcomer).result()
+
+    assert in_teams(do, range(3))[1:] == [[4, 2, 2]] * 2
+    assert threads_now() == (4, 4)
+
+
 def test_a_failure_is_raised_and_gives_the_threads_back():
     torch.set_num_threads(2)
     with pytest.raises(ZeroDivisionError):
