@@ -50,10 +50,10 @@ def test_a_thread_that_starts_while_teams_work_has_all_the_threads_and_leaves_th
     def do(job):
         if job:
             both.wait()
-            with ThreadPoolExecutor(1) as new:
-                return new.submit(newcomer).result()
+        with ThreadPoolExecutor(1) as new:
+            return new.submit(newcomer).result()
 
-    assert in_teams(do, range(3))[1:] == [[4, 2, 2]] * 2
+    assert in_teams(do, range(3)) == [[4, 2, 2]] * 3
     assert threads_now() == (4, 4)
 
 
