@@ -1,31 +1,59 @@
 """Files that are whole or absent, whenever the process or the disk gives out."""
 
+import fcntl
+import glob
 import json
 import os
+import shutil
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import BinaryIO
 
 import safetensors.torch
 from torch import Tensor, nn
 
+PARTIAL, LOCKED = ".partial", "locked"
+
 
 @contextmanager
 def atomic_file(path: Path) -> Iterator[BinaryIO]:
-    """A path has one writer at a time, so a second attempt reuses what a killed one left."""
-    partial = path.with_name(f".{path.name}.partial")
+    """A file that replaces `path` once it is whole, keeping its mode and group.
+
+    Each writer has a temporary folder of its own. In it a new file gets the umask's mode, which
+    one from `mkstemp` would not.
+    """
+    prefix = f".{path.name[:50]}."
+    _remove_abandoned(path.parent, prefix)
     try:
-        with partial.open("wb") as file:
+        with (
+            TemporaryDirectory(PARTIAL, prefix, path.parent, ignore_cleanup_errors=True) as folder,
+            Path(folder, "new").open("wb") as file,
+        ):
+            with suppress(OSError):  # Some network file systems have no locks.
+                fcntl.flock(file, fcntl.LOCK_EX)
+            partial = Path(folder, "new").rename(Path(folder, LOCKED))
             yield file
             file.flush()
             os.fsync(file.fileno())
-        partial.replace(path)
+            with suppress(FileNotFoundError, PermissionError):
+                shutil.copymode(path, partial)
+                os.chown(partial, -1, path.stat().st_gid)
+            partial.replace(path)
     except OSError as error:
-        error.filename = error.filename or str(path)  # A failed write does not name its file.
+        # A failed write names no file, or one that the user has never heard of.
+        if not error.filename or prefix in str(error.filename):
+            error.filename = str(path)
         raise
-    finally:
-        partial.unlink(missing_ok=True)
+
+
+def _remove_abandoned(folder: Path, prefix: str) -> None:
+    """Remove what killed writers left. A living writer holds the lock on its file."""
+    for partial in folder.glob(f"{glob.escape(prefix)}*{PARTIAL}/{LOCKED}"):
+        with suppress(OSError), partial.open("r+b") as file:
+            fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            shutil.rmtree(partial.parent)
 
 
 def save_tensors(
