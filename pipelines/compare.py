@@ -11,11 +11,15 @@ from pipelines.comparison import Comparison, score_alike
 
 
 def compare(
-    models: Sequence[str], data: str, overrides: Mapping[str, Any], device: str = "auto"
+    models: Sequence[str],
+    data: str,
+    overrides: Mapping[str, Any],
+    device: str = "auto",
+    score_seen: bool = False,
 ) -> Comparison:
     require(len(set(models)) == len(models) > 1, "--models takes two or more different models")
     tracking.connect()  # Before the slow part, which a bad store would waste.
-    comparison = score_alike(models, data, overrides, device)
+    comparison = score_alike(models, data, overrides, device, score_seen=score_seen)
     name = f"compare {', '.join(model.removeprefix('models:/') for model in models)}"
     with tracking.open_run({"verb": "compare", "mlflow.runName": name[:200]}):
         log_comparison(comparison)

@@ -101,7 +101,12 @@ class Comparison:
 
 
 def score_alike(
-    models: Sequence[str], data: str, overrides: Mapping[str, Any], device: str
+    models: Sequence[str],
+    data: str,
+    overrides: Mapping[str, Any],
+    device: str,
+    split: str = "test",
+    score_seen: bool = False,
 ) -> Comparison:
     """Each model stands against those before it."""
     entrants, tasks = [], set()
@@ -110,7 +115,9 @@ def score_alike(
             predictor = load_model(folder, choose_device(device), overrides=overrides)
             tasks.add(predictor.task)
             require(len(tasks) == 1, f"{model} is a model of another task than {models[0]}")
-            entrants.append(Entrant(model, predictor.config, predictor.evaluate(data)))
+            entrants.append(
+                Entrant(model, predictor.config, predictor.evaluate(data, split, score_seen))
+            )
         require(
             entrants[-1].dataset == entrants[0].dataset,
             f"{model} and {models[0]} would be scored on different items, because their corpus, "

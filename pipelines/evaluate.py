@@ -13,11 +13,17 @@ from pipelines.results import Result
 from pipelines.tasks import find_task
 
 
-def evaluate(model: str, data: str, overrides: Mapping[str, Any], device: str = "auto") -> Result:
+def evaluate(
+    model: str,
+    data: str,
+    overrides: Mapping[str, Any],
+    device: str = "auto",
+    score_seen: bool = False,
+) -> Result:
     with fetch_folder(model) as folder:
         predictor = load_model(folder, choose_device(device), overrides=overrides)
         tracking.connect()  # Before the slow part, which a bad store would waste.
-        result = predictor.evaluate(data)
+        result = predictor.evaluate(data, score_seen=score_seen)
         find_task(predictor.task).diagnose(predictor, result)
     tags = {"verb": "evaluate", "task": predictor.task, "regime": predictor.regime, "model": model}
     with tracking.open_run(tags | {"mlflow.runName": f"evaluate {model}"}) as run_id:

@@ -1,9 +1,8 @@
 """What the registry's page says of a version, so that it is enough to choose from."""
 
-from pathlib import Path
-
 from pipelines.job import Job
 from pipelines.results import Result
+from pipelines.sources import name_of
 
 
 def version_tags(job: Job, result: Result) -> dict[str, str]:
@@ -13,8 +12,8 @@ def version_tags(job: Job, result: Result) -> dict[str, str]:
         "task": job.task,
         "preset": job.preset,
         "regime": result.regime,
-        "data": Path(train.source).name if train else None,
-        "valid_data": f"{Path(valid.source).name} {valid.digest[:8]}",
+        "data": name_of(train.source) if train else None,
+        "valid_data": f"{name_of(valid.source)} {valid.digest[:8]}",
         "valid_label": valid.label,
         "bundled": "true" if job.bundle else None,
     }
@@ -34,9 +33,9 @@ def describe(job: Job, result: Result) -> str:
     )
     trained = "not trained here"
     if train:
-        trained = f"trained on {train.items:,} items of {_code(Path(train.source).name)}"
+        trained = f"trained on {train.items:,} items of {_code(name_of(train.source))}"
     return (  # The list of versions shows only the first few words.
-        f"Validation {listed}, on {valid.items:,} items of {_code(Path(valid.source).name)}{label}."
+        f"Validation {listed}, on {valid.items:,} items of {_code(name_of(valid.source))}{label}."
         f"\n\n{_code(job.preset)}{regime}, {trained}."
     )
 

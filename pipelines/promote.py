@@ -4,7 +4,6 @@ import json
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 import mlflow
@@ -17,7 +16,7 @@ from modeling.metrics.intervals import direction
 from pipelines import tracking
 from pipelines.compare import log_comparison
 from pipelines.comparison import Comparison, score_alike
-from pipelines.sources import NAMED, locate, notes_on
+from pipelines.sources import NAMED, name_of
 from pipelines.versions import URI, aliases_of, find_version, uri_of
 
 CHAMPION, PREVIOUS = "champion", "previous"
@@ -57,7 +56,12 @@ class Decision:
 
 
 def promote(
-    model: str, data: str | None, rule: Rule, overrides: Mapping[str, Any], device: str = "auto"
+    model: str,
+    data: str | None,
+    rule: Rule,
+    overrides: Mapping[str, Any],
+    device: str = "auto",
+    score_seen: bool = False,
 ) -> Decision:
     client = tracking.connect(must_exist=True)
     name, version = find_version(client, model)
@@ -68,12 +72,10 @@ def promote(
         learnt_from = _version(client, name, version).tags.get("data")
         require(learnt_from == "sample", "give --data: items that neither model was trained on")
         data = "sample"
-    is_named = data.partition(":")[0] in NAMED
     # Promoting is choosing, and test data chooses nothing.
-    source = locate(data, "valid") if is_named else data
-    comparison = score_alike(uris, source, overrides, device)
-    if is_named:
-        comparison.notes += [f"These are the validation items of {data}.", *notes_on(data)]
+    comparison = score_alike(uris, data, overrides, device, "valid", score_seen)
+    if data.partition(":")[0] in NAMED:
+        comparison.notes.append(f"These are the validation items of {data}.")
     _refuse_unfair(comparison)
     metric = _metric(comparison, rule)
     moves, reason = _judge(comparison, metric, rule)
@@ -119,18 +121,12 @@ def _version(client: MlflowClient, name: str, version: str) -> ModelVersion:
 
 
 def _refuse_unfair(comparison: Comparison) -> None:
-    """Not even --force passes these."""
+    """Not even --force passes this."""
     first, last = comparison.entrants[0], comparison.entrants[-1]
     require(
         first.config.registered_name == last.config.registered_name,
         f"{last.model} is a model of another task than {first.model}: their answers differ in kind",
     )
-    for entrant in comparison.entrants:
-        require(
-            not entrant.trained_on,
-            f"{entrant.model} was trained on {entrant.trained_on:,} of the stories or documents in "
-            f"{entrant.dataset.source}; give data that neither model was trained on",
-        )
 
 
 def _metric(comparison: Comparison, rule: Rule) -> str:
@@ -173,7 +169,7 @@ def _evidence(comparison: Comparison, metric: str, decision: str, reason: str) -
         if pair.metric == metric:
             finding += "; {difference} ({95% interval}, p {p}) against ".format_map(pair.as_row())
             finding += pair.against
-    finding += f"; on {data.items:,} items of {Path(data.source).name}, {data.digest[:8]}"
+    finding += f"; on {data.items:,} items of {name_of(data.source)}, {data.digest[:8]}"
     return {
         "decision": f"{decision}: {reason}",
         "evidence": finding,

@@ -1,12 +1,25 @@
 """Stories and cloze items, and the limits that hold for them wherever they come from."""
 
 from dataclasses import dataclass, field
+from pathlib import Path
+from typing import NamedTuple
 
 from modeling.errors import UserError, require
 
 MAX_SENTENCE_CHARACTERS = 1_000
 MAX_CONTEXT_SENTENCES = 100
 MAX_ENDINGS = 100
+
+
+class Place(NamedTuple):
+    """Where a record stands in its file, counted as in messages."""
+
+    path: Path
+    number: int
+    unit: str = "row"
+
+    def __str__(self) -> str:
+        return f"{self.path.name}, {self.unit} {self.number}"
 
 
 @dataclass(frozen=True, slots=True)
@@ -16,6 +29,7 @@ class Story:
     context: tuple[str, ...]
     ending: str
     id: str | None = field(default=None, compare=False)
+    place: Place | None = field(default=None, compare=False)
 
     def __post_init__(self) -> None:
         _check_context(self.context)
@@ -34,6 +48,7 @@ class ClozeItem:
     endings: tuple[str, ...]
     label: int | None = None
     id: str | None = field(default=None, compare=False)
+    place: Place | None = field(default=None, compare=False)
 
     def __post_init__(self) -> None:
         _check_context(self.context)

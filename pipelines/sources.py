@@ -1,12 +1,14 @@
 """Where a run's data comes from: files that the user names, or a data set known by name."""
 
 import glob
+import json
 import logging
 import os
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from modeling.errors import UserError, require, suggestion
 from pipelines.hub_catalogue import HUB_DATASETS
@@ -23,22 +25,80 @@ NAMES = ("sample", *HUB_DATASETS)
 # The names that bring their own validation and test data.
 NAMED = ("sample", *(name for name, known in HUB_DATASETS.items() if "test" in known.splits))
 
+SPLIT_VERSION = 2
+
+Given = str | Sequence[str] | None
+
 log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
 class Sources:
-    train: str
+    """A training's data. A source is a file, a folder, a glob, a name, or a JSON list of those."""
+
+    train: str | None
     valid: str | None = None
     test: str | None = None
+    score_seen: bool = False
+    split_version: int = SPLIT_VERSION  # A resumed run keeps the splits that it began with.
 
     @classmethod
-    def of(cls, data: str | None, valid: str | None = None, test: str | None = None) -> "Sources":
-        """A name given as `data` brings its own validation and test sets, if it has any."""
-        train = _pin(data) if data else "sample"
-        name = train.partition(":")[0]
-        brought = name if name in NAMED else None
-        return cls(train, _pin(valid) if valid else brought, _pin(test) if test else brought)
+    def of(
+        cls,
+        data: Given,
+        valid: Given = None,
+        test: Given = None,
+        score_seen: bool = False,
+        continued: bool = False,
+    ) -> "Sources":
+        """A name given as `data` brings its own validation and test sets, if it has any.
+
+        The sample stands in only when no data is given and no model is `continued`.
+        """
+        train = pin(data) or (None if valid or test or continued else "sample")
+        names = (part.partition(":")[0] for part in parts_of(train))
+        brought = [name for name in names if name in NAMED]
+        return cls(train, pin(valid or brought), pin(test or brought), score_seen)
+
+    @classmethod
+    def from_json(cls, stored: Mapping[str, Any]) -> "Sources":
+        """Version 1 of a job, sweep or reproduction names no version of the splits."""
+        return cls(**{"split_version": 1, **stored})
+
+    @property
+    def training_data(self) -> str:
+        if not self.train:
+            raise UserError(
+                "give the data to train on as --data; for the bundled sample, write sample"
+            )
+        return self.train
+
+
+def pin(given: Given) -> str | None:
+    """One source for all that was given, absolute so that a run can be resumed from any folder."""
+    listed = [given] if isinstance(given, str) else given or ()
+    parts = (part for source in listed for part in parts_of(source))
+    return _joined(one if _parse(one) else str(Path(one).expanduser().absolute()) for one in parts)
+
+
+def parts_of(source: str | None) -> list[str]:
+    """The entries of a JSON list of strings, or else the text itself."""
+    try:
+        listed = json.loads(source or "[]")
+    except ValueError:
+        listed = None
+    is_list = isinstance(listed, list) and all(isinstance(part, str) for part in listed)
+    return listed if is_list else [str(source)]
+
+
+def name_of(source: str) -> str:
+    """A source without its folders, for a label."""
+    return ", ".join(Path(part).name for part in parts_of(source))
+
+
+def _joined(parts: Iterable[str]) -> str | None:
+    distinct = list(dict.fromkeys(parts))
+    return json.dumps(distinct, ensure_ascii=False) if distinct[1:] else next(iter(distinct), None)
 
 
 class _Name(NamedTuple):
@@ -47,7 +107,11 @@ class _Name(NamedTuple):
 
 
 def locate(source: str, split: str) -> str:
-    """The file, folder or glob that `source` stands for as the given split. It may download."""
+    """The source with each name replaced by the files of the given split. It may download."""
+    return _joined(_locate(part, split) for part in parts_of(source)) or source
+
+
+def _locate(source: str, split: str) -> str:
     if not (parsed := _parse(source)):
         return source
     name, shards = parsed
@@ -70,7 +134,7 @@ def locate(source: str, split: str) -> str:
 def notes_on(*sources: str | None) -> list[str]:
     """Whose data each name stands for, and on what terms."""
     notes = []
-    for name, shards in filter(None, map(_parse, filter(None, sources))):
+    for name, shards in _names_in(sources):
         notes.append(SAMPLE_NOTE if name == "sample" else HUB_DATASETS[name].terms)
         if shards and shards < (total := _shard_count(name)):
             notes.append(f"{name}:{shards} has only the first {shards} of {total} training shards.")
@@ -79,7 +143,7 @@ def notes_on(*sources: str | None) -> list[str]:
 
 def require_stories(*sources: str | None) -> None:
     """For the cloze task to call first, since a corpus is gigabytes that it could not use."""
-    for name, _ in filter(None, map(_parse, filter(None, sources))):
+    for name, _ in _names_in(sources):
         require(
             name == "sample" or HUB_DATASETS[name].holds_stories,
             f"{name} is running text, and the cloze task needs stories; use rocstories, or a "
@@ -87,9 +151,8 @@ def require_stories(*sources: str | None) -> None:
         )
 
 
-def _pin(source: str) -> str:
-    """Absolute, so that a run can be resumed from any folder."""
-    return source if _parse(source) else str(Path(source).expanduser().absolute())
+def _names_in(sources: Iterable[str | None]) -> list[_Name]:
+    return [name for source in sources for name in map(_parse, parts_of(source)) if name]
 
 
 def _parse(source: str) -> _Name | None:

@@ -27,6 +27,7 @@ from pipelines.cache import cache_root
 from pipelines.configuration import flatten
 from pipelines.results import DataSummary, Result
 from pipelines.selection import Selected
+from pipelines.sources import name_of
 
 PARENT = "mlflow.parentRunId"
 MARKUP = re.compile(r"[\\<\[*]")
@@ -134,7 +135,7 @@ def log_settings(task: str, settings: Mapping[str, Any]) -> None:
 def log_datasets(summary: DataSummary) -> None:
     for split, dataset in summary.datasets.items():
         source = get_dataset_source_from_json(json.dumps({"uri": dataset.source}), "local")
-        name = f"{Path(dataset.source).name} ({split})"
+        name = f"{name_of(dataset.source)} ({split})"
         described = MetaDataset(source, name, dataset.digest)  # type: ignore[abstract]
         mlflow.log_input(described, context=split)
         if dataset.label:

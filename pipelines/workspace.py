@@ -15,7 +15,7 @@ from pipelines.cache import cache_root
 from pipelines.job import Job
 from pipelines.sources import Sources
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 
 class Workspace:
@@ -47,7 +47,7 @@ class Workspace:
             f"run {self.run_id} comes from a newer thenwhat; upgrade to resume it",
         )
         job = content["job"]
-        return Job(**job | {"sources": Sources(**job["sources"])}), content["inputs"]
+        return Job(**job | {"sources": Sources.from_json(job["sources"])}), content["inputs"]
 
     @contextmanager
     def in_use(self) -> Iterator[None]:

@@ -1,12 +1,12 @@
 """The command line's verbs and flags. It imports nothing heavy, so that --help is quick."""
 
 import argparse
-import json
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NoReturn
 
 from modeling.errors import UserError, require, suggestion
+from pipelines.sources import parts_of
 from thenwhat import __version__
 
 
@@ -15,17 +15,6 @@ def _switch(text: str) -> bool:
     if text.lower() not in ("true", "false"):
         raise argparse.ArgumentTypeError(f"takes true or false, not '{text}'")
     return text.lower() == "true"
-
-
-def _texts(text: str) -> list[str]:
-    """`mlflow run` cannot repeat a flag, so a JSON list of strings stands for several."""
-    try:
-        listed = json.loads(text)
-    except ValueError:
-        listed = None
-    if isinstance(listed, list) and all(isinstance(entry, str) for entry in listed):
-        return listed
-    return [text] if text else []
 
 
 def _optional(text: str) -> str | None:
@@ -42,15 +31,21 @@ def _number(kind: type[int | float]) -> Callable[[str], float | None]:
 
 
 SWITCH = {"type": _switch, "nargs": "?", "const": True}
+# `mlflow run` cannot repeat a flag, so a JSON list of strings stands for several.
+SEVERAL = {"type": parts_of, "action": "extend"}
 
 FLAGS: dict[str, dict[str, Any]] = {
     "preset": {"help": "a name from `thenwhat presets`, or a YAML file (default: cloze/gru)"},
     "data": {
-        "help": "a file, a folder, a glob, or a name: sample (the default), rocstories, "
-        "wikitext-103, wikipedia, or wikipedia:N for its first N shards"
+        **SEVERAL,
+        "help": "a file, a folder, a glob, or a name: sample, rocstories, "
+        "wikitext-103, wikipedia, or wikipedia:N for its first N shards; repeat it for more",
     },
-    "valid": {"help": "data that chooses the checkpoint (default: held out from --data)"},
-    "test": {"help": "data that the chosen checkpoint is scored on, once"},
+    "valid": {
+        **SEVERAL,
+        "help": "data that chooses the checkpoint (default: held out from --data)",
+    },
+    "test": {**SEVERAL, "help": "data that the chosen checkpoint is scored on, once"},
     "name": {"help": "the registered model that gets a new version (default: the task's)"},
     "seed": {"metavar": "N", "help": "decides the weights, the order and the wrong endings"},
     "seeds": {"type": _number(int), "metavar": "N", "help": "repeat with so many seeds"},
@@ -63,7 +58,7 @@ FLAGS: dict[str, dict[str, Any]] = {
     "bundle": {**SWITCH, "help": "pack the encoder and parser into the registered model"},
     "model": {"required": True, "help": "a URI such as models:/story-cloze/1, or a model folder"},
     "models": {
-        "type": _texts,
+        "type": parts_of,
         "nargs": "+",
         "required": True,
         "metavar": "MODEL",
@@ -76,16 +71,19 @@ FLAGS: dict[str, dict[str, Any]] = {
     },
     "force": {**SWITCH, "help": "move the alias whatever the scores are"},
     "rollback": {**SWITCH, "help": "return @champion to @previous; --model may be just the name"},
-    "input": {"help": "a file, a folder or a glob"},
+    "input": {**SEVERAL, "help": "a file, a folder or a glob"},
     "output": {"help": "the file to write (default: standard output)"},
     "format": {"help": "jsonl (the default), or labels: one ending's number a line"},
-    "context": {"type": _texts, "action": "extend", "help": "the story so far, or one sentence"},
-    "ending": {"type": _texts, "action": "extend", "help": "a candidate; give two or more"},
+    "context": {**SEVERAL, "help": "the story so far, or one sentence"},
+    "ending": {**SEVERAL, "help": "a candidate; give two or more"},
     "device": {"help": "auto (the default), cpu, cuda or cuda:N"},
     "space": {"help": "a search space from `thenwhat presets`, or a YAML file"},
     "table": {"help": "cloze, text, events or context; or several of the last three, with commas"},
     "budget": {"help": "smoke, cpu or paper (default: smoke on the sample, and else cpu)"},
-    "encoder-data": {"help": "text for the cloze table's skip-thought encoders (default: --data)"},
+    "encoder-data": {
+        **SEVERAL,
+        "help": "text for the cloze table's skip-thought encoders (default: --data)",
+    },
     "trials": {"type": _number(int), "metavar": "N", "help": "the most trainings to run"},
     "minutes": {"type": _number(float), "help": "stop the sweep after so long"},
     "ray-address": {"metavar": "HOST:PORT", "help": "a cluster to join (default: RAY_ADDRESS)"},
@@ -96,6 +94,7 @@ FLAGS: dict[str, dict[str, Any]] = {
     },
     "cpus-per-trial": {"type": _number(float), "metavar": "N", "help": "default: a fair share"},
     "storage": {"help": "for checkpoints: a folder that all nodes share, or a URI such as s3://"},
+    "score-seen": {**SWITCH, "help": "score items that a model has seen, on purpose"},
     "json": {**SWITCH, "help": "print the result as JSON"},
 }
 
@@ -112,7 +111,7 @@ VERBS = {
     "train": Verb(
         "train a model, score it and register it",
         "preset data valid test name seed seeds recipe language parser resume init-from bundle "
-        "device ray-address json",
+        "device ray-address score-seen json",
         takes_settings=True,
     ),
     "preprocess": Verb(
@@ -120,7 +119,9 @@ VERBS = {
         "preset data valid test language parser device ray-address json",
         takes_settings=True,
     ),
-    "evaluate": Verb("score a model on data", "model data parser device json", takes_settings=True),
+    "evaluate": Verb(
+        "score a model on data", "model data parser device score-seen json", takes_settings=True
+    ),
     "predict": Verb(
         "choose an ending, or write what comes next, for a file or for one context",
         "model input output format context ending parser device",
@@ -155,12 +156,12 @@ VERBS = {
     ),
     "compare": Verb(
         "score models on the same items, and test each difference",
-        "models data parser device json",
+        "models data parser device score-seen json",
         takes_settings=True,
     ),
     "promote": Verb(
         "make a registered version the @champion, if it beats the present one",
-        "model data metric margin force rollback parser device json",
+        "model data metric margin force rollback parser device score-seen json",
         takes_settings=True,
         own_help={
             "model": "the challenger, such as models:/story-cloze/2; exits 3 if it is not promoted",

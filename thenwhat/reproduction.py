@@ -6,7 +6,7 @@ from pathlib import Path
 
 from modeling.errors import require
 from thenwhat.environment import turn_telemetry_off
-from thenwhat.locations import Location, as_text, plain_settings
+from thenwhat.locations import Location, Locations, as_text, as_texts, plain_settings
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -24,10 +24,10 @@ def reproduce(
     table: str | None = None,
     *,
     budget: str | None = None,
-    data: Location | None = None,
-    valid: Location | None = None,
-    test: Location | None = None,
-    encoder_data: Location | None = None,
+    data: Locations | None = None,
+    valid: Locations | None = None,
+    test: Locations | None = None,
+    encoder_data: Locations | None = None,
     settings: Mapping[str, object] | None = None,
     seeds: int | None = None,
     resume: str | None = None,
@@ -59,8 +59,8 @@ def reproduce(
             str(table),
             budget,
             plain_settings(settings),
-            Sources.of(as_text(data), as_text(valid), as_text(test)),
-            as_text(encoder_data),
+            Sources.of(as_texts(data), as_texts(valid), as_texts(test)),
+            as_texts(encoder_data),
             seeds,
             as_text(storage),
         )

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from thenwhat.environment import turn_telemetry_off
-from thenwhat.locations import Location, as_text, plain_settings
+from thenwhat.locations import Location, Locations, as_text, as_texts, plain_settings
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -21,9 +21,9 @@ class Trained:
 def train(
     preset: Location | None = None,
     *,
-    data: Location | None = None,
-    valid: Location | None = None,
-    test: Location | None = None,
+    data: Locations | None = None,
+    valid: Locations | None = None,
+    test: Locations | None = None,
     name: str | None = None,
     settings: Mapping[str, object] | None = None,
     init_from: Location | None = None,
@@ -31,6 +31,7 @@ def train(
     seeds: int = 1,
     device: str = "auto",
     ray_address: str | None = None,
+    score_seen: bool = False,
 ) -> Trained:
     """Train a model in an MLflow run, score it and register it, as `thenwhat train` does.
 
@@ -44,7 +45,7 @@ def train(
     result = step.train(
         as_text(preset),
         plain_settings(settings),
-        Sources.of(as_text(data), as_text(valid), as_text(test)),
+        Sources.of(as_texts(data), as_texts(valid), as_texts(test), score_seen, bool(init_from)),
         name,
         as_text(init_from),
         device,

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from modeling.errors import require, require_choice
-from pipelines.sources import Sources
+from pipelines.sources import Sources, pin
 from thenwhat import display
 
 if TYPE_CHECKING:
@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
 NOT_PROMOTED = 3  # The exit code: no mistake and no failure, but a script must not go on.
 DECIDED_BY_THE_RUN = (
-    *("preset", "data", "valid", "test", "name", "init_from", "bundle", "seeds"),
+    *("preset", "data", "valid", "test", "name", "init_from", "bundle", "seeds", "score_seen"),
     *("space", "trials", "storage", "table", "budget", "encoder_data"),
 )
 
@@ -35,7 +35,8 @@ def train(arguments: Namespace) -> None:
         _refuse_changes(arguments)
         result = step.resume(arguments.resume, device, arguments.ray_address)
     else:
-        sources = Sources.of(arguments.data, arguments.valid, arguments.test)
+        data = arguments.data, arguments.valid, arguments.test
+        sources = Sources.of(*data, bool(arguments.score_seen), bool(arguments.init_from))
         result = step.train(
             arguments.preset,
             arguments.settings,
@@ -128,8 +129,14 @@ def preprocess(arguments: Namespace) -> None:
 def evaluate(arguments: Namespace) -> None:
     from pipelines import evaluate as step
 
-    data = Sources.of(arguments.data).train
-    result = step.evaluate(arguments.model, data, arguments.settings, arguments.device or "auto")
+    data = pin(arguments.data) or "sample"
+    result = step.evaluate(
+        arguments.model,
+        data,
+        arguments.settings,
+        arguments.device or "auto",
+        bool(arguments.score_seen),
+    )
     display.show_result(result, arguments.json)
 
 
@@ -137,8 +144,10 @@ def compare(arguments: Namespace) -> None:
     from pipelines import compare as step
 
     models = [model for listed in arguments.models for text in listed for model in _several(text)]
-    data = Sources.of(arguments.data).train
-    comparison = step.compare(models, data, arguments.settings, arguments.device or "auto")
+    data = pin(arguments.data) or "sample"
+    comparison = step.compare(
+        models, data, arguments.settings, arguments.device or "auto", bool(arguments.score_seen)
+    )
     display.show_findings(comparison, arguments.json)
 
 
@@ -158,11 +167,10 @@ def promote(arguments: Namespace) -> int:
         decision = step.roll_back(arguments.model)
     else:
         rule = step.Rule(arguments.metric, arguments.margin or 0, bool(arguments.force))
-        data, device = (
-            arguments.data and Sources.of(arguments.data).train,
-            arguments.device or "auto",
+        data, device = pin(arguments.data), arguments.device or "auto"
+        decision = step.promote(
+            arguments.model, data, rule, arguments.settings, device, bool(arguments.score_seen)
         )
-        decision = step.promote(arguments.model, data, rule, arguments.settings, device)
     display.show_findings(decision, arguments.json)
     return 0 if decision.moved else NOT_PROMOTED
 
@@ -182,8 +190,9 @@ def predict(arguments: Namespace) -> None:
         "context": context[0] if len(context) == 1 else context,
         "endings": arguments.ending or [],
     }
-    rows = step.predict(arguments.model, arguments.input or request, arguments.settings, device)
-    display.write_lines(map(step.FORMATS[form], rows), arguments.output, arguments.input)
+    source = pin(arguments.input)
+    rows = step.predict(arguments.model, source or request, arguments.settings, device)
+    display.write_lines(map(step.FORMATS[form], rows), arguments.output, source)
 
 
 def events(arguments: Namespace) -> None:
@@ -192,10 +201,9 @@ def events(arguments: Namespace) -> None:
     )
     from pipelines import events as step
 
-    rows = step.find_events(
-        arguments.input, arguments.text, arguments.settings, arguments.device or "auto"
-    )
-    display.write_lines(map(json.dumps, rows), arguments.output, arguments.input)
+    source = pin(arguments.input)
+    rows = step.find_events(source, arguments.text, arguments.settings, arguments.device or "auto")
+    display.write_lines(map(json.dumps, rows), arguments.output, source)
 
 
 def presets(arguments: Namespace) -> None:

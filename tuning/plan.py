@@ -22,7 +22,7 @@ from tuning.dimensions import Dimension
 from tuning.space import MAX_TRIALS, SearchConfig, Space, Values, load_space
 from tuning.storage import pin_storage
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 LEAN = {"training.keep_checkpoints": 1}  # Less for each trial to store.
 SAMPLED_POINTS = 20  # Of a random or Optuna search that sets no limit.
 
@@ -46,8 +46,9 @@ class Plan:
             content["format_version"] <= FORMAT_VERSION,
             "that sweep comes from a newer thenwhat; upgrade to resume it",
         )
-        plan, parts = content["plan"], {"space": Space, "preset": Preset, "sources": Sources}
-        return cls(**plan | {key: part(**plan[key]) for key, part in parts.items()})
+        plan, parts = content["plan"], {"space": Space, "preset": Preset}
+        built = {key: part(**plan[key]) for key, part in parts.items()}
+        return cls(**plan | built | {"sources": Sources.from_json(plan["sources"])})
 
     @cached_property
     def search(self) -> SearchConfig:

@@ -96,15 +96,15 @@ class ClozePredictor:
         factor = fit_temperature(self.logits(items), answers(items))
         return replace(self, temperature=self.temperature * factor)
 
-    def evaluate(self, source: str) -> Result:
-        labelled = LabelledItems.read(source, "test")
-        summary = DataSummary({"test": labelled.dataset}, notes=notes_on(source))
-        self.note_overlap(labelled.items, "test", summary)
+    def evaluate(self, source: str, split: str = "test", score_seen: bool = False) -> Result:
+        labelled = LabelledItems.read(source, split)
+        summary = DataSummary({split: labelled.dataset}, notes=notes_on(source))
+        self.note_overlap(labelled.items, split, summary)
         if labelled.sampled:
             summary.notes.append(SAMPLED_NOTE)
         self.basis.store(SentenceTable(labelled.items).sentences)
         result = Result(summary, regime=self.regime)
-        self.add_scores(result, "test", labelled.items)
+        self.add_scores(result, split, labelled.items)
         return result
 
     def note_overlap(self, items: Sequence[ClozeItem], split: str, summary: DataSummary) -> None:

@@ -54,7 +54,7 @@ def make_splits(
     sources: Sources, config: StoriesConfig, shift_items: int, valid_limit: int | None = None
 ) -> Splits:
     scored, summary = _read_scored(sources)
-    stories = _read_stories(sources.train)
+    stories = _read_stories(sources.training_data)
     summary.counts["stories_read"] = len(stories)
 
     for split, labelled in scored.items():
@@ -67,7 +67,7 @@ def make_splits(
     if not sources.valid:
         for split in ("valid",) if sources.test else ("valid", "test"):
             stories, held_out = _hold_out(stories, config.holdout)
-            scored[split] = LabelledItems.from_stories(sources.train, held_out)
+            scored[split] = LabelledItems.from_stories(sources.training_data, held_out)
     if config.limit:
         beyond = len(stories[config.limit :])
         summary.count("stories_beyond_limit", beyond, "stories lie beyond stories.limit.")
@@ -84,7 +84,7 @@ def make_splits(
             "validation items give the shift, and are left out of validation.",
         )
 
-    summary.datasets["train"] = Dataset(sources.train, digest(stories), len(stories))
+    summary.datasets["train"] = Dataset(sources.training_data, digest(stories), len(stories))
     if for_shift:
         summary.datasets["shift"] = replace(scored["valid"], items=for_shift).dataset
     return Splits(stories, _enter(scored, summary, valid_limit, for_shift), for_shift, summary)
@@ -103,7 +103,7 @@ def untrained_splits(sources: Sources, config: StoriesConfig, valid_limit: int |
 def labelled_splits(sources: Sources, config: ItemsConfig) -> Splits:
     """Trains on the items of --data or, if that holds stories, on most of those of --valid."""
     scored, summary = _read_scored(sources)
-    if isinstance(next(iter(read_records(locate(sources.train, "train")))), ClozeItem):
+    if sources.train and isinstance(next(read_records(locate(sources.train, "train"))), ClozeItem):
         train = LabelledItems.read(sources.train, "train")
     else:
         require(

@@ -127,10 +127,10 @@ class NextPredictor:
     def tokenizer(self) -> Tokenizer:
         return Tokenizer(self.config.corpus.language)
 
-    def evaluate(self, source: str) -> Result:
+    def evaluate(self, source: str, split: str = "test", score_seen: bool = False) -> Result:
         """All of `source`, or the part that training on it holds out as `scoring.split`."""
         config, result = self.config, Result(DataSummary(notes=notes_on(source)))
-        split, limit = config.scoring.split or "test", config.scoring.limit
+        split, limit = config.scoring.split or split, config.scoring.limit
         if config.scoring.split:
             part = make_splits(Sources.of(source), config.corpus, config.split, limit).scored[split]
         else:

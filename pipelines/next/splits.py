@@ -102,8 +102,8 @@ class Splits:
 def make_splits(
     sources: Sources, corpus: CorpusConfig, config: SplitConfig, scored_limit: int
 ) -> Splits:
-    summary = DataSummary(notes=notes_on(sources.train, sources.valid, sources.test))
-    train = Part.read(sources.train, "train", corpus, summary)
+    summary = DataSummary(notes=notes_on(sources.training_data, sources.valid, sources.test))
+    train = Part.read(sources.training_data, "train", corpus, summary)
     small = SMALL_CORPUS_SHARE * train.pairs
     scored = {}
     for split, source in (("valid", sources.valid), ("test", sources.test)):

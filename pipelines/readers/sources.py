@@ -8,6 +8,7 @@ from collections.abc import Collection, Iterator
 from pathlib import Path
 
 from modeling.errors import UserError, require
+from pipelines.sources import parts_of
 
 COMPRESSIONS = (".gz", ".bz2", ".xz", ".zst")
 _HIDDEN_PREFIXES = (".", "~$")  # Excel keeps a ~$ lock file beside an open workbook
@@ -25,7 +26,14 @@ def format_of(path: Path) -> str:
 
 
 def find_files(source: str, formats: Collection[str]) -> list[Path]:
-    """The files of `source` that are in one of `formats`, sorted."""
+    """The files of `source` that are in one of `formats`: each once, and sorted within a part."""
+    files: dict[Path, Path] = {}
+    for part in parts_of(source) or [""]:
+        files |= {path.absolute(): path for path in _find(part, formats)}
+    return list(files.values())
+
+
+def _find(source: str, formats: Collection[str]) -> list[Path]:
     require(bool(source.strip()), "the data source is empty; name a file, a folder or a glob")
     pattern = os.path.expanduser(source)  # noqa: PTH111 (pathlib raises on an unknown ~user)
     path = Path(pattern)

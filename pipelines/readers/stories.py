@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 from functools import lru_cache, partial
 from itertools import chain, islice
 from pathlib import Path
@@ -13,7 +14,7 @@ from pipelines.readers.headers import ignored_names, layout_from_names, normalis
 from pipelines.readers.layout import Layout
 from pipelines.readers.rows import FORMATS, Row, is_blank, read_rows
 from pipelines.readers.sources import find_files
-from pipelines.records import ClozeItem, Story
+from pipelines.records import ClozeItem, Place, Story
 
 LOOK_AHEAD_ROWS = 50
 
@@ -38,7 +39,7 @@ def read_records(source: str) -> Iterator[Record]:
                 raise row_error(
                     path, number, f"{kind}, but {first_place} is {first_kind}; {remedy}"
                 )
-            yield record
+            yield replace(record, place=Place(path, number))
         if number is None and len(files) > 1:
             logger.warning("%s holds no records", path)
     require(bool(first_kind), f"{source} holds no stories or cloze items; add at least one row")

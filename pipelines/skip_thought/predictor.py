@@ -73,11 +73,11 @@ class SkipThoughtPredictor:
         corpus, network = self.config.corpus, self.network.encoder
         return SentenceEncoder(corpus.language, corpus.max_tokens, self.vocabulary, network)
 
-    def evaluate(self, source: str) -> Result:
+    def evaluate(self, source: str, split: str = "test", score_seen: bool = False) -> Result:
         """All of `source`, or the part that training on it holds out as `scoring.split`."""
         config, summary = self.config, DataSummary(notes=notes_on(source))
         held_out, limit = config.scoring.split, config.scoring.limit
-        split = held_out or "test"
+        split = held_out or split
         part = (
             make_splits(Sources.of(source), config.corpus, config.split, limit).scored[split]
             if held_out

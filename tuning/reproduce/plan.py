@@ -8,7 +8,7 @@ from modeling.errors import UserError, require, require_choice
 from pipelines.cache import digest_of
 from pipelines.configuration import flatten, load_preset, settings_of
 from pipelines.job import MAX_SEEDS, Job, configure
-from pipelines.sources import Sources
+from pipelines.sources import Given, Sources
 from pipelines.tasks import find_task
 from tuning.plan import LEAN
 from tuning.reproduce.catalogue import BUDGETS, MODELS, REPRODUCED, Budget
@@ -17,7 +17,7 @@ from tuning.reproduce.layout import Table
 from tuning.reproduce.next_tables import CONTEXT, EVENTS, TEXT
 from tuning.storage import pin_storage
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 TABLES = {table.name: table for table in (CLOZE, TEXT, EVENTS, CONTEXT)}
 WHOLE = "."
 
@@ -65,7 +65,7 @@ class Reproduction:
         parts = {
             "tables": [Table.from_json(table) for table in plan["tables"]],
             "models": {name: Model(**model) for name, model in plan["models"].items()},
-            "sources": {task: Sources(**given) for task, given in plan["sources"].items()},
+            "sources": {task: Sources.from_json(given) for task, given in plan["sources"].items()},
         }
         return cls(**plan | parts)
 
@@ -104,7 +104,7 @@ def plan_reproduction(
     budget: str | None,
     overrides: Mapping[str, Any],
     sources: Sources,
-    encoder_data: str | None = None,
+    encoder_data: Given = None,
     seeds: int | None = None,
     storage: str | None = None,
 ) -> Reproduction:
