@@ -99,4 +99,4 @@ def test_a_stored_plan_is_the_same_plan_and_a_newer_one_is_refused():
     stored = json.loads(json.dumps(plan.as_json()))
     assert Reproduction.from_json(stored) == plan
     with pytest.raises(UserError, match="newer thenwhat"):
-        Reproduction.from_json(stored | {"format_version": 2})
+        Reproduction.from_json(stored | {"format_version": 99})

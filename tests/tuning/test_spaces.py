@@ -141,4 +141,4 @@ def test_a_secret_is_kept_out_of_the_record():
 
 def test_a_newer_sweep_is_refused():
     with pytest.raises(UserError, match="upgrade"):
-        Plan.from_json({"format_version": 2})
+        Plan.from_json({"format_version": 99})
