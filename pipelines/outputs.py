@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import Any, BinaryIO, NamedTuple
 
 from modeling.errors import require
+from pipelines.sources import parts_of
 
 _LONGEST_LINE = 1 << 26  # Bytes. A row of sentence vectors can take several megabytes.
 _REMEDY = "name another --output, or give --overwrite"
@@ -103,8 +104,9 @@ def _is_writable(folder: Path) -> bool:
 def _is_input(path: Path, inputs: Iterable[str | None]) -> bool:
     return any(
         file.exists() and file.samefile(path)
-        for source in filter(None, inputs)
-        for file in _files_of(source)
+        for source in inputs
+        for part in parts_of(source)
+        for file in _files_of(part)
     )
 
 

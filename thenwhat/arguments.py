@@ -73,6 +73,7 @@ FLAGS: dict[str, dict[str, Any]] = {
     "rollback": {**SWITCH, "help": "return @champion to @previous; --model may be just the name"},
     "input": {**SEVERAL, "help": "a file, a folder or a glob"},
     "output": {"help": "the file to write (default: standard output)"},
+    "overwrite": {**SWITCH, "help": "let --output replace an input, or a file of another kind"},
     "format": {"help": "jsonl (the default), or labels: one ending's number a line"},
     "context": {**SEVERAL, "help": "the story so far, or one sentence"},
     "ending": {**SEVERAL, "help": "a candidate; give two or more"},
@@ -124,18 +125,19 @@ VERBS = {
     ),
     "predict": Verb(
         "choose an ending, or write what comes next, for a file or for one context",
-        "model input output format context ending parser device",
+        "model input output overwrite format context ending parser device",
         takes_settings=True,
     ),
     "events": Verb(
         "show the events of each sentence",
-        "input text output language parser device",
+        "input text output overwrite language parser device",
         takes_settings=True,
     ),
     "tune": Verb(
         "search a space of settings with Ray Tune, and register the best model",
         "space preset data valid test name seed seeds trials minutes recipe language parser "
-        "resume bundle output device ray-address gpus-per-trial cpus-per-trial storage json",
+        "resume bundle output overwrite device ray-address gpus-per-trial cpus-per-trial storage "
+        "json",
         takes_settings=True,
         own_help={
             "seeds": "trainings of each point, each of which counts against --trials",
@@ -146,7 +148,7 @@ VERBS = {
     "reproduce": Verb(
         "train and score every row of a paper's table, and judge the paper's claims",
         "table budget data valid test encoder-data seed seeds language parser resume output "
-        "device ray-address gpus-per-trial cpus-per-trial storage json",
+        "overwrite device ray-address gpus-per-trial cpus-per-trial storage json",
         takes_settings=True,
         own_help={
             "valid": "the cloze table needs labelled items; the others hold out from --data",

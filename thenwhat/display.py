@@ -9,7 +9,7 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from modeling.errors import require
+from pipelines.outputs import open_output
 from pipelines.results import Result
 from pipelines.selection import Selected
 from pipelines.sources import NAMED
@@ -26,22 +26,12 @@ def columns(rows: Iterable[tuple[str, str]]) -> str:
     return "\n".join(f"{name:<{width}}  {text}" for name, text in listed)
 
 
-def write_lines(lines: Iterable[str], output: str | None, source: str | None) -> None:
+def write_lines(lines: Iterable[str], output: Path | None) -> None:
     """A bad row half way leaves no file that looks like a result."""
     if not output:
         sys.stdout.writelines(f"{line}\n" for line in lines)
         return
-    from modeling.files import atomic_file
-
-    path = Path(output).expanduser()
-    require(path.parent.is_dir(), f"there is no folder {path.parent.absolute()} for --output")
-    require(not path.is_dir(), f"--output must be a file, and {path} is a folder")
-    require(
-        not source or path.resolve() != Path(source).expanduser().resolve(),
-        "--output would overwrite --input; name another file",
-    )
-    in_place = path.exists() and not path.is_file()  # A pipe or a device cannot be replaced.
-    with path.open("wb") if in_place else atomic_file(path.resolve()) as file:
+    with open_output(output) as file:
         file.writelines(f"{line}\n".encode() for line in lines)
 
 

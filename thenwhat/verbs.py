@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from modeling.errors import require, require_choice
+from pipelines import outputs
 from pipelines.sources import Sources, pin
 from thenwhat import display
 
@@ -180,6 +181,9 @@ def predict(arguments: Namespace) -> None:
         bool(arguments.input) != bool(arguments.context or arguments.ending),
         "give either --input FILE, or --context TEXT and, for a cloze model, each --ending TEXT",
     )
+    source = pin(arguments.input)
+    kind = outputs.LABELS if arguments.format == "labels" else outputs.ANSWERS
+    output = _checked_output(arguments, kind, source, arguments.model)
     from pipelines import predict as step
 
     form, device = arguments.format or "jsonl", arguments.device or "auto"
@@ -190,20 +194,28 @@ def predict(arguments: Namespace) -> None:
         "context": context[0] if len(context) == 1 else context,
         "endings": arguments.ending or [],
     }
-    source = pin(arguments.input)
     rows = step.predict(arguments.model, source or request, arguments.settings, device)
-    display.write_lines(map(step.FORMATS[form], rows), arguments.output, source)
+    display.write_lines(map(step.FORMATS[form], rows), output)
 
 
 def events(arguments: Namespace) -> None:
     require(
         bool(arguments.input) != bool(arguments.text), "give either --input FILE or --text TEXT"
     )
+    source = pin(arguments.input)
+    output = _checked_output(arguments, outputs.EVENTS, source)
     from pipelines import events as step
 
-    source = pin(arguments.input)
     rows = step.find_events(source, arguments.text, arguments.settings, arguments.device or "auto")
-    display.write_lines(map(json.dumps, rows), arguments.output, source)
+    display.write_lines(map(json.dumps, rows), output)
+
+
+def _checked_output(
+    arguments: Namespace, kind: outputs.OutputKind, *inputs: str | None
+) -> Path | None:
+    if not arguments.output:
+        return None
+    return outputs.check_file(arguments.output, kind, inputs, bool(arguments.overwrite))
 
 
 def presets(arguments: Namespace) -> None:

@@ -1,12 +1,15 @@
 import csv
 import json
+import shutil
+from pathlib import Path
 
 import pytest
 
 from pipelines import questions
 from pipelines.sources import SAMPLE
-from tests.support import SMALL_ENCODER, write_rows
+from tests.support import FIXTURES, SMALL_ENCODER, write_rows
 
+V1 = FIXTURES / "v1"
 ITEMS = [
     {"id": "short", "context": ["Tom was thirsty."], "endings": ["He drank.", "null"]},
     {
@@ -78,12 +81,29 @@ def test_a_bad_row_leaves_an_earlier_output_as_it_was(thenwhat, model, tmp_path,
     monkeypatch.setattr(questions, "CHUNK_ITEMS", 1)
     source = write_rows(tmp_path / "in.jsonl", [ITEMS[0], ITEMS[0] | {"endings": ["Only one."]}])
     (output := tmp_path / "out.jsonl").write_text("earlier")
-    assert (
-        "in.jsonl, row 2"
-        in thenwhat("predict", *model, "--input", source, "--output", output).refusal
-    )
+    command = ["predict", *model, "--input", source, "--output", output, "--overwrite"]
+    assert "in.jsonl, row 2" in thenwhat(*command).refusal
     assert output.read_text() == "earlier"
     assert {path.name for path in tmp_path.iterdir()} == {"in.jsonl", "out.jsonl"}
+
+
+def test_predict_replaces_its_own_answers_and_no_input(thenwhat, tmp_path):
+    folder = shutil.copytree(V1 / "models" / "recurrent", tmp_path / "model")
+    (data := tmp_path / "data").mkdir()
+    first, second = (Path(write_rows(data / f"{name}.jsonl", ITEMS)) for name in "ab")
+    command = ["predict", "--model", folder, "--input", first, "--input", data, "--output"]
+    for taken in (second, folder / "config.json"):
+        before = taken.read_bytes()
+        assert "is an input of this command" in thenwhat(*command, taken).refusal
+        assert taken.read_bytes() == before
+    output = tmp_path / "out.jsonl"
+    assert thenwhat(*command, output).code == 0
+    output.chmod(0o600)
+    assert thenwhat(*command, output).code == thenwhat(*command, second, "--overwrite").code == 0
+    assert second.read_text() == output.read_text() and output.stat().st_mode & 0o777 == 0o600
+    assert (
+        "does not hold the output" in thenwhat("events", "--text=Hi.", "--output", output).refusal
+    )
 
 
 @pytest.mark.parametrize(
@@ -98,7 +118,7 @@ def test_a_bad_row_leaves_an_earlier_output_as_it_was(thenwhat, model, tmp_path,
         (["--input", SAMPLE / "stories.csv"], "holds whole stories"),
         (["--input", "sample", "--format", "csv"], "use one of jsonl, labels"),
         (["--input", "sample", "--output", "absent/out.txt"], "there is no folder"),
-        (["--input", "in.csv", "--output", "./in.csv"], "would overwrite --input"),
+        (["--input", "sample", "--output", "mlflow.db"], "does not hold answers from `predict`"),
         (["--input", "sample", "--model", "models:/trained/99"], "cannot load models:/trained/99"),
         (["--input", "sample", "--model", "models:/trained@nobody"], "cannot load"),
         (["--input", "sample", "--model", "trained"], "give a model folder or a URI"),
