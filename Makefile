@@ -32,8 +32,7 @@ lint: install
 	"$(BIN)/lint-imports"
 
 ui: install
-	MLFLOW_SERVER_ENABLE_JOB_EXECUTION=false "$(BIN)/mlflow" ui --host 127.0.0.1 --workers 1 \
-		--backend-store-uri "$${MLFLOW_TRACKING_URI:-sqlite:///mlflow.db}" $(ARGS)
+	@"$(BIN)/python" -m thenwhat.ui $(ARGS)
 
 # Pins what .venv holds now. A test then says which versions in conda.yaml must follow.
 lock:

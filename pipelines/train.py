@@ -105,7 +105,7 @@ class _Training:
     def carry_out(self, trainer: Trainer, run_id: str) -> Result:
         tracking.log_settings(self.job.task, self.job.settings)
         tracking.log_datasets(trainer.summary)
-        log.info("Run %s. If it is stopped, go on with --resume %s", run_id, run_id)
+        log.info("If it is stopped, go on with %s", tracking.resume_hint(run_id))
         started = time.perf_counter()
         self.workers.preprocess(trainer)
         mlflow.log_metric("time/preprocess_seconds", time.perf_counter() - started)

@@ -1,5 +1,6 @@
 """The `thenwhat` command: run a verb, and turn what stops it into one message and an exit code."""
 
+import json
 import logging
 import math
 import os
@@ -7,15 +8,25 @@ import signal
 import sys
 import time
 from collections.abc import Sequence
+from typing import TYPE_CHECKING, NamedTuple
 
 from modeling.errors import UserError, is_out_of_memory
 from thenwhat import verbs
 from thenwhat.arguments import parse
 from thenwhat.environment import NO_TELEMETRY, QUIET
 
+if TYPE_CHECKING:
+    from pipelines.tracking.outcome import OutcomeName
+
 # Libraries read these as they are imported.
 ENVIRONMENT = NO_TELEMETRY | QUIET
 SETTLING_SECONDS = 10
+
+
+class _Exit(NamedTuple):
+    code: int
+    outcome: "OutcomeName"
+    message: str = ""
 
 
 class _ProgressHandler(logging.Handler):
@@ -35,25 +46,54 @@ def main(argv: Sequence[str] | None = None) -> int:
         logger.handlers, logger.propagate = [_ProgressHandler()], False
         logger.setLevel(logging.INFO)
     _stop_on_signals()
+    words = sys.argv[1:] if argv is None else argv
+    if words and (run_id := os.environ.get("MLFLOW_RUN_ID")):
+        return _run_launched(words, run_id)
+    return _run(words).code
+
+
+def _run(words: Sequence[str]) -> _Exit:
     try:
-        arguments = parse(argv)
+        arguments = parse(words)
         code: int = getattr(verbs, arguments.verb)(arguments) or 0
         sys.stdout.flush()
     except UserError as error:
-        return _stop(f"error: {error}", 2)
+        return _report(_Exit(2, "refused", str(error)))
     except BrokenPipeError:
         # The reader has gone, as after `| head`, and the flush at exit must not complain.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        return 141
+        return _Exit(141, "stopped")
     except OSError as error:
-        return _stop(f"error: {error}", 1)
+        return _report(_Exit(1, "failed", str(error)))
     except (MemoryError, RuntimeError) as error:
         if not is_out_of_memory(error):
             raise
-        return _stop("error: out of memory; use a smaller model, batch or data set", 1)
+        return _report(_Exit(1, "failed", "out of memory; use a smaller model, batch or data set"))
     except KeyboardInterrupt:
-        return _stop("stopped", 130)
-    return code
+        return _report(_Exit(130, "stopped", "stopped"))
+    return _Exit(code, "refused" if code else "finished")
+
+
+def _run_launched(words: Sequence[str], run_id: str) -> int:
+    """`mlflow run` hides the exit code, so the outcome goes into its run and to the output."""
+    try:
+        from pipelines.tracking.launcher import LaunchedRun
+        from pipelines.tracking.outcome import Outcome
+    except KeyboardInterrupt:
+        return _report(_Exit(130, "stopped", "stopped")).code
+    with LaunchedRun(run_id, words[0]) as launched:
+        try:
+            end = _run(words)
+        except Exception as error:
+            launched.close(Outcome("failed", repr(error)), 1)
+            raise
+        outcome = launched.close(Outcome(end.outcome, end.message), end.code)
+    if end.code:
+        print(f"thenwhat: outcome {outcome.name}, exit code {end.code}", file=sys.stderr)
+    if end.message and "--json=true" in map(str.lower, words):  # The verb printed no result.
+        facts = {"outcome": outcome.name, "message": outcome.message, "exit_code": end.code}
+        print(json.dumps({"run_id": run_id, **facts}))
+    return end.code
 
 
 def _stop_on_signals() -> None:
@@ -74,6 +114,7 @@ def _stop_on_signals() -> None:
         signal.signal(signal.SIGINT, interrupt)
 
 
-def _stop(message: str, code: int) -> int:
-    print(f"thenwhat: {message}", file=sys.stderr)
-    return code
+def _report(end: _Exit) -> _Exit:
+    prefix = "" if end.outcome == "stopped" else "error: "
+    print(f"thenwhat: {prefix}{end.message}", file=sys.stderr)
+    return end

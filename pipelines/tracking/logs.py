@@ -1,0 +1,80 @@
+"""What the active run records: settings, data sets, curves, results and tables."""
+
+import json
+import resource
+import sys
+import textwrap
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+import mlflow
+from mlflow import MlflowClient
+from mlflow.data.dataset_source_registry import get_dataset_source_from_json
+from mlflow.data.meta_dataset import MetaDataset
+
+from modeling.training import Progress
+from pipelines.configuration import flatten
+from pipelines.results import DataSummary, Result
+from pipelines.selection import Selected
+from pipelines.sources import name_of
+from pipelines.tracking.outcome import DESCRIPTION, MAX_TAG_CHARACTERS, escape_markdown
+
+
+def log_settings(task: str, settings: Mapping[str, Any]) -> None:
+    # `mlflow run` has logged the parameters as typed, and a key cannot be logged twice.
+    mlflow.log_params(flatten(settings, "config."))
+    mlflow.log_dict({"task": task, **settings}, "config.yaml")
+
+
+def log_datasets(summary: DataSummary) -> None:
+    for split, dataset in summary.datasets.items():
+        source = get_dataset_source_from_json(json.dumps({"uri": dataset.source}), "local")
+        name = f"{name_of(dataset.source)} ({split})"
+        described = MetaDataset(source, name, dataset.digest)  # type: ignore[abstract]
+        mlflow.log_input(described, context=split)
+        if dataset.label:
+            mlflow.set_tag(f"{split}/label", dataset.label)
+
+
+def log_progress(progress: Progress) -> None:
+    mlflow.log_metrics(curve_points(progress), step=progress.step)
+
+
+def curve_points(progress: Progress) -> dict[str, float]:
+    network = f"{progress.network}/" if progress.network else ""
+    measured = progress.metrics | {"examples": progress.examples}
+    metrics = {f"train/{network}{name}": value for name, value in measured.items()}
+    if progress.validation:
+        # Apart from the final scores, which are the chosen checkpoint's and not the last one's.
+        curves = progress.validation.metrics.items()
+        metrics |= {f"valid/curve/{network}{name}": value for name, value in curves}
+    return metrics
+
+
+def log_result(result: Result) -> None:
+    items = {f"{split}/items": dataset.items for split, dataset in result.data.datasets.items()}
+    counts = {f"data/{name}": count for name, count in result.data.counts.items()}
+    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+    megabytes = peak / (2**20 if sys.platform == "darwin" else 2**10)
+    mlflow.log_metrics(
+        {**result.metrics, **items, **counts, "system/peak_memory_megabytes": megabytes}
+    )
+    mlflow.set_tags(result.tags)
+    for split, rows in result.samples.items():
+        log_rows(rows, f"{split}-samples.json")
+    describe_run(result.data.notes, result.table() if isinstance(result, Selected) else "")
+
+
+def log_rows(rows: Sequence[Mapping[str, Any]], file: str) -> None:
+    """As a table that the UI opens. MLflow would append to the one of an earlier attempt."""
+    run = mlflow.active_run()
+    assert run
+    if rows and file not in [one.path for one in MlflowClient().list_artifacts(run.info.run_id)]:
+        mlflow.log_table({key: [row[key] for row in rows] for key in rows[0]}, file)
+
+
+def describe_run(notes: Iterable[str], table: str = "") -> None:
+    """The UI reads a description as Markdown, so the table is code and the notes are escaped."""
+    parts = [textwrap.indent(table, "    "), *map(escape_markdown, notes)]
+    if description := "\n\n".join(filter(None, parts)):
+        mlflow.set_tag(DESCRIPTION, description[:MAX_TAG_CHARACTERS])
