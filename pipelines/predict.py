@@ -1,22 +1,20 @@
 """A model's answers to a file of items, or to one item, as lines of text in input order."""
 
 import json
-from collections.abc import Callable, Iterator, Mapping
+import os
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from itertools import takewhile
+from pathlib import Path
 from typing import Any
 
 from modeling.devices import choose_device
 from modeling.errors import require
 from pipelines.model_folder import load_model
 from pipelines.protocols import Row
+from pipelines.readers import rows
+from pipelines.readers.sources import find_files
 from pipelines.registry import fetch_folder
-
-
-def _label(row: Row) -> str:
-    require("choice" in row, "--format labels is for models that choose an ending")
-    return str(row["choice"])
-
-
-FORMATS: dict[str, Callable[[Row], str]] = {"jsonl": json.dumps, "labels": _label}
+from pipelines.sources import locate, require_stories
 
 
 def predict(
@@ -29,3 +27,42 @@ def predict(
             yield from predictor.predict_file(source)
         else:
             yield from predictor.predict([source])
+
+
+def _json_lines(answers: Iterable[Row], source: str | None) -> Iterator[str]:
+    # Unlike pathlib's, this test takes a long list of files for no file.
+    is_one_file = not source or source == "sample" or os.path.isfile(source)  # noqa: PTH113
+    for answer in answers:
+        if is_one_file:
+            answer.pop("file", None)
+        yield json.dumps(answer)
+
+
+def _labels(answers: Iterable[Row], source: str | None) -> Iterator[str]:
+    """Line N is for the Nth row below the header, so an empty row gets an empty line."""
+    require_stories(source)
+    files = find_files(locate(source, "test"), rows.FORMATS) if source else []
+    require(
+        len(files) <= 1,
+        f"--format labels lines up with the rows of one file, and --input names {len(files)}; "
+        "predict on each, or use --format jsonl, whose answers name their file and row",
+    )
+    last = None
+    for answer in answers:
+        require("choice" in answer, "--format labels is for models that choose an ending")
+        if row := answer.get("row"):
+            yield from [""] * (row - 1 - (last or _header_row(files[0], row)))
+            last = row
+        yield str(answer["choice"])
+
+
+def _header_row(path: Path, first_item: int) -> int:
+    """The number of the last filled row above the first item, or 0 if there is none."""
+    numbers = (row.number for row in rows.read_rows(path))
+    return max(takewhile(lambda number: number < first_item, numbers), default=0)
+
+
+FORMATS: dict[str, Callable[[Iterable[Row], str | None], Iterator[str]]] = {
+    "jsonl": _json_lines,
+    "labels": _labels,
+}

@@ -1,12 +1,14 @@
 """What is put to a predictor: requests read one by one, and handed on in chunks."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sized
 from itertools import islice
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from modeling.errors import UserError, require
-from pipelines.readers.layout import cell_text
+from pipelines.readers.contexts import Context
+from pipelines.readers.layout import as_sentences, cell_text, listed
 from pipelines.readers.rows import is_blank
+from pipelines.records import ClozeItem
 
 if TYPE_CHECKING:
     from mlflow.types import Schema
@@ -44,9 +46,38 @@ def input_schema(*fields: str) -> "Schema":
     return Schema([ColSpec(AnyType(), field) for field in fields])
 
 
+def cloze_item_in(request: Mapping[str, Any]) -> ClozeItem:
+    """The item that a request asks about, read as a row of a file is."""
+    context = as_sentences(_context_texts(request))
+    return ClozeItem(context, texts_in(request, "endings"), id=id_in(request))
+
+
+def context_in(request: Mapping[str, Any]) -> Context:
+    """The text of a request to a model that does not choose."""
+    endings = request.get("endings")
+    require(
+        endings is None or (isinstance(endings, Sized) and not len(endings)),
+        "only a cloze model chooses among endings; leave out the endings",
+    )
+    return Context.of(_context_texts(request), id_in(request))
+
+
+def join_keys(question: ClozeItem | Context) -> dict[str, Any]:
+    """The fields that tie an answer to its question: its `id`, and its `file` and `row`."""
+    keys: dict[str, Any] = {} if question.id is None else {"id": question.id}
+    if question.place:
+        keys |= {"file": str(question.place.path), "row": question.place.number}
+    return keys
+
+
+def _context_texts(request: Mapping[str, Any]) -> tuple[str, ...]:
+    context = listed(request.get("context"))
+    return (cell_text(context),) if isinstance(context, str) else texts_in(request, "context")
+
+
 def texts_in(request: Mapping[str, Any], field: str) -> tuple[str, ...]:
     """A list of strings. Unlike a spreadsheet, a caller has no reason to send a number for one."""
-    value = request.get(field)
+    value = listed(request.get(field))
     if not isinstance(value, list | tuple):
         raise UserError(f"{field} is {_described(value)}; give a list of sentences")
     for number, text in enumerate(value, 1):

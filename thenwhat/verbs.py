@@ -195,7 +195,7 @@ def predict(arguments: Namespace) -> None:
         "endings": arguments.ending or [],
     }
     rows = step.predict(arguments.model, source or request, arguments.settings, device)
-    display.write_lines(map(step.FORMATS[form], rows), output)
+    display.write_lines(step.FORMATS[form](rows, source), output)
 
 
 def events(arguments: Namespace) -> None:

@@ -26,7 +26,7 @@ _QUOTE_REMEDY = 'put the whole cell in quotes and double each quote inside it ("
 
 
 def read_delimited(path: Path, corpus_header: str = "") -> Iterator[tuple[int, list[str]]]:
-    """Each row, with the number of the line on which it starts.
+    """Each row with its number, as in a spreadsheet: a cell of several lines adds none.
 
     A corpus has whole documents in its cells, so only its header line shows the separator.
     """
@@ -40,7 +40,7 @@ def read_delimited(path: Path, corpus_header: str = "") -> Iterator[tuple[int, l
         if separator not in (corpus_header or separator) and format_of(path) != ".csv":
             separator = "\t"  # one column
     literal = separator == "\t" and any(map(_LITERAL_QUOTE.search, read_lines(path, limit)))
-    number, length = 1, 0
+    first_line, length = 1, 0
 
     def bounded_lines() -> Iterator[str]:
         nonlocal length
@@ -59,16 +59,18 @@ def read_delimited(path: Path, corpus_header: str = "") -> Iterator[tuple[int, l
         strict=True,
     )
     try:
-        for cells in reader:
-            if reader.line_num > number and not corpus_header and _swallows_rows(cells, separator):
+        for number, cells in enumerate(reader, 1):
+            spans_lines = reader.line_num > first_line
+            if spans_lines and not corpus_header and _swallows_rows(cells, separator):
                 raise csv.Error(f"it runs on to row {reader.line_num}")
             yield number, cells
-            number, length = reader.line_num + 1, 0
+            first_line, length = reader.line_num + 1, 0
     except csv.Error as error:
         problem = f"a quote is unbalanced ({error}); {_QUOTE_REMEDY}"
         if "limit" in str(error):
             problem = f"the row is too long: {error}; shorten it, or close a quote left open"
-        raise row_error(path, number, problem) from error
+        # With a broken quote there are no rows to count, so these are lines.
+        raise row_error(path, first_line, problem) from error
 
 
 def _guess_separator(sample: str) -> str:

@@ -1,14 +1,17 @@
 """The first rows of a table without a header -> a layout, or a refusal to guess."""
 
+import logging
 import re
 from collections.abc import Sequence
 from itertools import zip_longest
+from pathlib import Path
 from statistics import fmean, median
 
 from modeling.errors import UserError, require
+from pipelines.readers.files import row_error
 from pipelines.readers.headers import EXPECTED
 from pipelines.readers.layout import LIST_START, Layout
-from pipelines.readers.rows import is_blank
+from pipelines.readers.rows import Row, is_blank
 
 _FINAL_STOP = re.compile(r"[.!?\u2026][\"')\]\u201d\u2019 ]{0,3}$")
 # One letter a column: Sentence, Array, Number, Id, Word or short title, - empty, ? unclear.
@@ -17,6 +20,9 @@ _SHAPES = re.compile(
     r"-*(?P<lead>[NIW-]{0,3})"
     r"(?:(?P<story>S...S)|(?P<text>S)|(?:(?P<cloze>S....S)|(?P<lists>[SA]A))(?P<label>N)?)-*"
 )
+_MOST_TITLE_SENTENCES = 2
+
+logger = logging.getLogger(__name__)
 
 
 def looks_like_story(cell: object) -> bool:
@@ -24,6 +30,16 @@ def looks_like_story(cell: object) -> bool:
     text = cell.strip() if isinstance(cell, str) else ""
     is_prose = len(text.split(maxsplit=1)) > 1 and _FINAL_STOP.search(text) and not text.istitle()
     return bool(is_prose or LIST_START.match(text))
+
+
+def skip_titles(path: Path, rows: Sequence[Row]) -> None:
+    """Announce the rows above a header as titles, or refuse them if they hold more than titles."""
+    prose = [row.number for row in rows for cell in row.cells if looks_like_story(cell)]
+    if len(prose) > _MOST_TITLE_SENTENCES:
+        problem = "there is text above the header; put the header on top, or remove those rows"
+        raise row_error(path, prose[0], problem)
+    for row in rows:
+        logger.warning("%s, row %d: skipped as a title above the header", path, row.number)
 
 
 def layout_from_cells(rows: Sequence[Sequence[object]]) -> Layout:

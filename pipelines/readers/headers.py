@@ -41,6 +41,11 @@ def role_of(name: object) -> str | None:
     return _ROLES.get(_pattern(name))
 
 
+def names_candidates(name: object) -> bool:
+    """Whether the column holds endings to choose from, unlike a story's one `ending`."""
+    return role_of(name) == "endings" and normalise(name) != "ending"
+
+
 def layout_from_names(names: Sequence[str]) -> Layout:
     found: dict[str | None, list[int]] = {role: [] for role in (*_ROLES.values(), None)}
     for position, name in enumerate(names):

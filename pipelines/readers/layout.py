@@ -40,8 +40,8 @@ class Layout:
         return [column for group in groups for column in group if column is not None]
 
     def record(self, cells: Sequence[object]) -> Story | ClozeItem:
-        context = _sentences(cells, self.context, prose=True)
-        endings = _sentences(cells, self.endings, prose=False)
+        context = as_sentences(_texts(cells, self.context, prose=True))
+        endings = _texts(cells, self.endings, prose=False)
         identifier = None if self.id is None else cell_text(cells[self.id]) or None
         if self.is_cloze:
             label = None if self.label is None else _label(cells[self.label])
@@ -54,7 +54,7 @@ class Layout:
         return Story(sentences[:-1], sentences[-1], identifier)
 
 
-def _sentences(cells: Sequence[object], columns: Columns, *, prose: bool) -> tuple[str, ...]:
+def _texts(cells: Sequence[object], columns: Columns, *, prose: bool) -> tuple[str, ...]:
     if isinstance(columns, tuple):
         sentences = tuple(cell_text(cells[column]) for column in columns)
         require(
@@ -66,7 +66,7 @@ def _sentences(cells: Sequence[object], columns: Columns, *, prose: bool) -> tup
     if isinstance(cell, list):
         return tuple(map(cell_text, cell))
     require(prose, 'the endings are not a list; write them as ["One.", "Two."]')
-    return _split(cell_text(cell))
+    return (cell_text(cell),)
 
 
 def listed(cell: object) -> object:
@@ -79,7 +79,11 @@ def listed(cell: object) -> object:
         raise UserError('a list is not valid JSON; write it as ["One.", "Two."]') from error
 
 
-def _split(text: str) -> tuple[str, ...]:
+def as_sentences(texts: tuple[str, ...]) -> tuple[str, ...]:
+    """The sentences of a context. One text is split, and several are a sentence each."""
+    if len(texts) != 1:
+        return texts
+    (text,) = texts
     # The limits come first because the tokeniser is slow on a long text or an endless word.
     require(bool(text), "the text is missing; fill it in or remove the row")
     require(

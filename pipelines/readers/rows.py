@@ -2,6 +2,7 @@
 
 import json
 import logging
+import re
 from collections.abc import Callable, Iterator, Sequence
 from itertools import islice
 from pathlib import Path
@@ -17,6 +18,8 @@ from pipelines.readers.files import (
     row_error,
 )
 from pipelines.readers.sources import format_of
+
+_NOTES_SHEET = re.compile(r"(?i)notes?|read[ _]?me|about|info|instructions|licen[cs]e")
 
 logger = logging.getLogger(__name__)
 
@@ -86,22 +89,27 @@ def _workbook(path: Path) -> Iterator[Row]:
 
     with reading(path), open_seekable(path) as file:
         book = load_workbook(file, read_only=True, data_only=True)
-        widths = {
-            sheet: max((len(row.cells) for row in islice(_sheet(path, sheet), 50)), default=0)
-            for sheet in book.worksheets
-        }
-        # Beside a table, a sheet of one column is taken for notes.
-        narrowest = 2 if max(widths.values()) > 1 else 1
-        sheets = [sheet for sheet, width in widths.items() if width >= narrowest]
-        for sheet in (sheet for sheet, width in widths.items() if 0 < width < narrowest):
-            logger.warning("%s: skipped the sheet %r, which has one column", path, sheet.title)
+        starts = {sheet: list(islice(_sheet(path, sheet), 51)) for sheet in book.worksheets}
+        filled = [sheet for sheet, rows in starts.items() if rows]
+        sheets = [sheet for sheet in filled if not _is_notes(sheet.title, starts[sheet])] or filled
         require(
             len(sheets) <= 1,
             f"{path}: several sheets hold data ({', '.join(sheet.title for sheet in sheets)}); "
-            "save the one to read as a file of its own",
+            "save the one to read as a file of its own, or name a sheet of remarks Notes",
         )
-        for sheet in sheets:
-            yield from _sheet(path, sheet)
+        for sheet in filled:
+            if sheet in sheets:
+                yield from _sheet(path, sheet)
+            else:
+                logger.warning("%s: skipped the notes on the sheet %r", path, sheet.title)
+
+
+def _is_notes(title: str, rows: Sequence[Row]) -> bool:
+    """Remarks look like a column of stories, so only a sheet's name can tell them apart."""
+    cells = {str(cell).strip().casefold() for row in rows for cell in row.cells}
+    is_short_column = len(rows) <= 50 and all(len(row.cells) == 1 for row in rows)
+    has_header = bool(cells & {"text", "context"})
+    return bool(_NOTES_SHEET.fullmatch(title.strip())) and is_short_column and not has_header
 
 
 def _sheet(path: Path, sheet: Any) -> Iterator[Row]:

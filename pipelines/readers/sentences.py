@@ -12,12 +12,15 @@ if TYPE_CHECKING:
     from spacy.language import Language
     from spacy.tokens import Doc
 
+MAX_REMEMBERED_WORDS = 500_000
 _PARAGRAPH_BREAK = re.compile(r"\n\s*\n|\r\s*\r|\u2029")
 _OPENING_MARKS = "\"'([\u201c\u2018\u00ab"
 
 
 def split_sentences(text: str) -> list[str]:
     """The sentences of `text`, stripped and otherwise as written. A blank line always ends one."""
+    if len(_english().vocab.strings) > MAX_REMEMBERED_WORDS:
+        _english.cache_clear()  # spaCy never forgets a word, and a server runs for months
     sentences = []
     for paragraph in _PARAGRAPH_BREAK.split(text):
         starts = sentence_starts(paragraph, _english()(paragraph))

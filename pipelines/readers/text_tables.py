@@ -11,18 +11,23 @@ from modeling.errors import UserError, require
 from pipelines.documents import Document
 from pipelines.readers.delimited import read_delimited
 from pipelines.readers.files import MAX_DOCUMENT_CHARACTERS, check_size, read_lines, row_error
-from pipelines.readers.headers import normalise, role_of
+from pipelines.readers.headerless import skip_titles
+from pipelines.readers.headers import names_candidates, normalise, role_of
 from pipelines.readers.layout import cell_text
 from pipelines.readers.plain_text import paragraphs
 from pipelines.readers.rows import FORMATS, Row, is_blank, json_rows
 from pipelines.readers.sources import format_of
-from pipelines.readers.stories import read_records
+from pipelines.readers.stories import Record, read_records
 from pipelines.readers.wikiextractor import article
 from pipelines.readers.wikimedia import is_wikimedia, prose_of
 from pipelines.readers.wikitext import SAMPLE_LINES, is_wikitext, read_wikitext
-from pipelines.records import Story
+from pipelines.records import ClozeItem, Story
 from pipelines.results import Regime
 
+UNLABELLED_ENDINGS = (
+    "the item has endings but no label, and only a cloze model chooses among them (preset "
+    "cloze/next-model makes one of a next-sentence model); add a label, or remove the endings"
+)
 _HEADER_ROWS = 10
 
 logger = logging.getLogger(__name__)
@@ -86,14 +91,16 @@ def name_cells(
 ) -> Iterator[Row]:
     """The rows below the header, each with its names."""
     header: tuple[str, ...] = ()
+    titles: list[Row] = []
     for number, cells, _ in rows:
         if all(map(is_blank, cells)):
             continue
         names = tuple("" if is_blank(cell) else str(cell).strip("\ufeff ") for cell in cells)
         if not header and is_header(names):
             header = names[: max(i for i, name in enumerate(names, 1) if name)]
+            skip_titles(path, titles)
         elif not header:
-            logger.warning("%s, row %d: skipped as a title above the header", path, number)
+            titles.append(Row(number, cells))
         elif len(cells) < len(header) or any(names[len(header) :]):
             problem = f"the row has {len(cells)} cells but the header has {len(header)}"
             remedy = "add what is missing, and quote any cell that holds the separator"
@@ -104,7 +111,8 @@ def name_cells(
 
 def _read_named(path: Path, rows: Iterator[Row]) -> Iterator[Document]:
     ahead = list(islice(rows, SAMPLE_LINES))
-    if ahead and any(role_of(name) == "context" for name in ahead[0].names or ()):
+    names = ahead[0].names or () if ahead else ()
+    if any(role_of(name) == "context" or names_candidates(name) for name in names):
         yield from _read_stories(path)
     elif is_wikitext([_text(path, row) for row in ahead]):
         yield from read_wikitext(path, ((r.number, _text(path, r)) for r in chain(ahead, rows)))
@@ -154,13 +162,19 @@ def _columns(names: tuple[str, ...] | None, wanted: str) -> list[int]:
     return [column for column, name in enumerate(names or ()) if normalise(name) == wanted]
 
 
-def _read_stories(path: Path) -> Iterator[Document]:
+def read_whole_stories(path: Path) -> Iterator[Record]:
+    """The stories and labelled items of a file. Unlabelled ones would lose their endings."""
     for record in read_records(str(path)):
-        regime = Regime.STORIES_ONLY
+        if isinstance(record, ClozeItem) and not record.label:
+            raise UserError(f"{record.place}: {UNLABELLED_ENDINGS}")
+        yield record
+
+
+def _read_stories(path: Path) -> Iterator[Document]:
+    for record in read_whole_stories(path):
         if isinstance(record, Story):
-            ending: tuple[str, ...] = (record.ending,)
-        elif record.label:
-            ending, regime = (record.endings[record.label - 1],), Regime.CLOZE_LABELLED
+            ending, regime = record.ending, Regime.STORIES_ONLY
         else:
-            ending = ()
-        yield Document(record.context + ending, is_split=True, regime=regime)
+            assert record.label
+            ending, regime = record.endings[record.label - 1], Regime.CLOZE_LABELLED
+        yield Document((*record.context, ending), is_split=True, regime=regime)

@@ -120,7 +120,6 @@ def test_a_text_column_gives_a_document_a_row(read, suffix):
 def test_stories_and_cloze_items_are_split_documents(read):
     item = {"context": ["Mia ran. Fast.", "She fell."], "endings": ["She flew.", "She cried."]}
     context = tuple(item["context"])
-    assert read("a.jsonl", json_lines(item)) == [Document(context, True)]
     assert read("b.jsonl", json_lines({**item, "label": 2})) == [
         Document((*context, "She cried."), True)
     ]

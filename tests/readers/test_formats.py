@@ -36,10 +36,10 @@ def delimited(rows=TABLE, **dialect):
     return text.getvalue().encode()
 
 
-def workbook(*sheets):
+def workbook(*sheets, **named):
     book, file = openpyxl.Workbook(), io.BytesIO()
-    for rows in sheets:
-        sheet = book.create_sheet()
+    for title, rows in [*named.items(), *((None, rows) for rows in sheets)]:
+        sheet = book.create_sheet(title)
         for row in rows:
             sheet.append(row)
     book.save(file)
@@ -70,7 +70,7 @@ FORMS = {
     "lists.jsonl": b"\n" + json.dumps(FIELDS).encode(),
     "lists.parquet": parquet(),
     "title.xlsx": workbook([["Cakes"], [], *TABLE]),
-    "notes.xlsx": workbook([["Read me first."]], TABLE),
+    "notes.xlsx": workbook(TABLE, Notes=[["Read me first."]]),
 }
 
 
@@ -104,6 +104,9 @@ FAULTS = {
     "cut.csv.gz": (gzip.compress(HEADER + ROW * 9)[:-12], "cut short"),
     "cut.parquet": (parquet()[:-20], "damaged"),
     "text.xlsx": (HEADER, "not what its name says"),
+    "column.xlsx": (workbook([["I sat. I ate."]], TABLE), "several sheets hold data"),
+    "header.xlsx": (workbook(TABLE, Notes=[["Text"], ["I sat. I ate."]]), "several sheets"),
+    "many.xlsx": (workbook(TABLE, Notes=[["I sat. I ate."]] * 200), "several sheets"),
     "two.xlsx": (workbook(TABLE, TABLE), r"several sheets hold data \(Sheet1, Sheet2\)"),
     "error.xlsx": (workbook([["sentence1", "sentence2"], ["#NAME?", "b"]]), "row 2: A2 shows"),
     "half.jsonl": (b'{"context": ["\\ud83d"], "ending": "b"}', "row 1: .*lone surrogate"),
