@@ -16,10 +16,9 @@ from modeling.metrics.intervals import direction
 from pipelines import tracking
 from pipelines.compare import log_comparison
 from pipelines.comparison import Comparison, score_alike
+from pipelines.promotion_history import CHAMPION, PREVIOUS, PromotionHistory
 from pipelines.sources import NAMED, name_of
-from pipelines.versions import URI, aliases_of, find_version, uri_of
-
-CHAMPION, PREVIOUS = "champion", "previous"
+from pipelines.versions import URI, find_version, uri_of
 
 
 @dataclass(frozen=True)
@@ -44,6 +43,10 @@ class Decision:
     def notes(self) -> list[str]:
         return self.comparison.notes if self.comparison else []
 
+    @property
+    def summary(self) -> str:
+        return f"@champion {'is now' if self.moved else 'stays'} {self.champion}: {self.reason}"
+
     def as_json(self) -> dict[str, Any]:
         scored = self.comparison.as_json() if self.comparison else {}
         verdict = {"promoted": self.moved, "champion": self.champion, "reason": self.reason}
@@ -51,8 +54,7 @@ class Decision:
 
     def as_text(self) -> str:
         scored = f"{self.comparison.as_text()}\n\n" if self.comparison else ""
-        state = "is now" if self.moved else "stays"
-        return f"{scored}@champion {state} {self.champion}: {self.reason}."
+        return f"{scored}{self.summary}."
 
 
 def promote(
@@ -65,7 +67,8 @@ def promote(
 ) -> Decision:
     client = tracking.connect(must_exist=True)
     name, version = find_version(client, model)
-    champion = aliases_of(client, name).get(CHAMPION)
+    history = PromotionHistory(client, name)
+    champion = history.sync().get(CHAMPION)
     require(version != champion, f"version {version} of {name} is @champion already")
     uris = [uri_of(name, one) for one in (champion, version) if one]
     if not data:
@@ -80,37 +83,52 @@ def promote(
     metric = _metric(comparison, rule)
     moves, reason = _judge(comparison, metric, rule)
     require(
-        aliases_of(client, name).get(CHAMPION) == champion,
+        history.sync().get(CHAMPION) == champion,
         "@champion moved while the models were scored; run this again",
     )
 
     tags = {"verb": "promote", "model": uris[-1], "mlflow.runName": f"promote {name}/{version}"}
-    with tracking.open_run(tags | {"promoted": json.dumps(moves)}):
+    decision = Decision(moves, uris[-1 if moves else 0], reason, comparison, metric)
+    with tracking.open_run(tags | {"promoted": json.dumps(moves)}) as run_id:
         log_comparison(comparison)
+        tracking.describe_run(decision.notes, decision.as_text())
         mlflow.log_params({f"rule.{key}": value for key, value in vars(rule).items()})
-        evidence = _evidence(comparison, metric, "promoted" if moves else "refused", reason)
-        _record(client, name, version, evidence)
+        # The aliases first, so that no tag tells of a move that did not happen.
         if moves:
-            if champion:
-                client.set_registered_model_alias(name, PREVIOUS, champion)
-            client.set_registered_model_alias(name, CHAMPION, version)
-    return Decision(moves, uris[-1 if moves else 0], reason, comparison, metric)
+            history.move(version, previous=champion)
+        verdict = f"{'promoted' if moves else 'refused'}: {reason}"
+        history.record(version, verdict, run_id, _evidence(comparison, metric))
+        if moves and champion:
+            history.record(champion, f"replaced: by version {version}", run_id)
+        tracking.set_outcome("finished" if moves else "refused", decision.summary)
+    return decision
 
 
 def roll_back(model: str) -> Decision:
     """@previous goes, so that a second call cannot bring the rejected version back."""
     client = tracking.connect(must_exist=True)
-    name = parts["name"] if (parts := URI.fullmatch(model)) else model
-    aliases = aliases_of(client, name)
+    parts = URI.fullmatch(model)
+    name = parts["name"] if parts else model
+    named = find_version(client, model)[1] if parts and model != f"models:/{name}" else None
+    history = PromotionHistory(client, name)
+    aliases = history.sync()
+    rejected, restored = aliases.get(CHAMPION), aliases.get(PREVIOUS)
+    if restored is None or restored == rejected:
+        raise UserError(f"{name} has no @previous to return to")
     require(
-        aliases.get(PREVIOUS) not in (None, aliases.get(CHAMPION)),
-        f"{name} has no @previous to return to",
+        named in (None, rejected, restored),
+        f"--rollback returns to @previous, version {restored}; to make version {named} the "
+        "champion, promote it with --force",
     )
-    client.set_registered_model_alias(name, CHAMPION, aliases[PREVIOUS])
-    client.delete_registered_model_alias(name, PREVIOUS)
-    if rejected := aliases.get(CHAMPION):
-        _record(client, name, rejected, {"decision": "rolled back"})
-    return Decision(True, uri_of(name, aliases[PREVIOUS]), "it was @previous")
+    decision = Decision(True, uri_of(name, restored), "it was @previous")
+    tags = {"verb": "promote", "model": decision.champion, "mlflow.runName": f"roll back {name}"}
+    with tracking.open_run(tags) as run_id:
+        history.move(restored, previous=None)
+        history.record(restored, "restored: by a rollback", run_id)
+        if rejected:
+            history.record(rejected, f"rolled back: to version {restored}", run_id)
+        tracking.set_outcome("finished", decision.summary)
+    return decision
 
 
 def _version(client: MlflowClient, name: str, version: str) -> ModelVersion:
@@ -156,22 +174,11 @@ def _judge(comparison: Comparison, metric: str, rule: Rule) -> tuple[bool, str]:
     )
 
 
-def _record(client: MlflowClient, name: str, version: str, evidence: Mapping[str, str]) -> None:
-    """In few tags, since the list of versions shows them all. The run keeps each figure."""
-    for key, text in evidence.items():
-        client.set_model_version_tag(name, version, f"promotion.{key}", text)
-
-
-def _evidence(comparison: Comparison, metric: str, decision: str, reason: str) -> dict[str, str]:
+def _evidence(comparison: Comparison, metric: str) -> str:
     challenger = comparison.entrants[-1]
     data, finding = challenger.dataset, f"{metric} {challenger.scores[metric]}"
     for pair in comparison.pairs:
         if pair.metric == metric:
             finding += "; {difference} ({95% interval}, p {p}) against ".format_map(pair.as_row())
             finding += pair.against
-    finding += f"; on {data.items:,} items of {name_of(data.source)}, {data.digest[:8]}"
-    return {
-        "decision": f"{decision}: {reason}",
-        "evidence": finding,
-        "run": str(comparison.run_id),
-    }
+    return f"{finding}; on {data.items:,} items of {name_of(data.source)}, {data.digest[:8]}"

@@ -1,6 +1,7 @@
 """`compare` and `promote`."""
 
 import json
+import re
 
 import pytest
 
@@ -109,8 +110,92 @@ def test_a_gain_must_clear_the_margin_unless_forced(
     assert champion(store, fresh) == {"champion": holder}
     tags = store.get_model_version(fresh, str(challenger)).tags
     assert tags["promotion.decision"].startswith("refused: the lower bound")
+    run = store.get_run(tags["promotion.run"])
+    assert (run.info.status, run.data.tags["outcome"]) == ("FINISHED", "refused")
+    assert "@champion stays" in run.data.tags["mlflow.note.content"]
     assert "by --force" in thenwhat(*command, "--force").out
     assert champion(store, fresh) == {"champion": challenger, "previous": holder}
+
+
+def decisions(store, name):
+    """Each version's history in a word an entry. The last must be its present decision."""
+    found = {}
+    for version in store.search_model_versions(f"name = '{name}'"):
+        lines = version.tags.get("promotion.history", "").splitlines()
+        entry = r"(?:undated|(?:before )?\d{4}-\d\d-\d\d [\d:]{8} UTC), (rolled back|\w+)"
+        if words := [re.match(entry, line)[1] for line in lines]:
+            assert version.tags["promotion.decision"].startswith(words[-1])
+            found[int(version.version)] = words
+    return found
+
+
+def add_version(store, name):
+    store.create_model_version(name, store.get_model_version(name, "1").source)
+
+
+def test_a_refused_version_that_is_restored_says_so(thenwhat, store, rivals, fresh):
+    codes = [thenwhat("promote", f"--model=models:/{fresh}/{n}", rivals[1]).code for n in (1, 2, 1)]
+    assert [*codes, thenwhat("promote", "--model", fresh, "--rollback").code] == [0, 0, 3, 0]
+    assert champion(store, fresh) == {"champion": 1}
+    assert decisions(store, fresh) == {
+        1: ["promoted", "replaced", "refused", "restored"],
+        2: ["promoted", "rolled back"],
+    }
+    assert "promotion.evidence" not in store.get_model_version(fresh, "1").tags
+
+
+@pytest.mark.parametrize(("by_hand", "restored"), [({}, 2), ({"previous": "4"}, 4)])
+def test_a_rollback_undoes_a_move_by_hand(thenwhat, store, rivals, fresh, by_hand, restored):
+    for number in (1, 2):
+        add_version(store, fresh)
+        thenwhat("promote", f"--model=models:/{fresh}/{number}", rivals[1])
+    for alias, version in {"champion": "3", **by_hand}.items():
+        store.set_registered_model_alias(fresh, alias, version)
+    assert "with --force" in thenwhat("promote", f"--model=models:/{fresh}/1", "--rollback").refusal
+    assert thenwhat("promote", "--model", fresh, "--rollback").code == 0
+    assert champion(store, fresh) == {"champion": restored}
+    found = decisions(store, fresh)
+    assert found[3] == ["set", "rolled back"] and found[restored][-1] == "restored"
+
+
+@pytest.mark.parametrize(
+    ("stored", "aliases", "after", "expected"),
+    [
+        (
+            [(2, "rolled back", 1), (1, "refused: no gain", 2)],
+            {"champion": 1},
+            1,
+            {1: ["refused", "restored"], 2: ["rolled back"]},
+        ),
+        (
+            [(1, "promoted: the first", None), (2, "promoted: a gain", 1)],
+            {"champion": 3, "previous": 1},
+            2,
+            {
+                1: ["promoted", "replaced"],
+                2: ["promoted", "replaced", "restored"],
+                3: ["set", "rolled back"],
+            },
+        ),
+    ],
+)
+def test_undated_decisions_become_a_history(
+    thenwhat, store, fresh, stored, aliases, after, expected
+):
+    """The tags are as thenwhat wrote them before it kept a history."""
+    add_version(store, fresh)
+    for day, (version, decision, rival) in enumerate(stored, 1):
+        against = f"; +9 points against models:/{fresh}/{rival}" if rival else ""
+        run = store.create_run("0", start_time=day * 86_400_000).info.run_id
+        tags = {"decision": decision, "evidence": f"accuracy{against}; on 9 items", "run": run}
+        for key, text in tags.items():
+            store.set_model_version_tag(fresh, str(version), f"promotion.{key}", text)
+    for alias, version in aliases.items():
+        store.set_registered_model_alias(fresh, alias, str(version))
+    thenwhat("promote", "--model", fresh, "--rollback")
+    assert champion(store, fresh) == {"champion": after}
+    assert decisions(store, fresh) == expected
+    assert store.get_model_version(fresh, "1").tags["promotion.history"].startswith("1970-01-0")
 
 
 def test_not_even_force_passes_seen_data_or_another_task(thenwhat, store, fresh):
