@@ -41,15 +41,22 @@ def find_events(
     )
     sentences = _sentences(documents, Tokenizer(language))
     while chunk := list(islice(sentences, CHUNK_SENTENCES)):
-        parsed = iter(parser.parse([sentence.tokens for sentence, tree in chunk if tree is None]))
-        for sentence, tree in chunk:
+        unparsed = [sentence.tokens for _, sentence, tree in chunk if tree is None]
+        parsed = iter(parser.parse(unparsed))
+        for keys, sentence, tree in chunk:
             events = extract_events(next(parsed) if tree is None else tree)
-            yield {"text": sentence.text, "events": [event.as_json() for event in events]}
+            row = {"text": sentence.text, "events": [event.as_json() for event in events]}
+            yield keys | row if source else row
 
 
 def _sentences(
     documents: Iterable[Document], tokenizer: Tokenizer
-) -> Iterator[tuple[Sentence, Tree | None]]:
-    for document in documents:
+) -> Iterator[tuple[Row, Sentence, Tree | None]]:
+    """Each sentence, after the fields that tie it to its document."""
+    for number, document in enumerate(documents, 1):
+        keys: Row = {"document": number}
         sentences = tokenizer.sentences(document)
-        yield from zip(sentences, document.trees or [None] * len(sentences), strict=True)
+        for sentence, tree in zip(
+            sentences, document.trees or [None] * len(sentences), strict=True
+        ):
+            yield keys, sentence, tree

@@ -17,7 +17,7 @@ from pipelines.sources import parts_of
 
 _LONGEST_LINE = 1 << 26  # Bytes. A row of sentence vectors can take several megabytes.
 _REMEDY = "name another --output, or give --overwrite"
-_JOIN_KEYS = {"id", "file", "row"}
+_JOIN_KEYS = {"id", "file", "row", "document"}
 _ANSWER_KEYS = (
     {"choice", "ending", "probabilities"},
     {"text", "score"},

@@ -52,13 +52,13 @@ FLAGS: dict[str, dict[str, Any]] = {
     "recipe": {"help": "for next/ presets: fast (the default) or paper"},
     "language": {"help": "of a corpus, as spaCy names it (default: en)"},
     "parser": {"help": "stanza (the default) or spacy; --parser.model names its model"},
-    "text": {"help": "a text, in place of --input"},
+    "text": {**SEVERAL, "help": "a text, in place of --input"},
     "resume": {"metavar": "RUN_ID", "help": "go on with a stopped run, as it was configured"},
     "init-from": {"metavar": "MODEL", "help": "start from a trained model's weights"},
     "bundle": {**SWITCH, "help": "pack the encoder and parser into the registered model"},
     "model": {"required": True, "help": "a URI such as models:/story-cloze/1, or a model folder"},
     "models": {
-        "type": parts_of,
+        **SEVERAL,
         "nargs": "+",
         "required": True,
         "metavar": "MODEL",
@@ -79,7 +79,10 @@ FLAGS: dict[str, dict[str, Any]] = {
     "ending": {**SEVERAL, "help": "a candidate; give two or more"},
     "device": {"help": "auto (the default), cpu, cuda or cuda:N"},
     "space": {"help": "a search space from `thenwhat presets`, or a YAML file"},
-    "table": {"help": "cloze, text, events or context; or several of the last three, with commas"},
+    "table": {
+        **SEVERAL,
+        "help": "cloze, text, events or context; or several of the last three, with commas",
+    },
     "budget": {"help": "smoke, cpu or paper (default: smoke on the sample, and else cpu)"},
     "encoder-data": {
         **SEVERAL,
@@ -215,8 +218,17 @@ def parse(argv: Sequence[str] | None = None) -> argparse.Namespace:
     arguments.settings = _settings(rest, arguments.verb)
     for flag, key in SHORT_FOR.items():
         if value := vars(arguments).pop(flag, None):
-            arguments.settings[key] = value
+            _set_once(arguments.settings, key, value, f"--{key} (or --{flag})")
     return arguments
+
+
+def _set_once(values: dict[str, Any], key: str, value: object, flag: str) -> None:
+    earlier = values.get(key)
+    require(
+        earlier in (None, value),
+        f"{flag} takes one value, but is given '{earlier}' and '{value}'; leave one out",
+    )
+    values[key] = value
 
 
 def _settings(words: Sequence[str], name: str) -> dict[str, str]:

@@ -96,7 +96,7 @@ def reproduce(arguments: Namespace) -> None:
         conclusion = run.resume(arguments.resume, _placement(arguments), arguments.output)
     else:
         plan = plan_reproduction(
-            arguments.table,
+            ",".join(arguments.table),
             arguments.budget,
             arguments.settings,
             Sources.of(arguments.data, arguments.valid, arguments.test),
@@ -206,7 +206,8 @@ def events(arguments: Namespace) -> None:
     output = _checked_output(arguments, outputs.EVENTS, source)
     from pipelines import events as step
 
-    rows = step.find_events(source, arguments.text, arguments.settings, arguments.device or "auto")
+    text = "\n\n".join(arguments.text or [])
+    rows = step.find_events(source, text, arguments.settings, arguments.device or "auto")
     display.write_lines(map(json.dumps, rows), output)
 
 
