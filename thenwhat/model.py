@@ -37,7 +37,7 @@ class Decoding(TypedDict, total=False):
 class Model:
     """A trained model, wholly in memory. `thenwhat.load` makes one, and threads may share it.
 
-    A `context` is a text, or a list of sentences.
+    A `context` is a text, or a list of sentences. A list of one is split as a text is.
     """
 
     def __init__(self, predictor: "Predictor") -> None:
