@@ -1,5 +1,6 @@
 """Pretrained transformers that read text themselves, as they are or to be fine-tuned."""
 
+import inspect
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -9,10 +10,13 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from modeling.errors import require
+from modeling.architectures import can_pad, can_share_context
+from modeling.errors import UserError, is_out_of_memory, require
+from modeling.hf_tokenizers import PROBE, ensure_decoder, start_token, token_ids, word_separator
 from modeling.pretrained import Pretrained, hide_loading_bar
 
 MAX_TOKENS = 2048  # Attention's memory grows with the square, whatever a backbone allows.
+POSITION_LIMITS = ("max_position_embeddings", "max_seq_len")  # The second is MPT's.
 
 
 @dataclass(frozen=True)
@@ -29,35 +33,48 @@ class BackboneConfig:
 class Transformer(nn.Module):
     """A Hugging Face model with its tokeniser. It needs no file, so it can go to a worker."""
 
-    def __init__(self, model: Any, tokenizer: Any) -> None:
+    def __init__(self, model: Any, tokenizer: Any, causal: bool) -> None:
         super().__init__()
-        self.model, self.tokenizer = model, tokenizer
+        self.model, self.tokenizer, self.causal = model, tokenizer, causal
+        ensure_decoder(tokenizer)
+        self.start_token, self.word_separator = start_token(tokenizer), word_separator(tokenizer)
+        self.arguments = frozenset(inspect.signature(model.forward).parameters)
         # RoBERTa and its kin number positions from after their padding token.
         embeddings = getattr(model.base_model, "embeddings", None)
         has_table = hasattr(embeddings, "position_embeddings")
         self.first_position = getattr(embeddings, "padding_idx", -1) + 1 if has_table else 0
-        positions = getattr(model.config, "max_position_embeddings", MAX_TOKENS)
+        config = model.config.get_text_config()
+        limits = (getattr(config, key, None) or 0 for key in POSITION_LIMITS)
+        positions = next((limit for limit in limits if limit > 0), MAX_TOKENS)
         self.max_tokens: int = min(positions - self.first_position, MAX_TOKENS)
+        self.can_pad = can_pad(model.config, self.max_tokens)
+        self.can_share_context = can_share_context(model.config, self.max_tokens)
 
     @property
     def device(self) -> torch.device:
         return next(self.parameters()).device
 
     def tokens(self, texts: Sequence[str]) -> list[list[int]]:
-        """A text that spells a special token, such as </s>, stays text."""
-        found: list[list[int]] = self.tokenizer(
-            list(texts), add_special_tokens=False, split_special_tokens=True, verbose=False
-        )["input_ids"]
-        return found
+        return token_ids(self.tokenizer, texts)
 
-    def next_token_logits(self, states: Tensor) -> Tensor:
-        """Of a causal model, from only those of its last states that are needed."""
-        logits: Tensor = self.model.get_output_embeddings()(states).float()
-        return logits
+    def run(self, tokens: Tensor, last: int, **inputs: Any) -> Any:
+        """The model's own output. A causal one may skip the logits before the `last` columns."""
+        if "logits_to_keep" in self.arguments:
+            inputs["logits_to_keep"] = last
+        return self.model(input_ids=tokens, **inputs)
+
+    def forward(self, tokens: Tensor, last: int, **inputs: Any) -> Tensor:
+        """[B, last, ...] for the last columns: a causal model's logits, or an encoder's states."""
+        outputs: Tensor
+        if self.causal:
+            outputs = self.run(tokens, last, use_cache=False, **inputs).logits
+        else:
+            outputs = self.run(tokens, last, **inputs).last_hidden_state
+        return outputs[:, -last:]
 
     def prepare_for_training(self, frozen_layers: int, dropout: float) -> None:
         """Only the layers above the frozen ones learn: most words are met too seldom to."""
-        count = self.model.config.num_hidden_layers
+        count = self.model.config.get_text_config().num_hidden_layers
         lists = [part for part in self.modules() if isinstance(part, nn.ModuleList)]
         layers = next((part for part in lists if len(part) == count), None)
         require(layers is not None, "this backbone has no stack of layers, so it cannot be tuned")
@@ -73,8 +90,9 @@ class Transformer(nn.Module):
             share = dropout if part in learning else 0.0
             if isinstance(part, nn.Dropout):
                 part.p = share
-            elif isinstance(getattr(part, "attention_dropout", None), float):
-                vars(part)["attention_dropout"] = share  # The only dropout of Llama and its kin.
+            for name, value in vars(part).items():  # Llama and OPT hold theirs as numbers.
+                if "dropout" in name and isinstance(value, float):
+                    vars(part)[name] = share
 
     def save(self, folder: Path) -> None:
         hide_loading_bar()
@@ -101,13 +119,7 @@ class Backbone(Pretrained):
                 f"here, such as {example}",
             )
             if layers:
-                require(
-                    layers <= config.num_hidden_layers,
-                    f"backbone.layers is {layers}, and {self.name} has {config.num_hidden_layers}",
-                )
-                config.num_hidden_layers = layers
-                if getattr(config, "layer_types", None):
-                    config.layer_types = config.layer_types[:layers]
+                self._keep_layers(config.get_text_config(), layers)
             kind: Any = AutoModelForCausalLM if causal else AutoModel
             model, found = kind.from_pretrained(
                 place,
@@ -120,20 +132,37 @@ class Backbone(Pretrained):
             missing = sorted(key for key in found["missing_keys"] if "pooler" not in key)
             require(not missing, f"{self.name} lacks weights, such as {', '.join(missing[:3])}")
             tokenizer = AutoTokenizer.from_pretrained(place, revision=revision)
-        transformer = Transformer(model, tokenizer).eval()
-        require(
-            not causal or _has_plain_head(transformer),
-            f"{self.name} rescales its logits, which is not supported; name another backbone",
-        )
+            transformer = Transformer(model, tokenizer, causal).eval()
+            self._check(transformer)
         return transformer.to(self.device)
 
+    def _keep_layers(self, config: Any, layers: int) -> None:
+        require(
+            layers <= config.num_hidden_layers,
+            f"backbone.layers is {layers}, and {self.name} has {config.num_hidden_layers}",
+        )
+        config.num_hidden_layers = layers
+        if vars(config).get("layer_types"):
+            config.layer_types = config.layer_types[:layers]
+        if config.model_type == "gpt_neo":
+            config.attention_layers = config.attention_layers[:layers]
+            config.attention_types = [[config.attention_layers, 1]]
 
-@torch.no_grad()
-def _has_plain_head(transformer: Transformer) -> bool:
-    tokens = torch.tensor(transformer.tokens(["It began to rain."]))
-    states = transformer.model.base_model(tokens).last_hidden_state
-    expected = transformer.model(tokens).logits
-    return torch.allclose(transformer.next_token_logits(states), expected, atol=1e-3)
+    @torch.no_grad()
+    def _check(self, transformer: Transformer) -> None:
+        """Some need more than text. Some, such as XLNet, pass for causal and see what follows."""
+        (tokens,) = transformer.tokens([PROBE])
+        rows = torch.tensor([[*tokens, last] for last in (tokens[0], transformer.start_token)])
+        try:
+            first, second = transformer(rows, rows.shape[1])[:, :-1]
+        except (TypeError, ValueError, RuntimeError, IndexError, AttributeError) as error:
+            if is_out_of_memory(error):
+                raise
+            raise UserError(f"{self.name} cannot read text ({error}); name another") from error
+        require(
+            not transformer.causal or torch.allclose(first, second, rtol=1e-2, atol=1e-2),
+            f"{self.name} sees the words that it predicts; name a causal language model",
+        )
 
 
 @contextmanager

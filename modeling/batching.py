@@ -3,11 +3,12 @@
 from collections.abc import Iterator, Sequence
 
 
-def by_length(lengths: Sequence[int], tokens: int) -> Iterator[list[int]]:
-    """Rows from short to long, in batches that pad to at most `tokens`."""
+def by_length(lengths: Sequence[int], tokens: int, pad: bool = True) -> Iterator[list[int]]:
+    """Rows from short to long, in batches that pad to at most `tokens`, or need no padding."""
     batch: list[int] = []
     for row in sorted(range(len(lengths)), key=lengths.__getitem__):
-        if batch and (len(batch) + 1) * lengths[row] > tokens:
+        is_full = (len(batch) + 1) * lengths[row] > tokens
+        if batch and (is_full or (not pad and lengths[row] > lengths[batch[0]])):
             yield batch
             batch = []
         batch.append(row)

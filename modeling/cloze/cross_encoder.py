@@ -5,13 +5,13 @@ from torch import Tensor, nn
 
 from modeling.backbones import Transformer
 from modeling.cloze.memory import Texts
-from modeling.cloze.packing import cut_to_fit, read_endings, rows_of
+from modeling.cloze.packing import cut_to_fit, read_endings
 from modeling.cloze.texts import flat, nested_like
 from modeling.cloze.tuned import TunedScorer
 
 
 class CrossEncoder(TunedScorer):
-    """With `shared`, an ending attends to the context, but the context to no ending."""
+    """With `shared`, where the backbone allows it, the context attends to no ending."""
 
     def __init__(self, transformer: Transformer, shared: bool, precision: str = "auto") -> None:
         super().__init__(transformer, precision)
@@ -36,11 +36,9 @@ class CrossEncoder(TunedScorer):
         )
         stories = [self.opening + story + self.middle for story in stories]
         candidates = [[one + self.closing for one in some] for some in candidates]
-        rows = rows_of(stories, candidates, self.shared)
         lengths = torch.tensor([len(one) for one in flat(candidates)])
         sums = torch.zeros(len(lengths), device=transformer.device)
-        attention = "prefix" if self.shared else "full"
-        for part in read_endings(transformer, rows, attention, self.ending_type):
+        for part in read_endings(transformer, stories, candidates, self.shared, self.ending_type):
             owners = torch.from_numpy(part.owners).to(sums.device, non_blocking=True)
-            sums = sums.index_add(0, owners, self.output(part.states)[:, 0].float())
+            sums = sums.index_add(0, owners, self.output(part.outputs)[:, 0].float())
         return sums / lengths.to(sums.device, non_blocking=True)

@@ -10,7 +10,7 @@ from torch.nn import functional
 
 from modeling.backbones import Transformer
 from modeling.cloze.memory import Texts
-from modeling.cloze.packing import cut_to_fit, read_endings, rows_of
+from modeling.cloze.packing import cut_to_fit, read_endings
 from modeling.cloze.texts import TextScorer, flat, nested_like
 from modeling.cloze.tuned import TunedScorer
 from modeling.errors import require
@@ -80,10 +80,9 @@ def ending_log_likelihoods(
 def log_likelihoods(
     transformer: Transformer, contexts: Texts, endings: Texts
 ) -> tuple[Tensor, Tensor]:
-    device, tokenizer = transformer.device, transformer.tokenizer
-    start = tokenizer.eos_token_id if tokenizer.bos_token_id is None else tokenizer.bos_token_id
+    device, space = transformer.device, transformer.word_separator
     spaced = [
-        [f" {one}" if context else one for one in some]
+        [space + one if context else one for one in some]
         for context, some in zip(contexts, endings, strict=True)
     ]
     stories, candidates = cut_to_fit(
@@ -91,7 +90,7 @@ def log_likelihoods(
         nested_like(transformer.tokens(flat(spaced)), endings),
         transformer.max_tokens - 1,
     )
-    stories = [[start, *story] for story in stories]
+    stories = [[transformer.start_token, *story] for story in stories]
     # The story's last token opens each ending, whose own states then predict all of it.
     inputs = [
         [[story[-1], *one[:-1]] for one in some]
@@ -100,12 +99,9 @@ def log_likelihoods(
     lengths = np.array([len(one) for one in flat(candidates)])
     targets, starts = np.array(flat(flat(candidates))), lengths.cumsum() - lengths
     sums = torch.zeros(len(lengths), device=device)
-    rows = rows_of([story[:-1] for story in stories], inputs, shared=True)
-    for read in read_endings(transformer, rows, "causal"):
+    for read in read_endings(transformer, [story[:-1] for story in stories], inputs):
         both = np.stack([read.owners, targets[starts[read.owners] + read.places]])
         owners, wanted = torch.from_numpy(both).to(device, non_blocking=True)
-        logits = transformer.next_token_logits(read.states)
-        sums = sums.index_add(
-            0, owners, -functional.cross_entropy(logits, wanted, reduction="none")
-        )
+        losses = functional.cross_entropy(read.outputs.float(), wanted, reduction="none")
+        sums = sums.index_add(0, owners, -losses)
     return sums, torch.from_numpy(lengths).to(device, non_blocking=True)

@@ -1,7 +1,8 @@
 """A transformer reads a context once, and all its endings after it, side by side in one row.
 
 Each ending's positions start where the context's stop, and a mask keeps the endings from seeing
-each other. So an ending's states are those that it would have after the context alone.
+each other. So an ending's states are those that it would have after the context alone. Where the
+architecture is not known to allow that, each ending has a row and the model's own forward pass.
 """
 
 import logging
@@ -12,6 +13,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from modeling.architectures import local_window
 from modeling.backbones import Transformer
 from modeling.batching import by_length
 
@@ -35,12 +37,12 @@ class Row(NamedTuple):
 class Read(NamedTuple):
     """The tokens of some endings."""
 
-    states: Tensor  # [N, H]
+    outputs: Tensor  # [N, ...], a causal model's logits or an encoder's states
     owners: np.ndarray  # [N], the number of the ending
     places: np.ndarray  # [N], the token's place in it
 
 
-def rows_of(
+def _rows(
     contexts: Sequence[list[int]], endings: Sequence[Sequence[list[int]]], shared: bool
 ) -> list[Row]:
     rows, number = [], 0
@@ -76,25 +78,39 @@ def cut_to_fit(
 
 
 def read_endings(
-    transformer: Transformer, rows: Sequence[Row], attention: str, ending_type: int | None = None
+    transformer: Transformer,
+    contexts: Sequence[list[int]],
+    endings: Sequence[Sequence[list[int]]],
+    share: bool = True,
+    ending_type: int | None = None,
 ) -> Iterator[Read]:
-    """`attention` is `causal`, `full`, or `prefix`, in which the context sees no ending."""
-    device = transformer.device
-    for batch in by_length([row.length for row in rows], BATCH_TOKENS[device.type]):
+    """In a shared row the context sees no ending, which makes a difference only to an encoder."""
+    device, shared = transformer.device, share and transformer.can_share_context
+    rows = _rows(contexts, endings, shared)
+    lengths = [row.length for row in rows]
+    for batch in by_length(lengths, BATCH_TOKENS[device.type], transformer.can_pad):
         layout = _layout([rows[number] for number in batch])
         tokens, positions, owners = torch.from_numpy(layout[:3]).to(device, non_blocking=True)
-        types = {} if ending_type is None else {"token_type_ids": (owners >= 0) * ending_type}
-        states = transformer.model.base_model(
-            input_ids=tokens,
-            position_ids=positions + transformer.first_position,
-            attention_mask=_mask(owners, attention),
-            use_cache=False,
-            **types,
-        ).last_hidden_state
-        _, _, owner, place = layout.reshape(4, -1)
+        inputs = {} if ending_type is None else {"token_type_ids": (owners >= 0) * ending_type}
+        last = tokens.shape[1] - min(len(rows[number].context) for number in batch)
+        _, _, owner, place = layout[:, :, -last:].reshape(4, -1)
         wanted = np.flatnonzero(owner >= 0)
         picks = torch.from_numpy(wanted).to(device, non_blocking=True)
-        yield Read(states.flatten(0, 1)[picks], owner[wanted], place[wanted])
+        if shared:
+            states = transformer.model.base_model(
+                input_ids=tokens,
+                position_ids=positions + transformer.first_position,
+                attention_mask=_mask(transformer, owners, positions),
+                use_cache=False,
+                **inputs,
+            ).last_hidden_state
+            outputs = states[:, -last:].flatten(0, 1)[picks]
+            if transformer.causal:
+                outputs = transformer.model.get_output_embeddings()(outputs)
+        else:
+            outputs = transformer(tokens, last, attention_mask=(owners != EMPTY).long(), **inputs)
+            outputs = outputs.flatten(0, 1)[picks]
+        yield Read(outputs, owner[wanted], place[wanted])
 
 
 def _layout(rows: Sequence[Row]) -> np.ndarray:
@@ -111,10 +127,14 @@ def _layout(rows: Sequence[Row]) -> np.ndarray:
     return layout
 
 
-def _mask(owners: Tensor, attention: str) -> Tensor:
-    """[B, 1, T, T], to be added to the attention's energies."""
+def _mask(
+    transformer: Transformer, owners: Tensor, positions: Tensor
+) -> Tensor | dict[str, Tensor]:
+    """[B, 1, T, T], to be added to the attention's energies, or one for each kind of layer."""
     seers, seen = owners[:, :, None], owners[:, None, :]
-    visible = (seen == seers) | (seen != EMPTY if attention == "full" else seen == CONTEXT)
-    if attention == "causal":
-        visible = visible.tril()
-    return torch.where(visible, 0.0, -torch.inf)[:, None]
+    visible = (seen == seers) | (seen == CONTEXT)
+    mask = torch.where(visible.tril() if transformer.causal else visible, 0.0, -torch.inf)[:, None]
+    if (window := local_window(transformer.model.config)) is None:
+        return mask
+    too_far = (positions[:, None, :, None] - positions[:, None, None, :]).abs() > window
+    return {"full_attention": mask, "sliding_attention": mask.masked_fill(too_far, -torch.inf)}

@@ -14,6 +14,7 @@ from torch import Tensor
 from modeling.batching import by_length
 from modeling.encoders.int8 import PROBES, ROUNDING, quantise
 from modeling.errors import require
+from modeling.hf_tokenizers import ensure_pad_token
 from modeling.pretrained import Pretrained
 from modeling.products import quick_products
 from modeling.teams import in_teams
@@ -73,8 +74,8 @@ class PretrainedEncoder(Pretrained):
         if self.copy:
             shutil.copytree(self.copy, folder, dirs_exist_ok=True)
         else:
-            model = self._load() if self.int8 else self._model
-            model.save(str(folder), create_model_card=False)
+            # Loaded anew, without the rounding and the pad token that it may have got here.
+            self._load().save(str(folder), create_model_card=False)
 
     def _encode_batch(self, sentences: list[str]) -> Tensor:
         vectors: Tensor = self._model.encode(
@@ -94,6 +95,8 @@ class PretrainedEncoder(Pretrained):
     @cached_property
     def _model(self) -> "SentenceTransformer":
         model = self._load()
+        if hasattr(model.tokenizer, "pad_token"):
+            ensure_pad_token(model.tokenizer)
         if self.int8:
             # One at a time, so that no padding is seen.
             probe = partial(model.encode, list(PROBES), batch_size=1, show_progress_bar=False)

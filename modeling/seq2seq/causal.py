@@ -5,7 +5,6 @@ show that the sentence is over: a line break or a special token anywhere, and a 
 full stop. The search sees the model's tokens behind our special ones.
 """
 
-import inspect
 import re
 from collections.abc import Callable, Sequence
 from functools import partial
@@ -27,6 +26,7 @@ from modeling.seq2seq.logits import best_among
 from modeling.vocabulary import END, FIRST_WORD
 
 CACHED_TOKENS = {"cpu": 16_384, "cuda": 65_536}  # The most whose keys and values a batch may hold.
+REREAD_TOKENS = {"cpu": 1024, "cuda": 16_384}
 
 
 class Written(NamedTuple):
@@ -40,7 +40,8 @@ class TokenKinds(NamedTuple):
     opens_word: Tensor
     breaks: Tensor  # It starts a new line or a new text.
     has_stop: Tensor
-    unused: Tensor  # The output layer may be wider than the vocabulary.
+    unused: Tensor  # It is no text. The output layer may be wider than the vocabulary, too.
+    opens_tag: Tensor  # With it, ordinary tokens could spell `<unk>` or a special token.
 
     @classmethod
     def of(cls, transformer: Transformer) -> "TokenKinds":
@@ -55,13 +56,17 @@ class TokenKinds(NamedTuple):
             text[skipped:] for text in _texts(tokenizer, [[*word, token] for token in range(known)])
         ]
         texts += [""] * (size - known)
-        opens_word, breaks, has_stop = (
+        opens_word, breaks, has_stop, unused, opens_tag = (
             torch.tensor([bool(re.search(pattern, text)) for text in texts])
-            for pattern in (r"^ ", r"^\s*[\r\n]", r"[.!?]")
+            for pattern in (r"^ ", r"^\s*[\r\n]", r"[.!?]", "▁", "<")
         )
         added = tokenizer.added_tokens_decoder.items()
         breaks[[number for number, token in added if token.special and number < size]] = True
-        kinds = opens_word, breaks, has_stop, torch.arange(size) >= known
+        unused[known:] = True
+        unknown = tokenizer.unk_token_id
+        if unknown not in (None, tokenizer.eos_token_id, tokenizer.bos_token_id) and unknown < size:
+            breaks[unknown], unused[unknown] = False, True  # It stands for a word, not for an end.
+        kinds = opens_word, breaks, has_stop, unused, opens_tag
         return cls(*(kind.to(transformer.device) for kind in kinds))
 
 
@@ -70,9 +75,6 @@ class SentenceWriter:
         """`is_whole` tells whether a word after this text would start another sentence."""
         self.transformer, self.is_whole = transformer, is_whole
         self.kinds = TokenKinds.of(transformer)
-        # transformers renamed it within version 5.
-        arguments = inspect.signature(transformer.model.base_model.forward).parameters
-        self.cache_name = "cache" if "cache" in arguments else "past_key_values"
 
     @torch.no_grad()
     @quick_products()
@@ -81,15 +83,15 @@ class SentenceWriter:
     ) -> list[list[Written]]:
         """Up to `n_best` for each context. One that is too long loses its start."""
         transformer = self.transformer.eval()
-        tokenizer, device = transformer.tokenizer, transformer.device
+        device, start = transformer.device, transformer.start_token
         room = room_for_context(transformer, config)
-        start = tokenizer.eos_token_id if tokenizer.bos_token_id is None else tokenizer.bos_token_id
         prompts = [[start, *tokens[-room:]] for tokens in transformer.tokens(contexts)]
         sizes = [(len(prompt) + config.max_tokens) * config.width for prompt in prompts]
         written: list[list[Written]] = [[] for _ in prompts]
+        kind = _CachedContinuation if transformer.can_pad else _PlainContinuation
         with config.precision(device):
-            for rows in by_length(sizes, CACHED_TOKENS[device.type]):
-                continuation = _Continuation(self, [prompts[row] for row in rows], config)
+            for rows in by_length(sizes, CACHED_TOKENS[device.type], transformer.can_pad):
+                continuation = kind(self, [prompts[row] for row in rows], config)
                 found = search(continuation, len(rows), grammars.TEXT.to(device), config, rng)
                 for row, several in zip(rows, found, strict=True):
                     written[row] = [
@@ -102,16 +104,20 @@ class SentenceWriter:
         tokens = [number - FIRST_WORD for number in numbers if number >= FIRST_WORD]
         return _texts(self.transformer.tokenizer, [tokens])[0].strip()
 
-    def sentence_scores(self, logits: Tensor, history: Tensor, min_tokens: int) -> Tensor:
+    def sentence_scores(self, logits: Tensor, history: Tensor, config: DecodingConfig) -> Tensor:
         """Log-probabilities over the search's numbers, after what each row has written."""
-        kinds, scores, written = self.kinds, logits.log_softmax(1), history.shape[1] - 1
+        kinds, scores, written = self.kinds, logits.float().log_softmax(1), history.shape[1] - 1
         texts = map(self.text_of, history.tolist())
         whole = [bool(text) and not text[-1].isalnum() and self.is_whole(text) for text in texts]
         ends = kinds.breaks | torch.tensor(whole, device=logits.device)[:, None] & kinds.opens_word
         barred = ends | kinds.unused
+        if not config.unknown:
+            barred |= kinds.opens_tag
         if not written:  # Anything else would belong to the context's last sentence.
             barred |= ~kinds.opens_word
-        if written + 1 < min_tokens:  # After a full stop it could only end, which is too soon.
+        if (
+            written + 1 < config.min_tokens
+        ):  # After a full stop it could only end, which is too soon.
             barred |= kinds.has_stop
         shown = functional.pad(
             scores.masked_fill(barred, -torch.inf), (FIRST_WORD, 0), value=-torch.inf
@@ -121,13 +127,34 @@ class SentenceWriter:
         return shown
 
 
-class _Continuation:
+class _PlainContinuation:
+    """Each whole text is read again for every token. The prompts have one length."""
+
+    def __init__(
+        self, writer: SentenceWriter, prompts: Sequence[list[int]], config: DecodingConfig
+    ) -> None:
+        self.writer, self.config = writer, config
+        self.words = FIRST_WORD + len(writer.kinds.breaks)
+        self.prompts = torch.tensor(prompts, device=writer.transformer.device)
+
+    def advance(self, live: Tensor, history: Tensor, barred: Tensor) -> Best:
+        texts = torch.cat([self.prompts[live // self.config.width], history[:, 1:] - FIRST_WORD], 1)
+        batches = texts.split(max(1, REREAD_TOKENS[texts.device.type] // texts.shape[1]))
+        logits = torch.cat([self.writer.transformer(batch, 1)[:, 0] for batch in batches])
+        scores = self.writer.sentence_scores(logits, history, self.config)
+        return partial(best_among, scores, barred=barred)
+
+    def follow(self, parents: Tensor) -> None:
+        """A row's history is all its state."""
+
+
+class _CachedContinuation:
     """Each prompt is read once, and the cache keeps only the rows that are still being written."""
 
     def __init__(
         self, writer: SentenceWriter, prompts: Sequence[list[int]], config: DecodingConfig
     ) -> None:
-        self.writer, self.min_tokens = writer, config.min_tokens
+        self.writer, self.config = writer, config
         self.words = FIRST_WORD + len(writer.kinds.breaks)
         longest, device = max(map(len, prompts)), writer.transformer.device
         padded = torch.tensor([[-1] * (longest - len(one)) + one for one in prompts], device=device)
@@ -146,7 +173,7 @@ class _Continuation:
             self.mask = functional.pad(self.mask[places], (0, 1), value=True)
             self.logits = self._read(history[:, -1:] - FIRST_WORD)
             self.places[live] = places = in_order
-        scores = self.writer.sentence_scores(self.logits[places], history, self.min_tokens)
+        scores = self.writer.sentence_scores(self.logits[places], history, self.config)
         return partial(best_among, scores, barred=barred)
 
     def follow(self, parents: Tensor) -> None:
@@ -154,16 +181,15 @@ class _Continuation:
 
     def _read(self, tokens: Tensor) -> Tensor:
         transformer = self.writer.transformer
-        positions = (self.mask.cumsum(1) - 1).clamp_min(0)[:, -tokens.shape[1] :]
-        output = transformer.model.base_model(
-            input_ids=tokens,
-            attention_mask=self.mask,
-            position_ids=positions + transformer.first_position,
-            use_cache=True,
-            **{self.writer.cache_name: self.cache},
-        )
-        self.cache = output[self.writer.cache_name]
-        return transformer.next_token_logits(output.last_hidden_state[:, -1])
+        # transformers renamed it within version 5.
+        name = "cache" if "cache" in transformer.arguments else "past_key_values"
+        inputs = {name: self.cache, "attention_mask": self.mask.long(), "use_cache": True}
+        if "position_ids" in transformer.arguments:  # ALiBi needs none.
+            inputs["position_ids"] = (self.mask.cumsum(1) - 1).clamp_min(0)[:, -tokens.shape[1] :]
+        output = transformer.run(tokens, 1, **inputs)
+        self.cache = output[name]
+        logits: Tensor = output.logits[:, -1]
+        return logits
 
 
 def room_for_context(transformer: Transformer, config: DecodingConfig) -> int:

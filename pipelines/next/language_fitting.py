@@ -12,8 +12,6 @@ import torch
 
 from modeling.backbones import Backbone
 from modeling.checkpoints import Checkpoints
-from modeling.cloze.likelihood import log_likelihoods
-from modeling.cloze.tuned import check_sharing
 from modeling.seq2seq.batches import Pairs
 from modeling.seq2seq.causal import room_for_context
 from modeling.seq2seq.causal_objective import CausalObjective
@@ -45,7 +43,6 @@ class LanguageLearner:
                 Backbone.find(config.backbone.name or DEFAULT_BACKBONE, HOST), config
             )
         transformer, backbone = self.model.transformer, self.model.backbone
-        check_sharing(lambda *texts: log_likelihoods(transformer, *texts)[0], "name another")
         # Both refuse now, before any work is done.
         room_for_context(transformer, config.decoding)
         if self.model.system.learns:

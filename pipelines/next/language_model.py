@@ -84,7 +84,8 @@ class LanguageModel(NextModel):
         return np.array([score for ((score, _),) in found]), np.array(words)
 
     def tokens_in(self, sentence: Sentence) -> int:
-        return len(self.transformer.tokens([" " + self._tokenizer.join(sentence.tokens)])[0])
+        text = self.transformer.word_separator + self._tokenizer.join(sentence.tokens)
+        return len(self.transformer.tokens([text])[0])
 
     @cached_property
     def _tokenizer(self) -> Tokenizer:

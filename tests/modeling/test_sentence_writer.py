@@ -10,9 +10,8 @@ from modeling.errors import UserError
 from modeling.seq2seq import grammars
 from modeling.seq2seq.causal import SentenceWriter
 from modeling.seq2seq.decoding import DecodingConfig, search
-from modeling.seq2seq.logits import best_among
 from modeling.vocabulary import END, FIRST_WORD, START
-from tests.modeling.writers import ARCHITECTURES, STORY, tiny_writer
+from tests.modeling.writers import ARCHITECTURES, STORY, Rereading, tiny_writer
 from tests.support import CPU
 
 CONTEXTS = ["Oh", STORY[0], " ".join(STORY[:2]), " ".join(STORY)]  # From short to long.
@@ -25,24 +24,6 @@ def writer(request, tmp_path_factory):
     return SentenceWriter(Backbone.find(folder, CPU).load(causal=True), lambda text: True)
 
 
-class Rereading:
-    def __init__(self, writer, config):
-        self.writer, self.config = writer, config
-        self.words = FIRST_WORD + writer.transformer.model.config.vocab_size
-
-    def advance(self, live, history, barred):
-        transformer, logits = self.writer.transformer, []
-        for row, written in zip(live.tolist(), history[:, 1:] - FIRST_WORD, strict=True):
-            (prompt,) = transformer.tokens([CONTEXTS[row // self.config.width]])
-            text = torch.tensor([[0, *prompt, *written]])
-            logits.append(transformer.model(text).logits[0, -1])
-        scores = self.writer.sentence_scores(torch.stack(logits), history, self.config.min_tokens)
-        return lambda size: best_among(scores, size, barred)
-
-    def follow(self, parents):
-        pass
-
-
 def write(writer, contexts=CONTEXTS, **settings):
     config = DecodingConfig(**{"max_tokens": 8} | settings)
     return writer.write(contexts, config, np.random.default_rng(0))
@@ -52,7 +33,7 @@ def scores_after(writer, text, min_tokens=0):
     (tokens,) = writer.transformer.tokens([text])
     history = torch.tensor([[START, *(token + FIRST_WORD for token in tokens)]])
     logits = torch.randn(1, len(writer.kinds.breaks), generator=torch.Generator().manual_seed(0))
-    return writer.sentence_scores(logits, history, min_tokens)[0]
+    return writer.sentence_scores(logits, history, DecodingConfig(min_tokens=min_tokens))[0]
 
 
 @pytest.mark.parametrize(
@@ -62,7 +43,7 @@ def scores_after(writer, text, min_tokens=0):
 def test_the_cache_changes_nothing(writer, settings):
     config = DecodingConfig(max_tokens=8, **settings)
     rng = np.random.default_rng(0)
-    plain = search(Rereading(writer, config), len(CONTEXTS), grammars.TEXT, config, rng)
+    plain = search(Rereading(writer, CONTEXTS, config), len(CONTEXTS), grammars.TEXT, config, rng)
     for found, expected in zip(write(writer, **settings), plain, strict=True):
         assert [one.text for one in found] == [writer.text_of(one.tokens) for one in expected]
         scores = [one.log_probability for one in expected]

@@ -4,6 +4,9 @@ import torch
 from tokenizers import Tokenizer, decoders, models, pre_tokenizers, trainers
 from transformers import AutoModelForCausalLM, GPT2Config, LlamaConfig, PreTrainedTokenizerFast
 
+from modeling.seq2seq.logits import best_among
+from modeling.vocabulary import FIRST_WORD
+
 STORY = ["Ann didn't call.", "Her well-known aunt (who waited) left.", 'Then Ann said, "Sorry!"']
 MARK = "<|endoftext|>"
 SHAPE = {"hidden_size": 16, "num_hidden_layers": 2, "num_attention_heads": 2}
@@ -37,3 +40,23 @@ def tiny_writer(folder, architecture="llama", spread=0.3):
     AutoModelForCausalLM.from_config(config).save_pretrained(folder)
     tokenizer.save_pretrained(folder)
     return str(folder)
+
+
+class Rereading:
+    """The library's own reading of each whole text, one at a time."""
+
+    def __init__(self, writer, contexts, config):
+        self.writer, self.contexts, self.config = writer, contexts, config
+        self.words = FIRST_WORD + writer.transformer.model.config.vocab_size
+
+    def advance(self, live, history, barred):
+        transformer, logits = self.writer.transformer, []
+        for row, written in zip(live.tolist(), history[:, 1:] - FIRST_WORD, strict=True):
+            (prompt,) = transformer.tokens([self.contexts[row // self.config.width]])
+            text = torch.tensor([[transformer.start_token, *prompt, *written]])
+            logits.append(transformer.model(text).logits[0, -1])
+        scores = self.writer.sentence_scores(torch.stack(logits), history, self.config)
+        return lambda size: best_among(scores, size, barred)
+
+    def follow(self, parents):
+        pass
