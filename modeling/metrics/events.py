@@ -30,10 +30,10 @@ def event_scores(
     documents: Sequence[int],
     vocabulary: Vocabulary,
 ) -> dict[str, Estimate]:
-    """Each score twice: with `<unk>` standing for any word outside the vocabulary, and for none."""
+    """Each score twice: with `<unk>` matching nothing, then any word outside the vocabulary."""
     readings: dict[str, tuple[Callable[[str], str], Callable[[str], str]]] = {
-        "": (vocabulary.known, vocabulary.known),
         "strict_": (lambda word: " " if word == UNKNOWN_WORD else word, str),  # No word is a space.
+        "": (vocabulary.known, vocabulary.known),
     }
     scores: dict[str, Estimate] = {}
     for prefix, (read_guess, read_truth) in readings.items():

@@ -82,20 +82,21 @@ def text_scores(
     boilerplate: np.ndarray,
     vocabulary: Vocabulary,
 ) -> dict[str, Estimate]:
-    lenient = lenient_statistics(outputs, targets, vocabulary)
+    """The strict scores first, which is the order in which they are shown."""
     strict = strict_statistics(outputs, targets)
-    known = [list(map(vocabulary.known, tokens)) for tokens in targets]
     scores = {
-        name: measured_against(known, bootstrap(lenient, documents, score, False))
-        for name, score in SCORES.items()
+        f"strict_{name}": bootstrap(strict, documents, SCORES[name], False)
+        for name in ("bleu", "unigram_precision")
     }
-    for name in ("bleu", "unigram_precision"):
-        scores[f"strict_{name}"] = bootstrap(strict, documents, SCORES[name], False)
     if not boilerplate.all():
         fresh = strict[~boilerplate], np.array(documents)[~boilerplate].tolist()
         scores["strict_bleu_without_boilerplate"] = measured_against(
             boilerplate.tolist(), bootstrap(*fresh, SCORES["bleu"], False)
         )
+    lenient = lenient_statistics(outputs, targets, vocabulary)
+    known = [list(map(vocabulary.known, tokens)) for tokens in targets]
+    for name, score in SCORES.items():
+        scores[name] = measured_against(known, bootstrap(lenient, documents, score, False))
     # An output that comes n times counts 1/n each time, so that it can be summed by document.
     times = Counter(map(tuple, outputs))
     distinct = mean([1 / times[tuple(one)] for one in outputs], documents)

@@ -43,7 +43,7 @@ class DecodingConfig:
     seed: int = 0
     min_tokens: int = 0
     max_tokens: int = 60
-    unknown: bool = True
+    unknown: bool = False  # Whether `<unk>` may be written.
     no_repeat: int = 0
     consensus: int = 0  # So many samples are drawn, and the one most like the rest is the output.
     bfloat16: bool = False

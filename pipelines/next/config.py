@@ -97,16 +97,12 @@ class NextConfig:
         """The default first."""
         system = self.system.design
         perplexity = ("perplexity",) if system.networks == 1 else ()
-        if system.writes == "text":
-            return (
-                "strict_bleu",
-                "bleu",
-                "strict_unigram_precision",
-                "unigram_precision",
-                *perplexity,
-            )
-        lenient = "event_accuracy", "partial_credit"
-        return *lenient, *(f"strict_{name}" for name in lenient), *perplexity
+        lenient = (
+            ("bleu", "unigram_precision")
+            if system.writes == "text"
+            else ("event_accuracy", "partial_credit")
+        )
+        return *(f"strict_{name}" for name in lenient), *lenient, *perplexity
 
     @property
     def score_scale(self) -> Hashable:

@@ -28,7 +28,7 @@ from pipelines.next.systems import Item, Stage
 from pipelines.parsing import Parser
 
 WATCHED_ITEMS = 512  # The most validation items that are decoded for the learning curves.
-WATCHED_SCORES = ("bleu", "unigram_precision", "length_ratio")
+WATCHED_SCORES = ("strict_bleu", "strict_unigram_precision", "length_ratio")
 
 
 class LstmLearner:
@@ -98,7 +98,7 @@ class PreparedNext:
                 config.training.batch_size,
                 config.batches.by_length,
                 config.seed,
-                partial(self._watch, stage, network, watched, config.decoding.no_repeat),
+                partial(self._watch, stage, network, watched, config.decoding),
                 sum(stage.target.length(item.target, vocabularies) for item in items),
             )
             checkpoints = Checkpoints(folder / stage.name)
@@ -111,18 +111,18 @@ class PreparedNext:
         return selection_scores(best, config, device, self.valid)
 
     def _watch(
-        self, stage: Stage, network: EncoderDecoder, items: list[Item], no_repeat: int
+        self, stage: Stage, network: EncoderDecoder, items: list[Item], decoding: DecodingConfig
     ) -> dict[str, float]:
         """Greedy text, because a falling loss does not show outputs that shrink."""
         if stage.target.kind != "text":
             return {}
         model = replace(self.untrained, networks={stage.name: network})
         contexts = [stage.reads(item) for item in items]
-        greedy = DecodingConfig(no_repeat=no_repeat)
+        greedy = DecodingConfig(no_repeat=decoding.no_repeat, unknown=decoding.unknown)
         guesses = model.run_stage(stage, contexts, greedy, generator(0, "unused"))
         outputs, targets = [g[0].sentence.tokens for g in guesses], [i.target.tokens for i in items]
-        sums = text.lenient_statistics(outputs, targets, model.vocabularies["text"]).sum(0)
-        return {name: text.SCORES[name](sums) for name in WATCHED_SCORES}
+        sums = text.strict_statistics(outputs, targets).sum(0)
+        return {name: text.SCORES[name.removeprefix("strict_")](sums) for name in WATCHED_SCORES}
 
 
 def kept_models(

@@ -26,7 +26,8 @@ def reference_contexts(
 
     It has never read an empty context. A sentence's own probability is its mean after these.
     """
-    rng, sampling = generator(0, "references"), DecodingConfig(sample=True, top_k=0)
+    rng = generator(0, "references")
+    sampling = DecodingConfig(sample=True, top_k=0, unknown=True)  # Its real contexts hold `<unk>`.
     contexts = [[Sentence()]] * REFERENCES
     for _ in range(FORGOTTEN_SENTENCES + 1):
         sources = Spans.of(stage.source.encode(context, vocabularies) for context in contexts)

@@ -21,7 +21,7 @@ from modeling.seq2seq.decoding import DecodingConfig, decode
 from modeling.seq2seq.network import EncoderDecoder, NetworkConfig
 from modeling.seq2seq.objective import log_likelihoods
 from modeling.subwords import vocabulary_of
-from modeling.vocabulary import Vocabulary
+from modeling.vocabulary import UNKNOWN_WORD, Vocabulary
 from pipelines.next.encoding import item_pairs
 from pipelines.next.likelihood import Likelihood, stage_likelihoods
 from pipelines.next.systems import FIRST_EVENT, Item, Sentence, Stage, System
@@ -88,7 +88,7 @@ class NextModel:
     ) -> list[list[Guess]]:
         """For each context, at least one and up to `n_best`."""
         if self.system.is_baseline:
-            return [self._baseline(context)[: config.n_best] for context in contexts]
+            return [self._baseline(context, config) for context in contexts]
         if not config.seeks_consensus:
             return self.write(contexts, config, rng)
         sampling, agreed = replace(config, sample=True, n_best=config.consensus), []
@@ -172,7 +172,11 @@ class NextModel:
             )
         ]
 
-    def _baseline(self, context: Sequence[Sentence]) -> list[Guess]:
+    def _baseline(self, context: Sequence[Sentence], config: DecodingConfig) -> list[Guess]:
+        """Some corpora, such as WikiText, come with `<unk>` in them."""
+        barred = set() if config.unknown else {UNKNOWN_WORD}
         if self.system.writes == "text":
-            return [Guess(Sentence(context[-1].tokens), None)]
-        return [Guess(Sentence(events=[event]), None) for event in self.commonest_events]
+            return [Guess(Sentence([w for w in context[-1].tokens if w not in barred]), None)]
+        events = [event for event in self.commonest_events if barred.isdisjoint(event.slots)]
+        sentences = [Sentence(events=[event]) for event in events[: config.n_best]]
+        return [Guess(sentence, None) for sentence in sentences or [Sentence()]]

@@ -9,13 +9,15 @@ from pipelines.report.published import paper_row
 from pipelines.report.splits import is_sample, name_of, scope_of
 from pipelines.results import Result
 
+LENIENT = "lenient: all words outside the vocabulary count as one word"
 MEANINGS = {
-    "bleu": "<unk> matches any word outside the vocabulary",
-    "strict_bleu": "<unk> matches nothing, here and in the other strict scores",
+    "strict_bleu": "against the gold sentence as it is written",
     "strict_bleu_without_boilerplate": "without targets whose wording recurs in training",
+    "strict_event_accuracy": "the whole first event is right",
+    "strict_partial_credit": "a quarter each for verb, subject, object and prepositions",
+    "bleu": LENIENT,
+    "event_accuracy": LENIENT,
     "length_ratio": "tokens written for each gold token",
-    "event_accuracy": "the whole first event is right",
-    "partial_credit": "a quarter each for verb, subject, object and prepositions",
 }
 
 
@@ -42,6 +44,8 @@ def _scores(predictor: NextPredictor, result: Result) -> Section:
             f"The last column is {paper.name} of Pichotta and Mooney 2016, on their own sentences "
             "from Wikipedia, which are not these. It is for orientation, and ranks nothing."
         )
+        if not (predictor.config.decoding.unknown or predictor.model.system.is_baseline):
+            note += " Their networks could write an unknown word, which the lenient scores reward."
         if "partial_credit" in metrics:
             note += " Their parser differs too, and their partial credit may count differently."
     elif on_sample:

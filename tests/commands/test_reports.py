@@ -214,7 +214,7 @@ def test_two_networks_have_curves_each_and_the_first_its_attention(thenwhat):
     data = [f"--data={FIXTURES}/trees.conllu", f"--valid={TREES}"]
     result = thenwhat("train", "--preset=next/e1-e2-t2-attention", *small, *data, "--json").json
     text = report_of(result).text
-    assert text.index("loss, events network") < text.index("Validation BLEU, text network")
+    assert text.index("loss, events network") < text.index("Validation strict BLEU, text network")
     assert "a token that the events network wrote" in text
     assert "</e>" in text
 

@@ -39,7 +39,7 @@ def plain_greedy(model, source, limit, no_repeat=0):
     tokens = []
     while len(tokens) < limit and END not in tokens:
         scores = torch.tensor(likelihoods(model, source, [[*tokens, t] for t in range(WORDS)]))
-        scores[[START, NULL, EVENT_END]] = -torch.inf
+        scores[[START, UNKNOWN, NULL, EVENT_END]] = -torch.inf
         if no_repeat:
             runs = [tokens[at : at + no_repeat] for at in range(len(tokens) - no_repeat + 1)]
             scores[[t for t in range(WORDS) if [*tokens, t][-no_repeat:] in runs]] = -torch.inf
@@ -93,7 +93,7 @@ def test_a_wide_beam_finds_what_trying_every_output_finds(penalty):
 
 def test_samples_follow_the_models_distribution_and_the_seed():
     model, sources = opinionated(), closed([SOURCES[0]] * 30)
-    settings = {"sample": True, "n_best": 100, "max_tokens": 4, "temperature": 2}
+    settings = {"sample": True, "n_best": 100, "max_tokens": 4, "temperature": 2, "unknown": True}
     found = generate(model, sources, grammars.TEXT, **settings)
     firsts = Counter(one.tokens[0] for several in found for one in several)
     allowed = [END, UNKNOWN, *range(FIRST_WORD, WORDS)]
@@ -113,7 +113,7 @@ def test_sampling_from_the_top_token_alone_is_greedy():
 
 def test_length_limits_and_the_ban_on_unknown_words_hold():
     settings = {"sample": True, "n_best": 50, "temperature": 9, "min_tokens": 3, "max_tokens": 6}
-    found = generate(opinionated(), closed(SOURCES), grammars.TEXT, unknown=False, **settings)
+    found = generate(opinionated(), closed(SOURCES), grammars.TEXT, **settings)
     outputs = [[t for t in one.tokens if t != END] for several in found for one in several]
     assert {len(tokens) for tokens in outputs} == {3, 4, 5, 6}
     assert min(map(min, outputs)) >= FIRST_WORD

@@ -71,7 +71,10 @@ class Budget:
 
 
 SMALL_ENCODERS = {f"skip-thought/{kind}": f"skip-thought/{kind}-small" for kind in ("uni", "bi")}
-NO_BEAM = {"scoring.recall_at": 0}  # No table shows recall, and its beam is slow.
+NEXT_SCORING = {
+    "decoding.unknown": True,  # The paper's networks write `<unk>`, and its scores reward that.
+    "scoring.recall_at": 0,  # No table shows recall, and its beam is slow.
+}
 TINY_NETWORK = {
     "corpus.limit": 300,
     "model.embedding_size": 16,
@@ -91,7 +94,7 @@ BUDGETS = {
                 "model.dense_size": 16,
                 "training.epochs": 1,
             },
-            "next": TINY_NETWORK | NO_BEAM | {"decoding.max_tokens": 12},
+            "next": TINY_NETWORK | NEXT_SCORING | {"decoding.max_tokens": 12},
             "skip-thought": TINY_NETWORK,
         },
         presets=SMALL_ENCODERS,
@@ -108,7 +111,7 @@ BUDGETS = {
                 "training.precision": "mixed",
             },
             "skip-thought": {"training.precision": "mixed"},
-            "next": NO_BEAM
+            "next": NEXT_SCORING
             | {"model.hidden_size": 256, "training.steps": 1500, "training.epochs": 10},
         },
         seeds={"cloze": 3},
@@ -122,7 +125,7 @@ BUDGETS = {
                 "training.batch_size": 14,
                 "training.validate_every": 2000,
             },
-            "next": NO_BEAM | {"recipe": "paper"},
+            "next": NEXT_SCORING | {"recipe": "paper"},
         },
         seeds={"cloze": 3},
     ),

@@ -14,6 +14,5 @@ training:
   steps: 6000
 decoding:
   max_tokens: 80
-  unknown: false
   beam_size: 4
   min_tokens: 26  # Chosen on Wikipedia; lower it for shorter sentences.

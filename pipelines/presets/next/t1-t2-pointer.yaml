@@ -9,4 +9,3 @@ model:
   pointer: true
 decoding:
   max_tokens: 80
-  unknown: false

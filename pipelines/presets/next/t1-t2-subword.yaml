@@ -5,4 +5,3 @@ system:
   subwords: 8000
 decoding:
   max_tokens: 80
-  unknown: false
