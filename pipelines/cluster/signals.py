@@ -1,0 +1,52 @@
+"""Keeping Ctrl-C and SIGTERM from Ray, so that they reach only the code that closes the runs."""
+
+import signal
+import sys
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from unittest.mock import patch
+
+STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM)
+
+
+@contextmanager
+def stops_deferred() -> Iterator[None]:
+    """Deliver a stop signal only after the block, and to the handler from before it.
+
+    Ray replaces SIGTERM's handler as it starts and as it shuts down.
+    """
+    if threading.current_thread() is not threading.main_thread():
+        yield
+        return
+    received: list[int] = []
+    handlers = {
+        number: signal.signal(number, lambda number, _: received.append(number))
+        for number in STOP_SIGNALS
+    }
+    try:
+        with (
+            patch("ray._private.utils.set_sigterm_handler"),
+            patch("ray._private.ray_constants.RAY_DISABLE_FAILURE_SIGNAL_HANDLER", True),
+        ):
+            yield
+    finally:
+        for number, handler in handlers.items():
+            signal.signal(number, handler)
+        if received:
+            signal.raise_signal(received[0])
+
+
+@contextmanager
+def sigterm_blocked() -> Iterator[None]:
+    """Processes that start in the block inherit a blocked SIGTERM, as Ray arranges for SIGINT.
+
+    `timeout`, Slurm and systemd signal every process of a job, and a driver whose Ray has died
+    aborts with its runs open. Linux alone is sure to end Ray's processes with the driver.
+    """
+    blocked = {signal.SIGTERM} if sys.platform == "linux" else set()
+    before = signal.pthread_sigmask(signal.SIG_BLOCK, blocked)
+    try:
+        yield
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, before)
