@@ -15,8 +15,7 @@ from modeling.metrics.intervals import direction
 from pipelines.cluster.pace import Pace
 from pipelines.selection import shown
 from tuning.agenda import Agenda
-from tuning.plan import label, shown_value
-from tuning.trials import Outcome, Trial
+from tuning.trials import Outcome, Trial, label, shown_value
 
 STYLES = {Outcome.RUNNING: "bold", Outcome.PRUNED: "dim", Outcome.FAILED: "red"}
 OTHER_LINES = 8  # Of the terminal, for all but the rows.

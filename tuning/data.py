@@ -7,7 +7,7 @@ import ray
 
 from modeling.errors import require
 from pipelines.configuration import flatten, settings_of
-from pipelines.trainer import Prepared, Trainer
+from pipelines.trainer import Prepared, Trainer, inputs_of, require_unchanged
 from pipelines.workers import Workers
 from tuning.agenda import Programme
 from tuning.plan import Plan
@@ -60,6 +60,12 @@ class SweepData(TrialData):
         super().__init__(plan, workers, configs)
         trained_on = (one.summary.datasets.get("train") for one in self._trainers.values())
         self._epoch_sizes = {dataset.items for dataset in trained_on if dataset}
+        self._inputs = {key: inputs_of(trainer) for key, trainer in self._trainers.items()}
+
+    def require_unchanged(self, config: Any, trainer: Trainer, run_id: str) -> None:
+        """Refuse a trainer that has read other data than the trials of `config` had."""
+        if before := self._inputs.get(config.data_settings):
+            require_unchanged(inputs_of(trainer), before, run_id)
 
     @property
     def first_rung(self) -> int:

@@ -11,10 +11,10 @@ from modeling.training import Progress
 from pipelines import tracking
 from pipelines.configuration import flatten
 from pipelines.job import Job
-from tuning.plan import label, shown_value
-from tuning.trials import ENDED, Outcome, Trial
+from tuning.trials import ENDED, Outcome, Trial, label, shown_value
 
 CURVE = "valid/best_score_by_examples"
+BEST_VALIDATION = "best_validation"  # A tag.
 STATUSES = {Outcome.FINISHED: "FINISHED", Outcome.FAILED: "FAILED"}  # Any other end is KILLED.
 INHERITED_TAGS = ("task", "preset", "space", "mlflow.user")
 
@@ -46,8 +46,12 @@ class Mirror:
         trial.outcome = Outcome.RUNNING
         if trial.run_id:
             self.client.update_run(trial.run_id, "RUNNING")
-            for key in self.client.get_run(trial.run_id).data.tags.keys() & {"error", "crashed"}:
+            logged = self.client.get_run(trial.run_id).data
+            for key in logged.tags.keys() & {"error", "crashed"}:
                 self.client.delete_tag(trial.run_id, key)
+            for name in logged.metrics:
+                history = self.client.get_metric_history(trial.run_id, name)
+                self._logged[trial.name, name] = max(one.step for one in history)
             trial.error, trial.crashed = None, False
         else:
             place = {"trial": json.dumps([trial.point, trial.repeat, trial.values])}
@@ -77,12 +81,14 @@ class Mirror:
             for name, value in tracking.curve_points(one).items()
         ]
         points += [(CURVE, score, examples) for examples, score in trial.curve.items()]
-        points += [(name, value, 0) for name, value in final.items()]
-        metrics = []
+        now = int(1000 * time.time())
+        metrics = [Metric(name, value, now, 0) for name, value in final.items()]
         for name, value, step in points:
             if step > self._logged.get((trial.name, name), -1):
                 self._logged[trial.name, name] = step
-                metrics.append(Metric(name, value, int(1000 * time.time()), step))
+                metrics.append(Metric(name, value, now, step))
+        if trial.best_validation:
+            tags = {**tags, BEST_VALIDATION: json.dumps(trial.best_validation)}
         self.client.log_batch(
             str(trial.run_id), metrics, tags=[RunTag(*tag) for tag in tags.items()]
         )
@@ -127,10 +133,8 @@ class Mirror:
             crashed,
         )
         trial.curve = {one.step: one.value for one in self.client.get_metric_history(run_id, CURVE)}
+        trial.best_validation = json.loads(tags.get(BEST_VALIDATION, "{}"))
         for name, value in run.data.metrics.items():
             if name.startswith("valid/") and name.count("/") == 1 and name != CURVE:
                 trial.metrics[name.removeprefix("valid/")] = value
-            if outcome not in ENDED:
-                history = self.client.get_metric_history(run_id, name)
-                self._logged[trial.name, name] = max(one.step for one in history)
         return trial

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property
 from typing import Any, Self
 
@@ -16,11 +16,13 @@ from pipelines.configuration import (
     settings_of,
 )
 from pipelines.job import Job, configure
-from pipelines.selection import shown
 from pipelines.sources import Sources
+from tuning.aliases import with_versions
 from tuning.dimensions import Dimension
+from tuning.naming import PresetNames
 from tuning.space import MAX_TRIALS, SearchConfig, Space, Values, load_space
 from tuning.storage import pin_storage
+from tuning.trials import label
 
 FORMAT_VERSION = 2
 LEAN = {"training.keep_checkpoints": 1}  # Less for each trial to store.
@@ -36,6 +38,7 @@ class Plan:
     name: str | None = None
     bundle: bool = False
     storage: str | None = None
+    versions: dict[str, str] = field(default_factory=dict)  # Behind each alias, at the start.
 
     def as_json(self) -> dict[str, Any]:
         return {"format_version": FORMAT_VERSION, "plan": asdict(self)}
@@ -119,14 +122,21 @@ class Plan:
         }
         layers = LEAN, self.space.settings, self.overrides, self._equal_budget, searched
         try:
-            return configure(self.preset, *layers, {"seed": self.base.seed + repeat})
+            config = configure(self.preset, *layers, {"seed": self.base.seed + repeat})
         except UserError as error:
             raise UserError(f"with {label(values)}: {error}") from error
+        if self.versions:
+            return resolve(type(config), with_versions(settings_of(config), self.versions))
+        return config
 
     def job(self, config: Any) -> Job:
-        name = self.name or config.registered_name
-        parts = self.preset.task, self.preset.name, settings_of(config), self.sources
-        return Job(*parts, name, bundle=self.bundle)
+        name, settings = self.name or config.registered_name, settings_of(config)
+        preset = self._preset_names.name(settings)
+        return Job(self.preset.task, preset, settings, self.sources, name, bundle=self.bundle)
+
+    @cached_property
+    def _preset_names(self) -> PresetNames:
+        return PresetNames(self.preset, self.versions)
 
     @cached_property
     def _equal_budget(self) -> dict[str, Any]:
@@ -165,11 +175,3 @@ def plan_sweep(
         bundle,
         storage and pin_storage(storage),
     )
-
-
-def label(values: Values) -> str:
-    return ", ".join(f"{name} {shown_value(value)}" for name, value in values.items())
-
-
-def shown_value(value: object) -> str:
-    return "null" if value is None else shown(value)

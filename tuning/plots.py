@@ -8,8 +8,8 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 
 from tuning.dimensions import Dimension
-from tuning.plan import Plan, shown_value
-from tuning.trials import Point
+from tuning.plan import Plan
+from tuning.trials import Point, shown_value
 
 BLUE, GREY = "#1f5fa8", "#8a94a0"
 AXIS_NAMES = {"negatives.random": "random wrong endings for each true one"}

@@ -14,7 +14,9 @@ from ray import tune
 from ray.tune.search import Searcher
 
 from modeling.errors import UserError
-from pipelines.cluster.errors import describe
+from modeling.training import Validation
+from pipelines import tracking
+from pipelines.cluster.errors import describe, is_disk_full, root_cause
 from pipelines.cluster.fitting import RECOVERIES
 from pipelines.cluster.resources import Share, live_nodes, slots
 from tuning import hooks
@@ -33,6 +35,8 @@ TUNE_SETTINGS = {
     "TUNE_MAX_PENDING_TRIALS_PG": "1000",  # `suggest` holds them back itself.
     "TUNE_GLOBAL_CHECKPOINT_S": "1000000000",  # Tune's snapshots are never read.
 }
+# The training loop takes its other scores from a few items, decoded greedily.
+LOOP_METRICS = ("accuracy", "loss", "perplexity")
 
 log = logging.getLogger(__name__)
 
@@ -50,10 +54,6 @@ class Runner:
     def run(self, minutes: float | None) -> None:
         plan = self.schedule.plan
         self.storage.check([name for name, node in live_nodes().items() if self.share.slots(node)])
-        for trial in self.schedule.trials:
-            if trial.outcome == Outcome.FINISHED and not self.storage.holds(str(trial.checkpoint)):
-                log.warning("The checkpoint of trial %s is gone, so it runs again.", trial.name)
-                self.schedule.repeat(trial)
         self.data.preprocess()
         log.info("Up to %d trials, %d at a time.", plan.trials, slots(self.share))
         started = time.perf_counter()
@@ -63,10 +63,9 @@ class Runner:
         except tune.TuneError as error:
             # It wraps what our own hooks raise, such as a failure of the MLflow store.
             raise (error.__cause__ or error.__context__ or error) from None
-        finally:
-            for trial in self.active.values():
-                trial.outcome = Outcome.STOPPED
-            self.mirror.settle()
+        for trial in self.active.values():
+            trial.outcome = Outcome.STOPPED
+        self.mirror.settle()
         mlflow.log_metric("time/trials_seconds", time.perf_counter() - started)
 
     def _tuner(self, minutes: float | None) -> tune.Tuner:
@@ -104,8 +103,9 @@ class Runner:
                 self._end(trial, Outcome.FAILED, str(error))
                 continue
             start = None
-            if trial.checkpoint and self.storage.holds(trial.checkpoint):
-                start = tune.Checkpoint(self.storage.path(trial.checkpoint), self.storage.system)
+            if self.storage.check_checkpoint(trial):
+                path = self.storage.path(str(trial.checkpoint))
+                start = tune.Checkpoint(path, self.storage.system)
             self.active[tune_id] = trial
             seconds = plan.checkpoint_seconds
             return {"assignment": Assignment(config, prepared, self.share, seconds, start)}
@@ -125,9 +125,11 @@ class Runner:
             if not progress.earlier_networks and progress.examples not in trial.curve:
                 best = max(trial.curve.values(), default=-math.inf)
                 trial.curve[progress.examples] = max(best, progress.validation.score)
+                if progress.validation.score > best:
+                    trial.best_validation = _comparable(progress.validation, progress.network)
                 prune = self.schedule.should_prune(trial, progress.examples) and progress.done < 1
         trial.error, trial.metrics = report.error, report.metrics or {}
-        final = {f"valid/{name}": value for name, value in trial.metrics.items()}
+        final = _prefixed(trial.metrics)
         final |= {"time/fit_seconds": report.seconds} if final else {}
         self.mirror.log(trial, report.progress, final, report.tags)
         return prune
@@ -143,12 +145,22 @@ class Runner:
             self.storage.delete(old)
 
     def end(self, tune_id: str, crash: BaseException | None = None) -> None:
+        if crash and is_disk_full(crash):  # No fault of the point, so no other may win by it.
+            hint = tracking.resume_hint(self.mirror.parent.info.run_id)
+            raise OSError(
+                f"a disk is full ({root_cause(crash)}); free some space in the workers' TMPDIR and "
+                f"in {self.storage.uri}, and go on with {hint}"
+            )
         trial = self.active.pop(tune_id)
         trial.crashed = bool(crash)
         if error := describe(crash) if crash else trial.error:
             self._end(trial, Outcome.FAILED, error)
+        elif trial.metrics:
+            self._end(trial, Outcome.FINISHED)
         else:
-            self._end(trial, Outcome.FINISHED if trial.metrics else Outcome.PRUNED)
+            trial.metrics = trial.best_validation
+            self.mirror.log(trial, [], _prefixed(trial.metrics), {})
+            self._end(trial, Outcome.PRUNED)
 
     def _end(self, trial: Trial, outcome: Outcome, error: str | None = None) -> None:
         trial.outcome, trial.error = outcome, error
@@ -156,3 +168,13 @@ class Runner:
         self.board.announce(trial)
         if trial.checkpoint and outcome != Outcome.FINISHED and not trial.crashed:
             self.storage.delete(trial.checkpoint)
+
+
+def _comparable(validation: Validation, network: str | None) -> dict[str, float]:
+    """A validation's scores that can stand beside those of a finished trial."""
+    prefix = f"{network}_" if network else ""  # One network's score is not the whole model's.
+    return {prefix + name: one for name, one in validation.metrics.items() if name in LOOP_METRICS}
+
+
+def _prefixed(metrics: dict[str, float]) -> dict[str, float]:
+    return {f"valid/{name}": value for name, value in metrics.items()}

@@ -1,5 +1,6 @@
 """Where trials keep their checkpoints: a folder that every node has, or an object store."""
 
+import logging
 import os
 import posixpath
 import tempfile
@@ -12,10 +13,14 @@ import ray
 from pyarrow import fs
 from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
+from modeling.checkpoints import Checkpoints
 from modeling.errors import UserError, require
 from pipelines.cluster.errors import worker_errors
+from tuning.trials import Trial
 
 MARKER = "reachable"
+
+log = logging.getLogger(__name__)
 
 
 def pin_storage(uri: str) -> str:
@@ -65,8 +70,23 @@ class Storage:
     def path(self, name: str) -> str:
         return posixpath.join(self.folder, name)
 
-    def holds(self, name: str) -> bool:
-        return bool(self.system.get_file_info(self.path(name)).type != fs.FileType.NotFound)
+    def check_checkpoint(self, trial: Trial) -> bool:
+        """Whether the trial has a checkpoint that can be read. It forgets one that cannot."""
+        if not trial.checkpoint:
+            return False
+        with self._errors():
+            found = self.system.get_file_info(self.path(trial.checkpoint))
+        if found.type != fs.FileType.NotFound:
+            with self.fetched(trial.checkpoint) as folder:
+                networks = {path.parent for path in folder.rglob("*.safetensors")}
+                # A model that learns nothing has no curve, and stores no file.
+                if (networks or not trial.curve) and all(map(_is_intact, networks)):
+                    return True
+        log.warning(
+            "The checkpoint of trial %s is gone or damaged, so it starts again.", trial.name
+        )
+        trial.checkpoint = None
+        return False
 
     def delete(self, name: str) -> None:
         with suppress(FileNotFoundError):
@@ -85,3 +105,13 @@ class Storage:
             yield
         except (OSError, ValueError) as error:
             raise UserError(f"cannot use the storage {self.uri} ({error})") from error
+
+
+def _is_intact(folder: Path) -> bool:
+    checkpoints = Checkpoints(folder)
+    try:
+        for step in checkpoints.best_steps():
+            checkpoints.weights(step)
+    except UserError:
+        return False
+    return True

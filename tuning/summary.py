@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from statistics import fmean
 from typing import Any
 
 import mlflow
@@ -15,23 +16,36 @@ from tuning.trials import Outcome, Point
 
 
 def leaderboard(plan: Plan, points: Sequence[Point]) -> list[dict[str, Any]]:
+    """A pruned point has the score of its best validation, beside the examples that it saw."""
+    pruned = [point.trials[0].metrics for point in points if point.outcome == Outcome.PRUNED]
+    # If the metric takes decoding, a pruned trial has only the score that pruning follows.
+    others = [next(iter(scores)) for scores in pruned if scores and plan.metric not in scores]
     rows = []
     for point in points:
-        mean, deviation = (
-            spread(point.scores) if point.outcome == Outcome.FINISHED else (None, None)
-        )
-        row = {"point": point.trials[0].point + 1, **point.values, f"valid/{plan.metric}": mean}
-        rows.append(
-            row | ({"std": deviation} if plan.seeds > 1 else {}) | {"outcome": point.outcome.value}
-        )
+        first = point.trials[0]
+        row = {"point": first.point + 1, **point.values}
+        row |= {f"valid/{name}": _mean(point, name) for name in (plan.metric, *others)}
+        if plan.seeds > 1:
+            row["std"] = spread(point.scores)[1] if point.outcome == Outcome.FINISHED else None
+        if pruned:
+            row["examples"] = max(first.curve, default=None)
+        rows.append(row | {"outcome": point.outcome.value})
     return rows
+
+
+def _mean(point: Point, metric: str) -> float | None:
+    scores = [trial.metrics[metric] for trial in point.trials if metric in trial.metrics]
+    return fmean(scores) if scores and point.outcome in (Outcome.FINISHED, Outcome.PRUNED) else None
 
 
 def log_summary(plan: Plan, points: Sequence[Point], first_rung: int) -> None:
     """To the active run. `points` are ranked."""
     rows = zip(leaderboard(plan, points), points, strict=True)
     with_runs = [
-        row | {"runs": " ".join(str(one.run_id) for one in point.trials)} for row, point in rows
+        # The UI takes a dot in a column's name for a path into the row, and shows nothing.
+        {name.replace(".", "/"): cell for name, cell in row.items()}
+        | {"runs": " ".join(str(one.run_id) for one in point.trials)}
+        for row, point in rows
     ]
     tracking.log_rows(with_runs, "leaderboard.json")
 

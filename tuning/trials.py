@@ -7,6 +7,7 @@ from itertools import groupby
 from statistics import fmean
 
 from modeling.metrics.intervals import direction
+from pipelines.selection import shown
 from tuning.space import Values
 
 
@@ -37,6 +38,7 @@ class Trial:
     done: float = 0.0
     watched: dict[str, float] = field(default_factory=dict)  # Its latest validation.
     curve: dict[int, float] = field(default_factory=dict)  # Best score so far, by examples seen.
+    best_validation: dict[str, float] = field(default_factory=dict)  # At the top of that curve.
     metrics: dict[str, float] = field(default_factory=dict)  # Its best checkpoint's, at its end.
 
     @property
@@ -83,3 +85,11 @@ def ranked(points: Iterable[Point], metric: str) -> list[Point]:
         return 2 if point.outcome == Outcome.FAILED else 1, -examples, -score
 
     return sorted(points, key=place)
+
+
+def label(values: Values) -> str:
+    return ", ".join(f"{name} {shown_value(value)}" for name, value in values.items())
+
+
+def shown_value(value: object) -> str:
+    return "null" if value is None else shown(value)

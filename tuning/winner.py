@@ -4,6 +4,7 @@ import logging
 from collections import Counter
 from dataclasses import replace
 from pathlib import Path
+from typing import NoReturn
 
 import mlflow
 import yaml
@@ -12,53 +13,56 @@ from modeling.errors import UserError
 from modeling.metrics.intervals import direction
 from pipelines import tracking
 from pipelines.configuration import settings_of
+from pipelines.outputs import open_output
 from pipelines.publish import publish, score_best
 from pipelines.selection import Selected
 from tuning.data import SweepData
 from tuning.plan import Plan
 from tuning.storage import Storage
 from tuning.summary import leaderboard, log_summary
-from tuning.trials import Outcome, Point, Trial, points_of, ranked
+from tuning.trials import Outcome, Point, Trial, label, points_of, ranked
 
 WINNER = "best_trial"  # The parent's tag.
 
 log = logging.getLogger(__name__)
 
 
-def conclude(
-    trials: list[Trial], data: SweepData, storage: Storage, run_id: str, output: str | None
+def choose_winner(plan: Plan, trials: list[Trial], run_id: str) -> Trial:
+    """The best seed of the point with the best mean."""
+    points = ranked(points_of(trials, plan.seeds, plan.metric), plan.metric)
+    if not points or points[0].outcome != Outcome.FINISHED:
+        _refuse(points, run_id)
+    return max(points[0].trials, key=lambda one: direction(plan.metric) * one.metrics[plan.metric])
+
+
+def publish_winner(
+    trial: Trial, trials: list[Trial], data: SweepData, storage: Storage, run_id: str, path: Path
 ) -> Selected:
     plan = data.plan
     points = ranked(points_of(trials, plan.seeds, plan.metric), plan.metric)
-    if not points or points[0].outcome != Outcome.FINISHED:
-        raise UserError(_why_none(points, run_id))
-    return _publish_best(data, points, storage, run_id, output)
-
-
-def _publish_best(
-    data: SweepData, points: list[Point], storage: Storage, run_id: str, output: str | None
-) -> Selected:
-    plan, metric = data.plan, data.plan.metric
-    trial = max(points[0].trials, key=lambda one: direction(metric) * one.metrics[metric])
-    mlflow.set_tag(WINNER, trial.name)
     log.info("Scoring and registering trial %s.", trial.name)
     log_summary(plan, points, data.first_rung)
-    job = plan.job(plan.config(trial.values, trial.repeat))
+    config = plan.config(trial.values, trial.repeat)
+    job = plan.job(config)
     trainer = job.trainer(data.workers.device)
+    data.require_unchanged(config, trainer, run_id)
     data.workers.preprocess(trainer)
     job = replace(job, settings=settings_of(trainer.config))
     tracking.log_settings(job.task, job.settings)
     tracking.log_datasets(trainer.summary)
-    if trainer.regime:  # So far the parent has had the first trial's.
-        mlflow.set_tag("regime", trainer.regime)
-    path = Path(output or f"best-{plan.space.name}-{run_id[:8]}.yaml").expanduser().absolute()
-    header = {"task": job.task, "description": f"Trial {trial.name} of sweep {run_id}"}
-    path.write_text(yaml.safe_dump(header | job.settings, sort_keys=False), encoding="utf-8")
-
+    # So far the parent has had the sweep's preset, and the first trial's regime.
+    mlflow.set_tags({"preset": job.preset} | ({"regime": trainer.regime} if trainer.regime else {}))
     with storage.fetched(str(trial.checkpoint)) as folder:
         best, scored = score_best(trainer, folder, run_id)
+    header = {
+        "task": job.task,
+        "description": f"Trial {trial.name} of sweep {run_id}, {job.preset}",
+    }
+    with open_output(path) as file:
+        file.write(yaml.safe_dump(header | job.settings, sort_keys=False).encode())
+
     scored.tags |= {WINNER: trial.name, "best_run": str(trial.run_id)}
-    scored.data.notes += _notes(plan, points, trial.name)
+    scored.data.notes += _notes(plan, points, trial)
     counts = Counter(one.outcome for point in points for one in point.trials)
     ends = (Outcome.FINISHED, Outcome.PRUNED, Outcome.FAILED, Outcome.STOPPED)
     result = Selected(
@@ -72,17 +76,25 @@ def _publish_best(
     return result
 
 
-def _notes(plan: Plan, points: list[Point], best: str) -> list[str]:
+def _notes(plan: Plan, points: list[Point], best: Trial) -> list[str]:
+    counts = Counter(point.outcome for point in points)
+    tally = ", ".join(f"{counts[outcome]} {outcome}" for outcome in Outcome if counts[outcome])
     notes = [
-        f"The registered model is that of trial {best}. It was picked on validation from "
-        f"{len(points)} points, so its validation scores lean high."
+        f"The registered model is that of trial {best.name} ({label(best.values)}). "
+        f"Points tried: {tally}."
     ]
+    compared = sum(
+        len(point.trials) for point in points if point.outcome in (Outcome.FINISHED, Outcome.PRUNED)
+    )
+    if compared > 1:
+        notes[0] += (
+            f" It was picked on validation from {compared} trials, so its validation scores lean "
+            "high."
+        )
     if plan.method == "grid" and len(points) < plan.grid_size:
         notes.append(f"The limits left out {plan.grid_size - len(points):,} of the grid's points.")
-    if stopped := sum(point.outcome == Outcome.STOPPED for point in points):
-        notes.append(
-            f"The time limit cut off {stopped} of them, which favours those that train fast."
-        )
+    if counts[Outcome.STOPPED]:
+        notes.append("The time limit cut off the stopped points, which favours fast ones.")
     if plan.seeds < plan.search.seeds:
         notes.append(f"The limit on trials left {plan.seeds} of the {plan.search.seeds} seeds.")
     if pinned := [one.name for one in plan.space.dimensions if one not in plan.dimensions]:
@@ -90,10 +102,13 @@ def _notes(plan: Plan, points: list[Point], best: str) -> list[str]:
     return notes
 
 
-def _why_none(points: list[Point], run_id: str) -> str:
+def _refuse(points: list[Point], run_id: str) -> NoReturn:
     trials = [trial for point in points for trial in point.trials]
+    hint = tracking.resume_hint(run_id)
     errors = Counter(trial.error for trial in trials if trial.error)
     if not errors or any(point.outcome == Outcome.STOPPED for point in points):
-        return f"no point finished in time; go on with --resume {run_id} --minutes N"
+        message = f"no point finished in time; go on with {hint}, and give it more minutes"
+        tracking.set_outcome("stopped", message)
+        raise UserError(message)
     ((cause, count),) = errors.most_common(1)
-    return f"no point finished; {count} of {len(trials)} trials failed because: {cause}"
+    raise UserError(f"no point finished; {count} of {len(trials)} trials failed because: {cause}")

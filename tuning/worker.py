@@ -11,7 +11,7 @@ import ray
 from ray import tune
 
 from modeling.training import Progress
-from pipelines.cluster.errors import describe
+from pipelines.cluster.errors import describe, is_disk_full
 from pipelines.cluster.fitting import describe_worker
 from pipelines.cluster.pace import Pace
 from pipelines.cluster.resources import Share
@@ -69,6 +69,8 @@ def _reports(assignment: Assignment, folder: Path) -> Iterator[tuple[Report, boo
                 pending = []
         metrics = prepared.assess(config, device, folder)
     except Exception as error:
+        if is_disk_full(error):
+            raise
         # Tune would take it for a lost worker, and run the same training into it again.
         yield Report(tags, pending, error=describe(error)), False
         return

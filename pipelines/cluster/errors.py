@@ -1,5 +1,6 @@
 """A worker's error, as this process would have raised it."""
 
+import errno
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -14,6 +15,11 @@ def root_cause(error: BaseException) -> BaseException:
         error.__cause__ if isinstance(error, RayError) else None
     )
     return root_cause(inner) if isinstance(inner, BaseException) else error
+
+
+def is_disk_full(error: BaseException) -> bool:
+    cause = root_cause(error)
+    return isinstance(cause, OSError) and cause.errno in (errno.ENOSPC, errno.EDQUOT)
 
 
 def describe(error: BaseException) -> str:

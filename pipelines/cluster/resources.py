@@ -63,7 +63,7 @@ class Vigil:
             self.lost_at = time.monotonic()
             log.warning("No node can hold a worker. Waiting %g minutes for one.", PATIENCE_MINUTES)
         elif time.monotonic() - self.lost_at > 60 * PATIENCE_MINUTES:
-            raise OSError("no node can hold a worker any more; add one, and go on with --resume")
+            raise OSError("no node can hold a worker any more; add one, and resume the run")
 
 
 def choose_share(

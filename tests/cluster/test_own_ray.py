@@ -116,6 +116,7 @@ def test_the_parent_has_a_leaderboard_plots_and_importances(store, swept):
     run = store.get_run(result["run_id"])
     board = load_dict(f"{run.info.artifact_uri}/leaderboard.json")
     assert [row[0] for row in board["data"]] == [row["point"] for row in result["leaderboard"]]
+    assert "negatives/random" in board["columns"]  # With a dot, the UI would show it blank.
     plots = {Path(file.path).stem for file in store.list_artifacts(result["run_id"], "plots")}
     assert plots == {*PARAMETERS, "importances"}
     shares = load_dict(f"{run.info.artifact_uri}/importances.json")["shares"]

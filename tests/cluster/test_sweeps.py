@@ -1,16 +1,21 @@
 """Sweeps on two nodes, with logical GPUs."""
 
+import errno
 import json
+import os
 import shutil
 import signal
 import subprocess
 import sys
 
+import psutil
 import pytest
 import ray
+import yaml
 from mlflow.artifacts import load_dict
 from mlflow.exceptions import MlflowException
 
+from pipelines import tracking
 from pipelines.cluster.connection import connect
 from pipelines.workspace import Workspace
 from tests.backbones import write_backbone
@@ -39,6 +44,26 @@ def keep_and_die(self, trial, checkpoint):
         os.kill(os.getpid(), signal.SIGKILL)
 Runner.keep = keep_and_die
 main(sys.argv[1:])
+"""
+
+# As `timeout`, Slurm and systemd stop a job: every process of it gets the signal.
+TERMINATED_JOB = """
+import contextlib, os, signal, sys, time, psutil
+from thenwhat.cli import main
+from tuning.runner import Runner
+
+keep = Runner.keep
+def keep_and_stop(self, trial, checkpoint):
+    keep(self, trial, checkpoint)
+    if trial.name == "4.1":
+        for child in psutil.Process().children(recursive=True):
+            print(child.pid, file=sys.__stdout__)
+            with contextlib.suppress(psutil.NoSuchProcess):
+                child.terminate()
+        time.sleep(2)  # For a Ray that heeds the signal to die of it.
+        os.killpg(0, signal.SIGTERM)
+Runner.keep = keep_and_stop
+sys.exit(main(sys.argv[1:]))
 """
 
 
@@ -127,6 +152,50 @@ def test_a_killed_driver_is_resumed(thenwhat, store, cluster, unbroken, tmp_path
     assert "has finished" in thenwhat("tune", "--resume", run_id).refusal
 
 
+def is_alive(pid):
+    try:
+        return psutil.Process(pid).status() != psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return False
+
+
+def test_a_terminated_job_with_damaged_checkpoints_ends_as_an_unbroken_one(
+    thenwhat, store, cluster, unbroken, tmp_path, monkeypatch
+):
+    """It starts on a Ray of its own, with a TMPDIR that is too long for a socket's path."""
+    (scratch := tmp_path / ("long" * 20)).mkdir()
+    output = tmp_path / "chosen.yaml"
+    words = ["tune", space(tmp_path, RATIOS, checkpoint_seconds=0), *LONG, "--cpus-per-trial=1"]
+    command = [sys.executable, "-c", TERMINATED_JOB, *words, f"--output={output}", "--name=once"]
+    environment = os.environ | {"TMPDIR": str(scratch)}
+    job = subprocess.run(
+        command, cwd=ROOT, env=environment, capture_output=True, text=True, start_new_session=True
+    )
+    assert job.returncode == 130 and job.stderr.endswith("thenwhat: stopped\n"), job.stderr
+    run_id = sweep_id(job.stderr)
+    for run in (store.get_run(run_id), trials(store, run_id)["4.1"]):
+        assert (run.data.tags["outcome"], run.info.status) == STOPPED
+    assert set(ends(store, run_id)) <= {FINISHED, STOPPED}
+    assert job.stdout and not any(is_alive(int(pid)) for pid in job.stdout.split())
+
+    for path in Workspace(run_id).folder.rglob("latest.safetensors"):
+        path.write_bytes(path.read_bytes()[:100])
+    again = ["tune", "--resume", run_id, cluster.flag, "--json"]
+    with monkeypatch.context() as patch:  # Just after registering.
+        patch.setattr(tracking, "log_result", lambda _: signal.raise_signal(signal.SIGTERM))
+        stopped = thenwhat(*again)
+    assert stopped.code == 130 and "trial 4.1 is gone or damaged" in stopped.err
+    output.write_text("mine: true\n")
+    assert "does not hold a preset" in thenwhat(*again).refusal
+    output.unlink()
+
+    result = thenwhat(*again).json
+    assert ends(store, run_id) == [FINISHED] * 4 and same_curves(store, result, unbroken)
+    assert same_weights(model_weights(result["model_uri"]), model_weights(unbroken["model_uri"]))
+    assert len(store.search_model_versions("name = 'once'")) == 1
+    assert run_id in yaml.safe_load(output.read_text())["description"]
+
+
 def test_a_stop_leaves_no_run_running(thenwhat, store, cluster, tmp_path, monkeypatch):
     settle = Mirror.settle
 
@@ -149,6 +218,9 @@ def test_a_sweep_survives_a_broken_node_a_failing_store_and_a_stop_at_its_end(
     def broken(_):
         raise ModuleNotFoundError("No module named 'spacy'")
 
+    def full(_):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
     def fail(*_):
         raise MlflowException("the database has gone")
 
@@ -159,6 +231,12 @@ def test_a_sweep_survives_a_broken_node_a_failing_store_and_a_stop_at_its_end(
         refusal = thenwhat("tune", *words, cluster.flag).refusal
     assert "No module named 'spacy'; install thenwhat's dependencies" in refusal
     again = ["tune", "--resume", run_id := sweep_id(refusal), cluster.flag, "--json"]
+    with monkeypatch.context() as patch:
+        patch.setattr(runner, "run_trial", full)
+        patch.setattr(runner, "RECOVERIES", 0)
+        outcome = thenwhat(*again)
+    assert outcome.code == 1 and "a disk is full" in outcome.err
+    assert ends(store, run_id) == [STOPPED]
     for owner, name in ((Mirror, "note_checkpoint"), (winner, "publish")):
         with monkeypatch.context() as patch:
             patch.setattr(owner, name, fail)
@@ -204,6 +282,10 @@ def test_optuna_prunes_next_sentence_trials_at_equal_examples(thenwhat, store, c
         marks = (50, 150) if run.data.tags["outcome"] == "pruned" else (450,)
         size = int(run.data.params["config.training.batch_size"])
         assert any(mark <= seen[-1] < mark + size for mark in marks)
+    for run in (run for run in runs if run.data.tags["outcome"] == "pruned"):
+        best = min(value for _, value in curve(store, run, "valid/curve/perplexity"))
+        assert run.data.metrics["valid/perplexity"] == pytest.approx(best)
+    assert all(row["valid/perplexity"] for row in result["leaderboard"])
     finished = [
         run.data.metrics["valid/perplexity"] for run in runs if run.info.status == "FINISHED"
     ]
@@ -262,3 +344,6 @@ def test_models_that_learn_at_once_or_never_stand_beside_others(thenwhat, store,
     assert done["metrics"]["valid/accuracy"] == pytest.approx(best.metrics["valid/accuracy"])
     parent = store.get_run(done["run_id"]).data
     assert done["regime"] == parent.tags["regime"] == best.tags["regime"] == "zero-shot"
+    version = store.get_model_version(*done["model_uri"].split("/")[1:])
+    assert version.tags["preset"] == parent.tags["preset"] == best.tags["preset"] != "cloze/gru"
+    assert best.params["config.model.kind"] in version.description

@@ -1,6 +1,5 @@
 """The end of a reproduction: its tables in the parent run, in a folder and on the terminal."""
 
-import shutil
 import tempfile
 from collections import Counter
 from collections.abc import Mapping
@@ -12,6 +11,7 @@ import mlflow
 
 from modeling.errors import UserError
 from pipelines import tracking
+from pipelines.outputs import open_output
 from pipelines.selection import as_table
 from tuning.reproduce.findings import Findings
 from tuning.reproduce.formats import write_files
@@ -73,7 +73,7 @@ def conclude(
     scored: Mapping[Key, Scored],
     failures: Mapping[str, str],
     run_id: str,
-    output: str | None,
+    folder: Path,
 ) -> Conclusion:
     """Tables with gaps are written too, and then refused, so that the run can be resumed."""
     # A model counts only with all its seeds: a mean over the survivors would flatter.
@@ -82,7 +82,6 @@ def conclude(
         for name in plan.shown
         if name not in failures
     }
-    folder = Path(output or f"reproduce-{plan.name}-{run_id[:8]}").expanduser().absolute()
     tables = [Findings(table, plan, scores, failures) for table in plan.tables]
     conclusion = Conclusion(run_id, tables, folder)
     mlflow.log_metrics(conclusion.metrics)
@@ -94,11 +93,12 @@ def conclude(
         mlflow.log_artifacts(scratch, ARTIFACTS)
         folder.mkdir(parents=True, exist_ok=True)
         for path in Path(scratch).iterdir():
-            shutil.copyfile(path, folder / path.name)
+            with open_output(folder / path.name) as file:
+                file.write(path.read_bytes())
     if failures:
         ((cause, _),) = Counter(failures.values()).most_common(1)
         raise UserError(
             f"{', '.join(failures)} could not be trained, mostly because: {cause}. The tables in "
-            f"{folder} have gaps there, and --resume {run_id} tries those again"
+            f"{folder} have gaps there, and {tracking.resume_hint(run_id)} tries those again"
         )
     return conclusion

@@ -14,6 +14,7 @@ from mlflow import MlflowClient
 from pipelines import tracking
 from pipelines.configuration import settings_of
 from pipelines.publish import score_best
+from pipelines.trainer import inputs_of, require_unchanged
 from pipelines.workers import Workers
 from pipelines.workspace import Workspace
 from tuning.mirror import Mirror
@@ -37,7 +38,10 @@ class Filling:
         run_id: str,
         workers: Workers,
         placement: Placement,
+        inputs: Mapping[str, Mapping[str, str]],
     ) -> None:
+        """`inputs` are what the named models read when the run began."""
+        self.inputs = {plan.job(name).config.data_settings: one for name, one in inputs.items()}
         self.plan, self.client, self.workers, self.placement = plan, client, workers, placement
         self.mirror = Mirror(client, run_id)
         self.storage = Storage(plan.storage or str(Workspace(run_id).folder), f"reproduce-{run_id}")
@@ -85,6 +89,8 @@ class Filling:
         title = f"{name}, seed {job.settings['seed']}"
         log.info("Scoring %s.", title)
         trainer = job.trainer(self.workers.device)
+        if before := self.inputs.get(job.config.data_settings):
+            require_unchanged(inputs_of(trainer), before, self.mirror.parent.info.run_id)
         self.workers.preprocess(trainer)
         trained_in = [str(trial.run_id) for trial in parts.values()]
         tags = {"regime": trainer.regime, "trained_in": " ".join(trained_in)}

@@ -7,12 +7,12 @@ from typing import Any
 
 from modeling.metrics.intervals import Estimate
 from pipelines.report.published import STORY_CLOZE_2016
-from tuning.plan import label
 from tuning.reproduce.judging import Judged, Scores, Tested, judge
 from tuning.reproduce.layout import Column, Row, Table
 from tuning.reproduce.plan import Reproduction
 from tuning.reproduce.scores import Scored
 from tuning.reproduce.statistics import mean_over_seeds
+from tuning.trials import label
 
 SPLITS = {"valid": "validation", "test": "test"}
 SMOKE = "The smoke budget only shows that every row runs. Its scores and verdicts mean nothing."

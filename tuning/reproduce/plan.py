@@ -10,6 +10,7 @@ from pipelines.configuration import flatten, load_preset, settings_of
 from pipelines.job import MAX_SEEDS, Job, configure
 from pipelines.sources import Given, Sources
 from pipelines.tasks import find_task
+from tuning.aliases import resolve_aliases, with_versions
 from tuning.plan import LEAN
 from tuning.reproduce.catalogue import BUDGETS, MODELS, REPRODUCED, Budget
 from tuning.reproduce.cloze_table import CLOZE
@@ -68,6 +69,15 @@ class Reproduction:
             "sources": {task: Sources.from_json(given) for task, given in plan["sources"].items()},
         }
         return cls(**plan | parts)
+
+    def with_exact_versions(self) -> Self:
+        """Return the plan with each model alias replaced by the version that it has now."""
+        versions = resolve_aliases(model.settings for model in self.models.values())
+        models = {
+            name: replace(model, settings=with_versions(model.settings, versions))
+            for name, model in self.models.items()
+        }
+        return replace(self, models=models, settings=with_versions(self.settings, versions))
 
     @property
     def name(self) -> str:

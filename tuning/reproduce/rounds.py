@@ -45,7 +45,7 @@ class Round:
     def run(
         self, mirror: Mirror, storage: Storage, workers: Workers, placement: Placement
     ) -> dict[Key, Trial]:
-        """Trials that finished before stay as they are. Those that failed get another try."""
+        """Trials that finished before stay as they are. Failed and damaged ones run again."""
         earlier = {(trial.values[NETWORK], trial.repeat): trial for trial in mirror.read()}
         points = list(self.plan.models)
         trials = {
@@ -55,7 +55,8 @@ class Round:
         }
         agenda = Agenda(self, trials.values())
         for trial in agenda.trials:
-            if trial.outcome == Outcome.FAILED:
+            is_lost = trial.outcome == Outcome.FINISHED and not storage.check_checkpoint(trial)
+            if is_lost or trial.outcome == Outcome.FAILED:
                 agenda.repeat(trial)
         data = TrialData(self, workers, self.configs.values())
         Runner(agenda, data, mirror, storage, placement.share(self.trials), Board(agenda)).run(None)

@@ -1,36 +1,37 @@
 """A reproduction as one MLflow run: starting it, and going on with it after a stop."""
 
-import logging
-import os
+from dataclasses import asdict
 from pathlib import Path
 
 import mlflow
-from mlflow import MlflowClient
 
 from modeling.errors import require
 from pipelines import tracking
 from pipelines.cloze.trainer import splits_for
+from pipelines.outputs import check_tables
 from pipelines.trainer import digests_of, inputs_of, require_unchanged
 from pipelines.workers import Workers
-from pipelines.workspace import Workspace
+from tuning.output import Output
+from tuning.parent import open_parent, read_record
 from tuning.placement import Placement
-from tuning.reopening import read_record, reopened
 from tuning.reproduce.conclusion import Conclusion, conclude
 from tuning.reproduce.filling import Filling
 from tuning.reproduce.plan import Reproduction
 
 NOUN = "reproduction"
 
-log = logging.getLogger(__name__)
 
-
-def start(plan: Reproduction, placement: Placement, output: str | None = None) -> Conclusion:
+def start(
+    plan: Reproduction, placement: Placement, output: str | None = None, overwrite: bool = False
+) -> Conclusion:
     require(
         "cloze" not in plan.sources or bool(plan.sources["cloze"].valid),
         "the cloze table needs labelled cloze items; give them as --valid",
     )
-    _check_output(output)
+    target = Output.of(output, overwrite)
+    _folder(plan, target)
     client = tracking.connect()
+    plan = plan.with_exact_versions()
     with placement.joined() as workers:
         inputs = _read_data(plan, workers)
         tags = {
@@ -40,41 +41,37 @@ def start(plan: Reproduction, placement: Placement, output: str | None = None) -
             "table": plan.name,
             "budget": plan.budget,
         }
-        with tracking.open_run(tags) as run_id, Workspace(run_id).in_use():
-            record = plan.as_json() | {"placement": placement.as_json(), "inputs": inputs}
-            mlflow.log_dict(record, f"{NOUN}.json")
+        record = plan.as_json() | {
+            "placement": placement.as_json(),
+            "inputs": inputs,
+            "output": asdict(target),
+        }
+        with open_parent(client, NOUN, record, tags) as run_id:
             mlflow.log_params({f"config.{key}": value for key, value in plan.settings.items()})
-            conclusion = _carry_out(plan, client, run_id, workers, placement, output)
-    Workspace(run_id).remove()
-    return conclusion
+            return _carry_out(Filling(plan, client, run_id, workers, placement, inputs), target)
 
 
-def resume(run_id: str, placement: Placement, output: str | None = None) -> Conclusion:
+def resume(
+    run_id: str, placement: Placement, output: str | None = None, overwrite: bool = False
+) -> Conclusion:
     """Go on in the same run, from the rows that are scored and the networks that are trained."""
-    _check_output(output)
     client = tracking.connect(must_exist=True)
     record = read_record(client, run_id, "reproduce", NOUN)
     plan, placement = Reproduction.from_json(record), placement.over(record["placement"])
-    with reopened(client, run_id), placement.joined() as workers:
+    target = Output.of(output, overwrite).over(record["output"])
+    _folder(plan, target, run_id)
+    with placement.joined() as workers:
         for name, inputs in record["inputs"].items():
             require_unchanged(_inputs(plan, name, workers), inputs, run_id)
-        conclusion = _carry_out(plan, client, run_id, workers, placement, output)
-    Workspace(run_id).remove()
-    return conclusion
+        with open_parent(client, NOUN, record | {"output": asdict(target)}, {}, run_id):
+            filling = Filling(plan, client, run_id, workers, placement, record["inputs"])
+            return _carry_out(filling, target)
 
 
-def _carry_out(
-    plan: Reproduction,
-    client: MlflowClient,
-    run_id: str,
-    workers: Workers,
-    placement: Placement,
-    output: str | None,
-) -> Conclusion:
-    log.info("Run %s. If it is stopped, go on with --resume %s", run_id, run_id)
-    filling = Filling(plan, client, run_id, workers, placement)
+def _carry_out(filling: Filling, output: Output) -> Conclusion:
+    plan, run_id = filling.plan, filling.mirror.parent.info.run_id
     filling.fill()
-    return conclude(plan, filling.scored, filling.failures, run_id, output)
+    return conclude(plan, filling.scored, filling.failures, run_id, _folder(plan, output, run_id))
 
 
 def _read_data(plan: Reproduction, workers: Workers) -> dict[str, dict[str, str]]:
@@ -97,10 +94,8 @@ def _inputs(plan: Reproduction, name: str, workers: Workers) -> dict[str, str]:
     return inputs_of(job.trainer(workers.device))
 
 
-def _check_output(output: str | None) -> None:
-    path = Path(output or ".").expanduser().absolute()
-    nearest = next(one for one in (path, *path.parents) if os.path.lexists(one))
-    require(
-        nearest.is_dir() and os.access(nearest, os.W_OK),
-        f"cannot write the tables in {path}; name a folder as --output",
-    )
+def _folder(plan: Reproduction, output: Output, run_id: str = "RUN") -> Path:
+    """Where the tables go, or a refusal if that would lose a file."""
+    inputs = [one for data in plan.sources.values() for one in (data.train, data.valid, data.test)]
+    folder = output.path or f"reproduce-{plan.name}-{run_id[:8]}"
+    return check_tables(folder, [table.name for table in plan.tables], inputs, output.overwrite)
