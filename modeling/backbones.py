@@ -65,12 +65,11 @@ class Transformer(nn.Module):
 
     def forward(self, tokens: Tensor, last: int, **inputs: Any) -> Tensor:
         """[B, last, ...] for the last columns: a causal model's logits, or an encoder's states."""
-        outputs: Tensor
         if self.causal:
-            outputs = self.run(tokens, last, use_cache=False, **inputs).logits
-        else:
-            outputs = self.run(tokens, last, **inputs).last_hidden_state
-        return outputs[:, -last:]
+            inputs["use_cache"] = False
+        output = self.run(tokens, last, **inputs)
+        found: Tensor = output.logits if self.causal else output.last_hidden_state
+        return found[:, -last:]
 
     def prepare_for_training(self, frozen_layers: int, dropout: float) -> None:
         """Only the layers above the frozen ones learn: most words are met too seldom to."""
