@@ -3,6 +3,9 @@ BIN := $(CURDIR)/.venv/bin
 
 export MLFLOW_DISABLE_TELEMETRY ?= true
 
+# MLflow would prefer an old mlruns folder to the database that it was migrated to.
+STORE = $(if $(MLFLOW_TRACKING_URI),,$(if $(wildcard mlflow.db),MLFLOW_TRACKING_URI="sqlite:///$(CURDIR)/mlflow.db"))
+
 .PHONY: install train test test-cluster lint ui lock
 
 install: .venv/installed
@@ -15,7 +18,7 @@ install: .venv/installed
 
 # For example: make train ARGS='-P preset=cloze/lstm -P data=stories.csv'
 train: install
-	PATH="$(BIN):$$PATH" "$(BIN)/mlflow" run . -e train --env-manager=local $(ARGS)
+	PATH="$(BIN):$$PATH" $(STORE) "$(BIN)/mlflow" run . -e train --env-manager=local $(ARGS)
 
 # With ARGS, only the tests that start no Ray.
 test: install

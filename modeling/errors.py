@@ -1,11 +1,16 @@
 """The errors that the command line shows as one message, with no traceback."""
 
 import difflib
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+
+from modeling.redaction import redact
 
 
 class UserError(ValueError):
     """Something the user can mend. The message gives the place, the cause and the remedy."""
+
+    def __init__(self, message: str) -> None:
+        super().__init__(redact(message))
 
 
 def require(condition: bool, message: str) -> None:
@@ -18,10 +23,28 @@ def require_choice(key: str, value: object, choices: Iterable[str]) -> None:
     require(value in names, f"{key} is '{value}'; use one of {', '.join(names)}")
 
 
+def require_no_credentials(uri: str) -> None:
+    """For a URI that a run would store, and every reader of the store could then use."""
+    require(
+        redact(uri) == uri,
+        f"{uri} is given with a password or token, which the run would record; put that in the "
+        "environment, as in MLFLOW_TRACKING_USERNAME and MLFLOW_TRACKING_PASSWORD, or use a local "
+        "copy",
+    )
+
+
 def suggestion(word: str, known: Iterable[str], cutoff: float = 0.6) -> str:
     """' Did you mean ...?' for the closest of `known`, or nothing if none is close."""
     closest = difflib.get_close_matches(word, list(known), n=1, cutoff=cutoff)
     return f" Did you mean {closest[0]}?" if closest else ""
+
+
+def causes_of(error: BaseException) -> Iterator[BaseException]:
+    """The error, then what it was raised from or during, down to the first."""
+    cause: BaseException | None = error
+    while cause:
+        yield cause
+        cause = cause.__cause__ or (None if cause.__suppress_context__ else cause.__context__)
 
 
 def is_out_of_memory(error: BaseException) -> bool:

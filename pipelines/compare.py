@@ -8,6 +8,8 @@ import mlflow
 from modeling.errors import require
 from pipelines import tracking
 from pipelines.comparison import Comparison, score_alike
+from pipelines.configuration import flatten
+from pipelines.versions import pin_version
 
 
 def compare(
@@ -19,9 +21,14 @@ def compare(
 ) -> Comparison:
     require(len(set(models)) == len(models) > 1, "--models takes two or more different models")
     tracking.connect()  # Before the slow part, which a bad store would waste.
+    given, models = models, [pin_version(model) for model in models]
     comparison = score_alike(models, data, overrides, device, score_seen=score_seen)
+    pinned = zip(given, models, strict=True)
+    comparison.notes += [f"{alias} is {model}." for alias, model in pinned if alias != model]
     name = f"compare {', '.join(model.removeprefix('models:/') for model in models)}"
-    with tracking.open_run({"verb": "compare", "mlflow.runName": name[:200]}):
+    tags = {"verb": "compare", "models": ", ".join(models), "mlflow.runName": name[:200]}
+    with tracking.open_run(tags):
+        mlflow.log_params(flatten(overrides, "config."))
         log_comparison(comparison)
     return comparison
 

@@ -22,14 +22,19 @@ class Preset:
     settings: dict[str, Any]
     description: str = ""
     recipes: dict[str, Any] = field(default_factory=dict)  # Settings for one recipe alone.
+    init_from: str | None = None  # A run's config.yaml gives these two as its flags did.
+    seeds: int = 1
 
 
 def bundled_presets() -> list[Preset]:
     return [load_preset(name) for name in names_in(PRESETS)]
 
 
-def load_preset(name: str) -> Preset:
-    """`name` is a bundled preset's, or the path of a YAML file."""
+def load_preset(name: str, may_continue: bool = False) -> Preset:
+    """`name` is a bundled preset's, or the path of a YAML file.
+
+    A caller that can start from a trained model says so, since any other would drop `init_from`.
+    """
     path, settings = read_named(name, PRESETS, "preset")
     require(
         isinstance(settings, dict) and "task" in settings,
@@ -41,7 +46,15 @@ def load_preset(name: str) -> Preset:
         isinstance(recipes, dict) and all(isinstance(one, dict) for one in recipes.values()),
         f"in {path}, `recipes` must give settings under each recipe's name",
     )
-    return Preset(name, task, settings, description, recipes)
+    init_from, seeds = settings.pop("init_from", None), settings.pop("seeds", 1)
+    require(isinstance(init_from, str | None), f"in {path}, `init_from` must name one model")
+    require(isinstance(seeds, int), f"in {path}, `seeds` must be a whole number")
+    require(
+        may_continue or not init_from,
+        f"{path} continues {init_from}, which only `train` can; to start from new weights, "
+        "remove its `init_from`",
+    )
+    return Preset(name, task, settings, description, recipes, init_from, seeds)
 
 
 def resolve(config_type: type[Config], *layers: Mapping[str, Any]) -> Config:

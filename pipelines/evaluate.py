@@ -10,7 +10,9 @@ from pipelines.model_folder import load_model
 from pipelines.registry import fetch_folder
 from pipelines.report import log_report
 from pipelines.results import Result
+from pipelines.start import recorded_start
 from pipelines.tasks import find_task
+from pipelines.versions import pin_version
 
 
 def evaluate(
@@ -20,15 +22,19 @@ def evaluate(
     device: str = "auto",
     score_seen: bool = False,
 ) -> Result:
+    given, model = model, pin_version(model)
     with fetch_folder(model) as folder:
         predictor = load_model(folder, choose_device(device), overrides=overrides)
         tracking.connect()  # Before the slow part, which a bad store would waste.
         result = predictor.evaluate(data, score_seen=score_seen)
         find_task(predictor.task).diagnose(predictor, result)
     tags = {"verb": "evaluate", "task": predictor.task, "regime": predictor.regime, "model": model}
+    tags["model_as_given"] = given if given != model else None
     with tracking.open_run(tags | {"mlflow.runName": f"evaluate {model}"}) as run_id:
         result.run_id, result.model_uri = run_id, model
-        tracking.log_settings(predictor.task, settings_of(predictor.config))
+        tracking.log_settings(
+            predictor.task, settings_of(predictor.config), init_from=recorded_start(model)
+        )
         tracking.log_datasets(result.data)
         tracking.log_result(result)
         log_report(predictor, result, f"Evaluation of {model}")

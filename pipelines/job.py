@@ -6,7 +6,7 @@ from typing import Any
 
 import torch
 
-from modeling.errors import require, require_choice
+from modeling.errors import require, require_choice, require_no_credentials
 from modeling.training import BOUNDS
 from pipelines.configuration import (
     DEFAULT_PRESET,
@@ -50,6 +50,11 @@ class Job:
         return trainer
 
 
+def start_of(preset: str | None, init_from: str | None) -> str | None:
+    """The model that a training continues: that of `--init-from`, or else of its preset."""
+    return init_from or (load_preset(preset, may_continue=True).init_from if preset else None)
+
+
 def plan_job(
     preset: str | None,
     overrides: Mapping[str, Any],
@@ -62,12 +67,20 @@ def plan_job(
     if start and not preset:
         base = Preset("(from --init-from)", start.task, settings_of(start.config))
     else:
-        base = load_preset(preset or DEFAULT_PRESET)
+        base = load_preset(preset or DEFAULT_PRESET, may_continue=True)
     if start:
         require(start.task == base.task, f"{init_from} is no model for the {base.task} task")
     config = configure(base, overrides)
     name = name or config.registered_name
-    return Job(base.task, base.name, settings_of(config), sources, name, init_from)
+    return Job(
+        base.task,
+        base.name,
+        settings_of(config),
+        sources,
+        name,
+        init_from or base.init_from,
+        seeds=base.seeds,
+    )
 
 
 def configure(preset: Preset, *overrides: Mapping[str, Any]) -> Any:
@@ -90,6 +103,8 @@ def _layers(
         layers = [*under, preset.settings, *(over if chosen != own else []), *overrides]
     unbounded = dict.fromkeys(f"training.{bound}" for bound in BOUNDS)
     for layer in map(flatten, layers):
+        for value in layer.values():
+            require_no_credentials(str(value))
         # Whoever asks for so many steps does not expect a default number of epochs to stop them.
         names_a_bound = any(layer.get(key) not in (None, "null") for key in unbounded)
         yield unbounded | layer if names_a_bound else layer

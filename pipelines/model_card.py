@@ -12,6 +12,7 @@ def version_tags(job: Job, result: Result) -> dict[str, str]:
         "task": job.task,
         "preset": job.preset,
         "regime": result.regime,
+        "init_from": job.init_from,
         "data": name_of(train.source) if train else None,
         "valid_data": f"{name_of(valid.source)} {valid.digest[:8]}",
         "valid_label": valid.label,
@@ -34,6 +35,8 @@ def describe(job: Job, result: Result) -> str:
     trained = "not trained here"
     if train:
         trained = f"trained on {train.items:,} items of {_code(name_of(train.source))}"
+    if job.init_from:
+        trained += f", starting from {_code(job.init_from)}"
     return (  # The list of versions shows only the first few words.
         f"Validation {listed}, on {valid.items:,} items of {_code(name_of(valid.source))}{label}."
         f"\n\n{_code(job.preset)}{regime}, {trained}."

@@ -2,23 +2,36 @@
 
 import logging
 from collections.abc import Iterable
-from itertools import groupby
+from itertools import chain, groupby
 
 from tqdm import tqdm
 
 from modeling.training import Progress
 from pipelines import tracking
+from pipelines.journal import Journal
 
 BAR = "{l_bar}{bar}| [{elapsed}<{remaining}{postfix}]"
 
 log = logging.getLogger(__name__)
 
 
-def follow(progresses: Iterable[Progress]) -> None:
+def follow(progresses: Iterable[Progress], journal: Journal) -> None:
+    """Run a training to its end. The run gets the curves of earlier attempts too."""
+    with tracking.uploading_curves() as uploader:
+        remaining = iter(progresses)
+        first = next(remaining, None)
+        for entry in journal.rewind(first):
+            uploader.add(entry.points, entry.step, entry.timestamp)
+        if first:
+            _show(chain([first], remaining), journal)
+
+
+def _show(progresses: Iterable[Progress], journal: Journal) -> None:
     for network, reports in groupby(progresses, lambda progress: progress.network):
         label = f"Training the {network} network" if network else "Training"
         with tqdm(desc=label, total=1, bar_format=BAR, smoothing=0) as bar:
             for progress in reports:
+                journal.append(progress)
                 tracking.log_progress(progress)
                 if not bar.n:  # The clock starts here, and a resumed run is part of the way.
                     bar.n = bar.last_print_n = bar.initial = progress.done

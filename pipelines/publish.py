@@ -2,6 +2,7 @@
 
 import tempfile
 import time
+from collections.abc import Sequence
 from itertools import chain
 from pathlib import Path
 
@@ -16,6 +17,7 @@ from pipelines.report import log_report
 from pipelines.results import Result
 from pipelines.tasks import find_task
 from pipelines.trainer import Trainer
+from pipelines.versions import uri_of
 
 
 def score_best(trainer: Trainer, checkpoints: Path, run_id: str) -> tuple[Predictor, Result]:
@@ -35,13 +37,19 @@ def score_best(trainer: Trainer, checkpoints: Path, run_id: str) -> tuple[Predic
     return best, result
 
 
-def publish(job: Job, best: Predictor, result: Result) -> None:
-    """Register `best` from the active run, unless an earlier attempt at that run did."""
-    earlier = mlflow.search_model_versions(filter_string=f"run_id = '{result.run_id}'")
-    if earlier:
-        result.model_uri = f"models:/{earlier[0].name}/{earlier[0].version}"
+def publish(job: Job, best: Predictor, result: Result, attempts: Sequence[str] = ()) -> None:
+    """Register `best` from the active run, unless it or one of the earlier `attempts` has."""
+    client = mlflow.MlflowClient()
+    searches = (f"run_id = '{run_id}'" for run_id in (result.run_id, *attempts))
+    versions = chain.from_iterable(map(client.search_model_versions, searches))
+    description = describe(job, result)
+    if earlier := next((version for version in versions if version.name == job.name), None):
+        result.model_uri = uri_of(earlier.name, earlier.version)
+        if not earlier.description:  # The stop came between the two.
+            client.update_model_version(earlier.name, earlier.version, description)
     else:
-        tags, description = version_tags(job, result), describe(job, result)
+        tags = version_tags(job, result)
         result.model_uri = registry.register(best, job.name, tags, job.bundle, description)
+    mlflow.set_tag("registered_as", result.model_uri)
     tracking.log_result(result)
     log_report(best, result, f"Training of {job.preset}")

@@ -12,6 +12,7 @@ from pathlib import Path
 import modeling
 import pipelines
 from modeling.errors import UserError, require
+from pipelines.disk import disk_fault
 from pipelines.model_folder import save_model
 from pipelines.protocols import Predictor
 from pipelines.serving_config import ServingConfig
@@ -107,10 +108,10 @@ def fetch_folder(model: str) -> Iterator[Path]:
         try:
             downloaded = download_artifacts(model, dst_path=scratch)
         except MlflowException as error:
-            raise UserError(
+            raise disk_fault(error) or UserError(
                 f"cannot load {model} ({error.message}); the Models page of `mlflow ui` lists "
                 "the names, versions and aliases"
-            ) from error
+            ) from None  # MLflow's own error quotes the store's URI with its password.
         yield _inside(Path(downloaded))
 
 

@@ -2,8 +2,8 @@
 
 import logging
 import time
-from collections.abc import Mapping
-from contextlib import nullcontext
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -12,10 +12,11 @@ import mlflow
 from mlflow import MlflowClient
 from mlflow.entities import Run
 
-from modeling.errors import require
+from modeling.errors import UserError, require
 from pipelines import registry, tracking
 from pipelines.configuration import settings_of
-from pipelines.job import Job, plan_job
+from pipelines.disk import require_writable_cache
+from pipelines.job import Job, plan_job, start_of
 from pipelines.model_folder import load_model
 from pipelines.progress import follow
 from pipelines.protocols import Predictor
@@ -23,6 +24,7 @@ from pipelines.publish import publish, score_best
 from pipelines.results import Result
 from pipelines.seeds import across_seeds, is_better
 from pipelines.sources import Sources
+from pipelines.start import load_start
 from pipelines.trainer import Trainer, inputs_of, require_unchanged
 from pipelines.workers import Fit, Workers, choose_workers
 from pipelines.workspace import Workspace
@@ -39,33 +41,41 @@ def train(
     device: str = "auto",
     *,
     bundle: bool = False,
-    seeds: int = 1,
+    seeds: int | None = None,
     ray_address: str | None = None,
 ) -> Result:
+    require_writable_cache()
     workers = choose_workers(device, ray_address)
-    with registry.fetch_folder(init_from) if init_from else nullcontext() as start_folder:
-        start = load_model(start_folder, workers.device) if start_folder else None
-        job = plan_job(preset, overrides, sources, name, init_from, start)
-        job = replace(job, bundle=bundle, seeds=seeds)
+    given = start_of(preset, init_from)
+    with load_start(given, workers.device) as start:
+        job = plan_job(preset, overrides, sources, name, start.name, start.model)
+        job = replace(job, bundle=bundle, seeds=job.seeds if seeds is None else seeds)
         registry.check_name(job.name)
         tracking.connect()  # Before reading a corpus, which can take long.
         with workers.joined():
-            trainer = job.trainer(workers.device, start)
+            trainer = job.trainer(workers.device, start.model)
             job = replace(job, settings=settings_of(trainer.config))
-            with tracking.open_run(_tags(job, trainer)) as run_id:
+            tags = _tags(job, trainer) | {
+                "init_from_as_given": given if given != start.name else None
+            }
+            with _hinting() as resumable, tracking.open_run(tags) as run_id:
                 workspace = Workspace(run_id)
-                workspace.create(job, inputs_of(trainer), start_folder)
                 with workspace.in_use():
-                    result = _Training(job, start, workers, workspace).carry_out(trainer, run_id)
+                    workspace.create(job, inputs_of(trainer), start.folder)
+                    resumable(run_id)
+                    training = _Training(job, start.model, workers, workspace)
+                    result = training.carry_out(trainer, run_id)
     workspace.remove()
     return result
 
 
 def resume(run_id: str, device: str = "auto", ray_address: str | None = None) -> Result:
     """Go on from a stopped run's last checkpoint, in a new run."""
+    require_writable_cache()
     workers = choose_workers(device, ray_address)
-    client = tracking.connect(must_exist=True)
-    stopped = _last_attempt(client, run_id)
+    client = tracking.connect(must_exist=True, writing=True)
+    attempts = _attempts(client, run_id)
+    stopped = attempts[-1]
     stopped_id, tags = stopped.info.run_id, stopped.data.tags
     require(tags.get("verb") != "tune", f"run {run_id} is a sweep; use `thenwhat tune --resume`")
     require(tags.get("verb") != "reproduce", f"resume run {run_id} with `thenwhat reproduce`")
@@ -85,12 +95,13 @@ def resume(run_id: str, device: str = "auto", ray_address: str | None = None) ->
         trainer = job.trainer(workers.device, start)
         require_unchanged(inputs_of(trainer), inputs, run_id)
         links = {"resumed_from": stopped_id, "first_run": workspace.run_id}
-        with tracking.open_run(_tags(job, trainer) | links) as new_id:
-            for run in (stopped, *tracking.children(client, stopped)):
-                if run.info.status != "FINISHED":
-                    client.set_terminated(run.info.run_id, "KILLED", run.info.end_time)
+        with _hinting() as resumable, tracking.open_run(_tags(job, trainer) | links) as new_id:
             client.set_tag(stopped_id, "resumed_as", new_id)
-            result = _Training(job, start, workers, workspace).carry_out(trainer, new_id)
+            resumable(new_id)
+            for attempt in attempts:
+                tracking.close_abandoned(client, attempt)
+            earlier = [attempt.info.run_id for attempt in attempts]
+            result = _Training(job, start, workers, workspace, earlier).carry_out(trainer, new_id)
     workspace.remove()
     return result
 
@@ -101,21 +112,21 @@ class _Training:
     start: Predictor | None
     workers: Workers
     workspace: Workspace
+    attempts: Sequence[str] = ()  # The runs that this one goes on from.
 
     def carry_out(self, trainer: Trainer, run_id: str) -> Result:
-        tracking.log_settings(self.job.task, self.job.settings)
+        _log_settings(self.job)
         tracking.log_datasets(trainer.summary)
-        log.info("If it is stopped, go on with %s", tracking.resume_hint(run_id))
         started = time.perf_counter()
         self.workers.preprocess(trainer)
         mlflow.log_metric("time/preprocess_seconds", time.perf_counter() - started)
         if self.job.seeds == 1:
             folder = self.workspace.checkpoints
             (fit,) = self.workers.fit(trainer.prepare(), [(trainer.config, folder)])
-            best, result = _fit_and_score(trainer, fit, folder, run_id)
+            best, result = self._fit_and_score(trainer, fit, folder, run_id)
         else:
             best, result = self._repeat(trainer, run_id)
-        publish(self.job, best, result)
+        publish(self.job, best, result, self.attempts)
         return result
 
     def _repeat(self, first: Trainer, parent_id: str) -> tuple[Predictor, Result]:
@@ -130,13 +141,13 @@ class _Training:
         best: tuple[Predictor, Result] | None = None
         for (config, folder), fit in zip(trainings, fits, strict=True):
             log.info("Seed %d:", config.seed)
-            job = replace(self.job, settings=settings_of(config))
+            job = replace(self.job, settings=settings_of(config), seeds=1)
             trainer = job.trainer(self.workers.device, self.start)
             trainer.preprocess()  # It finds the cache full, and counts what is there.
             tags = _tags(job, trainer) | {"mlflow.runName": f"seed {config.seed}"}
             with tracking.open_run(tags) as run_id:
-                tracking.log_settings(job.task, job.settings)
-                predictor, result = _fit_and_score(trainer, fit, folder, run_id)
+                _log_settings(job)
+                predictor, result = self._fit_and_score(trainer, fit, folder, run_id)
                 tracking.log_result(result)
             results[config.seed] = result
             if not best or is_better(result, best[1], metric):
@@ -144,23 +155,51 @@ class _Training:
         assert best
         return best[0], across_seeds(results, best[0].config, parent_id)
 
-
-def _fit_and_score(
-    trainer: Trainer, fit: Fit, folder: Path, run_id: str
-) -> tuple[Predictor, Result]:
-    try:
-        follow(fit)
-    finally:
+    def _fit_and_score(
+        self, trainer: Trainer, fit: Fit, folder: Path, run_id: str
+    ) -> tuple[Predictor, Result]:
+        try:
+            follow(fit, self.workspace.journal(trainer.config.seed))
+        except BaseException:
+            with tracking.best_effort():
+                mlflow.set_tags(fit.tags)
+            raise
         mlflow.set_tags(fit.tags)
-    mlflow.log_metric("time/fit_seconds", fit.seconds)
-    return score_best(trainer, folder, run_id)
+        mlflow.log_metric("time/fit_seconds", fit.seconds)
+        return score_best(trainer, folder, run_id)
 
 
-def _last_attempt(client: MlflowClient, run_id: str) -> Run:
-    """The run itself or, if it was resumed before, the last run that went on from it."""
-    run = tracking.find_run(client, run_id)
-    successor = run.data.tags.get("resumed_as")
-    return _last_attempt(client, successor) if successor else run
+@contextmanager
+def _hinting() -> Iterator[Callable[[str], None]]:
+    """Yields a function to call once a run can be resumed. A later stop or fault then says how."""
+    hints = []
+
+    def resumable(run_id: str) -> None:
+        hints.append(tracking.resume_hint(run_id))
+        log.info("If it is stopped, go on with %s", *hints)
+
+    try:
+        yield resumable
+    except (OSError, KeyboardInterrupt) as error:
+        for hint in hints:
+            error.add_note(f"Go on from the last checkpoint with {hint}")
+        raise
+
+
+def _attempts(client: MlflowClient, run_id: str) -> list[Run]:
+    """All the runs of the training that `run_id` belongs to, the first first."""
+    runs = [tracking.find_run(client, run_id)]
+    while successor := runs[-1].data.tags.get("resumed_as"):
+        runs.append(tracking.find_run(client, successor))
+    with suppress(UserError):  # An earlier one may have been deleted for good.
+        while predecessor := runs[0].data.tags.get("resumed_from"):
+            runs.insert(0, tracking.find_run(client, predecessor))
+    return runs
+
+
+def _log_settings(job: Job) -> None:
+    seeds = job.seeds if job.seeds > 1 else None
+    tracking.log_settings(job.task, job.settings, init_from=job.init_from, seeds=seeds)
 
 
 def _tags(job: Job, trainer: Trainer) -> dict[str, str | None]:

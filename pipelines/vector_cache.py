@@ -21,7 +21,7 @@ from torch import Tensor
 from tqdm import tqdm
 
 from modeling.files import save_tensors
-from pipelines.cache import cache_root
+from pipelines.cache import cache_root, make_private_folder
 
 FORMAT_VERSION = 1
 SHARD_SENTENCES = 1024
@@ -61,7 +61,7 @@ class VectorCache:
             return 0
         pending = (row for row in queue if not search.found[row])  # Others may embed some.
         embedded = 0
-        self.folder.mkdir(parents=True, exist_ok=True)
+        make_private_folder(self.folder)
         with tqdm(total=len(queue), desc=self.label, unit=" sentences", smoothing=0.1) as bar:
             while True:
                 with self._turn():
@@ -81,7 +81,7 @@ class VectorCache:
             yield [sentences[row] for row in queue[start : start + SHARD_SENTENCES]]
 
     def add(self, sentences: Sequence[str], vectors: Tensor) -> None:
-        self.folder.mkdir(parents=True, exist_ok=True)
+        make_private_folder(self.folder)
         with self._turn():
             self._write(sentences, vectors)
 

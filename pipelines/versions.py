@@ -3,11 +3,13 @@
 import re
 
 from mlflow import MlflowClient
+from mlflow.entities.model_registry import RegisteredModel
 from mlflow.exceptions import MlflowException
 
-from modeling.errors import UserError, require
+from modeling.errors import UserError, require, require_no_credentials
+from pipelines.tracking.store import connect
 
-URI = re.compile(r"models:/(?P<name>[^/@]+)(?:/(?P<version>\d+|latest)|@(?P<alias>[\w-]+))?")
+URI = re.compile(r"models:/(?P<name>[^/@]+)(?:/(?P<version>[^/@]+)|@(?P<alias>[\w-]+))?")
 
 
 def find_version(client: MlflowClient, model: str) -> tuple[str, str]:
@@ -17,26 +19,44 @@ def find_version(client: MlflowClient, model: str) -> tuple[str, str]:
         raise UserError(
             f"'{model}' is no registered version; give one such as models:/story-cloze/2"
         )
-    name, version = parts["name"], parts["version"]
-    aliases = aliases_of(client, name)
-    if parts["alias"]:
-        require(parts["alias"] in aliases, f"{name} has no @{parts['alias']}")
-        return name, aliases[parts["alias"]]
-    if version == "latest":
-        latest = client.get_registered_model(name).latest_versions
-        version = max((int(one.version) for one in latest), default=0)
-    return name, str(int(version))
+    name, alias, version = parts["name"], parts["alias"], parts["version"]
+    registered = _registered(client, name)
+    if alias and alias.lower() != "latest":
+        require(alias in registered.aliases, f"{name} has no @{alias}")
+        return name, str(registered.aliases[alias])
+    if version and version.isdecimal():
+        return name, str(int(version))
+    stage = (alias or version).lower()
+    newest = [
+        int(one.version)
+        for one in registered.latest_versions or ()  # One for each stage.
+        if stage in ("latest", one.current_stage.lower())
+    ]
+    require(bool(newest), f"{name} has no version '{alias or version}'")
+    return name, str(max(newest))
+
+
+def pin_version(model: str) -> str:
+    """The model under a name that a run can record: by its number, if it is a registered one."""
+    require_no_credentials(model)
+    parts = URI.fullmatch(model)
+    if not parts or not (parts["version"] or parts["alias"]):
+        return model
+    return uri_of(*find_version(connect(must_exist=True), model))
 
 
 def aliases_of(client: MlflowClient, name: str) -> dict[str, str]:
+    return {alias: str(version) for alias, version in _registered(client, name).aliases.items()}
+
+
+def _registered(client: MlflowClient, name: str) -> RegisteredModel:
     try:
-        aliases = client.get_registered_model(name).aliases
+        return client.get_registered_model(name)
     except MlflowException as error:
         raise UserError(
             f"cannot find the model {name} ({error.message}); the Models page of `mlflow ui` "
             "lists the names"
-        ) from error
-    return {alias: str(version) for alias, version in aliases.items()}
+        ) from None
 
 
 def uri_of(name: str, version: str) -> str:

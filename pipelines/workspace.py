@@ -1,4 +1,4 @@
-"""The folder of an unfinished run: its job, its checkpoints and the model that it started from."""
+"""The folder of an unfinished run: its job, checkpoints, curves and starting model."""
 
 import json
 import shutil
@@ -11,8 +11,9 @@ from filelock import FileLock, Timeout
 
 from modeling.errors import UserError, require
 from modeling.files import save_json
-from pipelines.cache import cache_root
+from pipelines.cache import cache_root, make_private_folder
 from pipelines.job import Job
+from pipelines.journal import Journal
 from pipelines.sources import Sources
 
 FORMAT_VERSION = 2
@@ -29,12 +30,15 @@ class Workspace:
         self.checkpoints = self.folder / "checkpoints"
         self._job = self.folder / "job.json"
 
+    def journal(self, seed: int) -> Journal:
+        return Journal(self.folder / f"curves-seed-{seed}.jsonl")
+
     def exists(self) -> bool:
         return self._job.is_file()
 
     def create(self, job: Job, inputs: dict[str, str], start: Path | None) -> None:
         """`inputs` are the digests and revisions that a resumed run must find unchanged."""
-        self.folder.mkdir(parents=True, exist_ok=True)
+        make_private_folder(self.folder)
         if start:
             shutil.copytree(start, self.start, dirs_exist_ok=True)  # An alias may move meanwhile.
         content = {"format_version": FORMAT_VERSION, "job": asdict(job), "inputs": inputs}
@@ -52,7 +56,7 @@ class Workspace:
     @contextmanager
     def in_use(self) -> Iterator[None]:
         """The system drops the lock when its process dies, which tells a killed run from a live."""
-        self.folder.mkdir(parents=True, exist_ok=True)
+        make_private_folder(self.folder)
         lock = FileLock(self.folder / "in-use.lock")
         try:
             lock.acquire(blocking=False)

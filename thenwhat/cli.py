@@ -7,10 +7,12 @@ import os
 import signal
 import sys
 import time
+import traceback
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
 from modeling.errors import UserError, is_out_of_memory
+from modeling.redaction import redact
 from thenwhat import verbs
 from thenwhat.arguments import parse
 from thenwhat.environment import NO_TELEMETRY, QUIET
@@ -35,7 +37,7 @@ class _ProgressHandler(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
         from tqdm import tqdm
 
-        tqdm.write(self.format(record), file=sys.stderr)
+        tqdm.write(redact(self.format(record)), file=sys.stderr)
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -45,6 +47,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         logger = logging.getLogger(package)
         logger.handlers, logger.propagate = [_ProgressHandler()], False
         logger.setLevel(logging.INFO)
+    sys.excepthook = _print_traceback
     _stop_on_signals()
     words = sys.argv[1:] if argv is None else argv
     if words and (run_id := os.environ.get("MLFLOW_RUN_ID")):
@@ -63,15 +66,36 @@ def _run(words: Sequence[str]) -> _Exit:
         # The reader has gone, as after `| head`, and the flush at exit must not complain.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return _Exit(141, "stopped")
-    except OSError as error:
-        return _report(_Exit(1, "failed", str(error)))
-    except (MemoryError, RuntimeError) as error:
-        if not is_out_of_memory(error):
+    except KeyboardInterrupt as stop:
+        return _report(_Exit(130, "stopped", _with_notes("stopped", stop)))
+    except Exception as error:
+        if not (message := _explain(error)):
             raise
-        return _report(_Exit(1, "failed", "out of memory; use a smaller model, batch or data set"))
-    except KeyboardInterrupt:
-        return _report(_Exit(130, "stopped", "stopped"))
+        return _report(_Exit(1, "failed", _with_notes(message, error)))
     return _Exit(code, "refused" if code else "finished")
+
+
+def _explain(error: Exception) -> str | None:
+    """The message for a failure of the system. A bug has none, and gets its traceback."""
+    if isinstance(error, MemoryError | RuntimeError) and is_out_of_memory(error):
+        return "out of memory; use a smaller model, batch or data set"
+    if "mlflow" in sys.modules:
+        from pipelines.tracking.store import explain
+
+        fault = explain(error)
+    else:
+        from pipelines.disk import disk_fault
+
+        fault = disk_fault(error)
+    return redact(str(fault or error)) if fault or isinstance(error, OSError) else None
+
+
+def _with_notes(message: str, error: BaseException) -> str:
+    return ". ".join([message, *getattr(error, "__notes__", ())])
+
+
+def _print_traceback(_kind: object, error: BaseException, _frames: object) -> None:
+    sys.stderr.write(redact("".join(traceback.format_exception(error))))
 
 
 def _run_launched(words: Sequence[str], run_id: str) -> int:
@@ -85,7 +109,7 @@ def _run_launched(words: Sequence[str], run_id: str) -> int:
         try:
             end = _run(words)
         except Exception as error:
-            launched.close(Outcome("failed", repr(error)), 1)
+            launched.close(Outcome("failed", redact(repr(error))), 1)
             raise
         outcome = launched.close(Outcome(end.outcome, end.message), end.code)
     if end.code:

@@ -28,7 +28,7 @@ def train(
     settings: Mapping[str, object] | None = None,
     init_from: Location | None = None,
     bundle: bool = False,
-    seeds: int = 1,
+    seeds: int | None = None,
     device: str = "auto",
     ray_address: str | None = None,
     score_seen: bool = False,
@@ -40,12 +40,14 @@ def train(
     """
     turn_telemetry_off()
     from pipelines import train as step
+    from pipelines.job import start_of
     from pipelines.sources import Sources
 
+    continued = bool(start_of(as_text(preset), as_text(init_from)))
     result = step.train(
         as_text(preset),
         plain_settings(settings),
-        Sources.of(as_texts(data), as_texts(valid), as_texts(test), score_seen, bool(init_from)),
+        Sources.of(as_texts(data), as_texts(valid), as_texts(test), score_seen, continued),
         name,
         as_text(init_from),
         device,

@@ -20,9 +20,12 @@ def main() -> None:
 
     from pipelines.tracking import connect
     from pipelines.tracking.links import is_server, runs_table_url
+    from pipelines.tracking.local import database_file
 
     try:
-        experiments = connect().search_experiments(max_results=MAX_LINKS)
+        database = database_file()  # One that exists may be read-only.
+        client = connect(must_exist=not database or database.exists())
+        experiments = client.search_experiments(max_results=MAX_LINKS)
     except UserError as error:
         parser.exit(2, f"thenwhat: error: {error}\n")
     for experiment in experiments:

@@ -1,22 +1,30 @@
 """Runs in MLflow: the store, opening and closing a run, and what it records."""
 
+from pipelines.tracking.curves import curve_points, log_progress, uploading_curves
 from pipelines.tracking.launcher import resume_hint
 from pipelines.tracking.links import run_url
 from pipelines.tracking.logs import (
-    curve_points,
     describe_run,
     log_datasets,
-    log_progress,
     log_result,
     log_rows,
     log_settings,
 )
-from pipelines.tracking.runs import PARENT, children, find_run, open_run, set_outcome
-from pipelines.tracking.store import connect
+from pipelines.tracking.runs import (
+    PARENT,
+    children,
+    close_abandoned,
+    find_run,
+    open_run,
+    set_outcome,
+)
+from pipelines.tracking.store import best_effort, connect
 
 __all__ = [
     "PARENT",
+    "best_effort",
     "children",
+    "close_abandoned",
     "connect",
     "curve_points",
     "describe_run",
@@ -30,4 +38,5 @@ __all__ = [
     "resume_hint",
     "run_url",
     "set_outcome",
+    "uploading_curves",
 ]

@@ -6,12 +6,10 @@ FINISHED. Only tags and the description can say more.
 
 import os
 import re
-from contextlib import suppress
 from typing import Self
 
 from mlflow import MlflowClient
 from mlflow.entities import Run
-from mlflow.exceptions import MlflowException
 
 from pipelines.tracking.outcome import (
     DESCRIPTION,
@@ -21,7 +19,7 @@ from pipelines.tracking.outcome import (
     Outcome,
     escape_markdown,
 )
-from pipelines.tracking.store import request_limits
+from pipelines.tracking.store import best_effort
 
 RUN_NAME = "mlflow.runName"
 
@@ -44,7 +42,7 @@ class LaunchedRun:
 
     def close(self, outcome: Outcome, exit_code: int) -> Outcome:
         """Record `outcome`, unless the command has recorded one. Returns the one that stands."""
-        with suppress(MlflowException), request_limits(0, 3):  # The command has said what is wrong.
+        with best_effort():
             client = MlflowClient()
             run = client.get_run(self.run_id)
             if run.data.tags.get("mlflow.project.entryPoint") != self.verb:

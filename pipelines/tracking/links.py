@@ -5,6 +5,8 @@ import os
 import mlflow
 from mlflow.entities import Run
 
+from modeling.redaction import redact
+
 
 def is_server(uri: str) -> bool:
     return uri.startswith(("http://", "https://"))
@@ -13,7 +15,7 @@ def is_server(uri: str) -> bool:
 def ui_address(port: int | None = None) -> str:
     uri = mlflow.get_tracking_uri()
     if is_server(uri):
-        return uri.rstrip("/")
+        return redact(uri).partition("?")[0].rstrip("/")
     return f"http://127.0.0.1:{port or os.environ.get('MLFLOW_PORT') or 5000}"
 
 

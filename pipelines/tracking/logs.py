@@ -12,7 +12,7 @@ from mlflow import MlflowClient
 from mlflow.data.dataset_source_registry import get_dataset_source_from_json
 from mlflow.data.meta_dataset import MetaDataset
 
-from modeling.training import Progress
+from modeling.redaction import redact
 from pipelines.configuration import flatten
 from pipelines.results import DataSummary, Result
 from pipelines.selection import Selected
@@ -20,10 +20,21 @@ from pipelines.sources import name_of
 from pipelines.tracking.outcome import DESCRIPTION, MAX_TAG_CHARACTERS, escape_markdown
 
 
-def log_settings(task: str, settings: Mapping[str, Any]) -> None:
+def log_settings(task: str, settings: Mapping[str, Any], **repeated_with: object) -> None:
+    """As parameters and as `config.yaml`, a preset. `repeated_with` holds its other keys."""
+    given = {key: value for key, value in repeated_with.items() if value}
+    preset = _redacted({**given, **settings})
     # `mlflow run` has logged the parameters as typed, and a key cannot be logged twice.
-    mlflow.log_params(flatten(settings, "config."))
-    mlflow.log_dict({"task": task, **settings}, "config.yaml")
+    mlflow.log_params(flatten(preset, "config."))
+    mlflow.log_dict({"task": task, **preset}, "config.yaml")
+
+
+def _redacted(value: Any) -> Any:
+    if isinstance(value, Mapping):
+        return {key: _redacted(inner) for key, inner in value.items()}
+    if isinstance(value, list):
+        return list(map(_redacted, value))
+    return redact(value) if isinstance(value, str) else value
 
 
 def log_datasets(summary: DataSummary) -> None:
@@ -34,21 +45,6 @@ def log_datasets(summary: DataSummary) -> None:
         mlflow.log_input(described, context=split)
         if dataset.label:
             mlflow.set_tag(f"{split}/label", dataset.label)
-
-
-def log_progress(progress: Progress) -> None:
-    mlflow.log_metrics(curve_points(progress), step=progress.step)
-
-
-def curve_points(progress: Progress) -> dict[str, float]:
-    network = f"{progress.network}/" if progress.network else ""
-    measured = progress.metrics | {"examples": progress.examples}
-    metrics = {f"train/{network}{name}": value for name, value in measured.items()}
-    if progress.validation:
-        # Apart from the final scores, which are the chosen checkpoint's and not the last one's.
-        curves = progress.validation.metrics.items()
-        metrics |= {f"valid/curve/{network}{name}": value for name, value in curves}
-    return metrics
 
 
 def log_result(result: Result) -> None:

@@ -6,6 +6,8 @@ from typing import Literal, NamedTuple
 from mlflow import MlflowClient
 from mlflow.entities import RunTag
 
+from modeling.redaction import redact
+
 OUTCOME, MESSAGE = "outcome", "outcome_message"
 DESCRIPTION = "mlflow.note.content"
 MAX_TAG_CHARACTERS = 8000
@@ -24,7 +26,7 @@ class Outcome(NamedTuple):
         return {"finished": "FINISHED", "failed": "FAILED"}.get(self.name, "KILLED")
 
     def log(self, client: MlflowClient, run_id: str) -> None:
-        tags = {OUTCOME: self.name, MESSAGE: self.message[:MAX_TAG_CHARACTERS]}
+        tags = {OUTCOME: self.name, MESSAGE: redact(self.message)[:MAX_TAG_CHARACTERS]}
         client.log_batch(run_id, tags=[RunTag(key, text) for key, text in tags.items() if text])
 
 

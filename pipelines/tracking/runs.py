@@ -3,7 +3,7 @@
 import logging
 import os
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 
 import mlflow
 from mlflow import MlflowClient
@@ -11,13 +11,17 @@ from mlflow.entities import Run
 from mlflow.exceptions import MlflowException
 
 from modeling.errors import UserError
+from modeling.redaction import redact
+from pipelines.disk import disk_fault
 from pipelines.tracking.launcher import RUN_NAME, has_generated_name
 from pipelines.tracking.links import run_url
+from pipelines.tracking.local import database_file
 from pipelines.tracking.outcome import MESSAGE, OUTCOME, Outcome, OutcomeName
-from pipelines.tracking.store import connect, request_limits
+from pipelines.tracking.store import best_effort, connect, explain, is_unreachable, request_limits
 
 PARENT = "mlflow.parentRunId"
 SYSTEM_METRICS_SECONDS = 5
+RETRIES = 3  # With MLflow's back-off, about 15 seconds: enough for a server to restart.
 
 log = logging.getLogger(__name__)
 
@@ -31,9 +35,9 @@ def open_run(tags: Mapping[str, str | None], again: str | None = None) -> Iterat
     Inside another run, it is that run's child. `again` is the id of a run to reopen instead.
     """
     client = connect()
-    run = _start(client, tags, again)
-    run_id = run.info.run_id
-    try:
+    with request_limits(RETRIES), _explained():
+        run = _start(client, tags, again)
+        run_id = run.info.run_id
         try:
             log.info("Run %s: %s", run.info.run_name, run_url(run))
             for key in run.data.tags.keys() & {OUTCOME, MESSAGE}:
@@ -46,8 +50,6 @@ def open_run(tags: Mapping[str, str | None], again: str | None = None) -> Iterat
         finally:
             _declared.pop(run_id, None)
         mlflow.end_run()
-    except MlflowException as error:
-        raise OSError(f"the MLflow store failed ({error.message})") from error
 
 
 def set_outcome(name: OutcomeName, message: str) -> None:
@@ -60,6 +62,15 @@ def set_outcome(name: OutcomeName, message: str) -> None:
     _declared[run.info.run_id] = Outcome(name, message)
 
 
+def close_abandoned(client: MlflowClient, run: Run) -> None:
+    """Mark a stopped run and its unfinished children KILLED. A kill or outage left them open."""
+    for one in (run, *children(client, run)):
+        if one.info.status != "FINISHED":
+            if OUTCOME not in one.data.tags:
+                Outcome("stopped").log(client, one.info.run_id)
+            client.set_terminated(one.info.run_id, "KILLED", one.info.end_time)
+
+
 def find_run(client: MlflowClient, run_id: str) -> Run:
     """The run that `--resume` names."""
     try:
@@ -67,7 +78,7 @@ def find_run(client: MlflowClient, run_id: str) -> Run:
     except MlflowException as error:
         raise UserError(
             f"cannot resume {run_id} ({error.message}); check the id and MLFLOW_TRACKING_URI"
-        ) from error
+        ) from None
 
 
 def children(client: MlflowClient, parent: Run) -> list[Run]:
@@ -81,7 +92,7 @@ def children(client: MlflowClient, parent: Run) -> list[Run]:
 
 
 def _start(client: MlflowClient, tags: Mapping[str, str | None], again: str | None) -> Run:
-    given = {key: value for key, value in tags.items() if value}
+    given = {key: redact(value) for key, value in tags.items() if value}
     mlflow.set_system_metrics_sampling_interval(SYSTEM_METRICS_SECONDS)
     try:
         joined = None if again else os.environ.get("MLFLOW_RUN_ID")
@@ -90,24 +101,38 @@ def _start(client: MlflowClient, tags: Mapping[str, str | None], again: str | No
         nested = mlflow.active_run() is not None
         return mlflow.start_run(again, nested=nested, tags=given, log_system_metrics=True)
     except MlflowException as error:
+        if is_unreachable(error) or disk_fault(error, database_file()):
+            raise
         raise UserError(
             f"cannot start a run ({error.message}); check MLFLOW_EXPERIMENT_NAME, "
             "MLFLOW_EXPERIMENT_ID and MLFLOW_RUN_ID"
-        ) from error
+        ) from None
+
+
+@contextmanager
+def _explained() -> Iterator[None]:
+    try:
+        yield
+    except Exception as error:
+        if not isinstance(error, UserError) and (fault := explain(error)):
+            raise fault from None  # MLflow's own error quotes the URI with its password.
+        raise
 
 
 def _outcome_of(error: BaseException) -> Outcome:
     if isinstance(error, KeyboardInterrupt):
         return Outcome("stopped", "stopped by Ctrl-C or a signal")
-    return Outcome("failed", str(error) or repr(error))
+    fault = None if isinstance(error, UserError) else explain(error)
+    return Outcome("failed", str(fault or error) or repr(error))
 
 
 def _abort(client: MlflowClient, run_id: str, outcome: Outcome) -> None:
-    """One quick attempt: the store may be what failed, and a stop must not wait for it."""
-    with request_limits(0, 3):
-        try:
-            with suppress(MlflowException):
-                outcome.log(client, run_id)
-        finally:
-            with suppress(MlflowException):
+    try:
+        with best_effort():
+            outcome.log(client, run_id)
+    finally:
+        with best_effort():
+            try:
                 mlflow.end_run(outcome.status)
+            except MlflowException:
+                log.warning("The MLflow store fails, so %s stays RUNNING until resumed.", run_id)

@@ -1,56 +1,179 @@
-"""Connecting to the MLflow store, and how long to wait for it."""
+"""Connecting to the MLflow store, how long to wait for it, and what to say when it fails."""
 
-import hashlib
+import logging
 import os
+import re
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
-from urllib.request import url2pathname
 
 import mlflow
+import requests
 from filelock import FileLock
 from mlflow import MlflowClient
+from mlflow.exceptions import MlflowException
 
-from modeling.errors import UserError, require
-from pipelines.cache import cache_root
+from modeling.errors import UserError, causes_of, require
+from modeling.redaction import redact
+from pipelines.cache import cache_root, digest_of, make_private_folder
+from pipelines.disk import StorageError, disk_fault
+from pipelines.tracking import local
 
-SQLITE = "sqlite:///"
 RETRIES, TIMEOUT = "MLFLOW_HTTP_REQUEST_MAX_RETRIES", "MLFLOW_HTTP_REQUEST_TIMEOUT"
+NO_ANSWER = (requests.ConnectionError, requests.Timeout, requests.exceptions.RetryError)
+# They log, with tracebacks, the faults that reach the user as an error anyway.
+NOISY_LOGGERS = ("mlflow.store.db.utils", "mlflow.system_metrics.system_metrics_monitor")
+# What ends a URL's host early, so that an error would quote the password's start as the port.
+UNESCAPED_PASSWORD = re.compile(r"https?://[^/:@]*:(?!\d+/)[^@]*[/?#\\\[\]].*@")
 
 
-def connect(must_exist: bool = False) -> MlflowClient:
-    """A client of a store that is ready. `must_exist` keeps a look-up from making an empty one."""
-    uri = mlflow.get_tracking_uri()
-    if must_exist and uri.startswith(SQLITE):
-        require(
-            Path(url2pathname(uri.removeprefix(SQLITE).partition("?")[0])).exists(),
-            f"there is no MLflow store at {uri}; run this in the folder where you trained, "
-            "or set MLFLOW_TRACKING_URI",
-        )
-    locks = cache_root() / "locks"
-    locks.mkdir(parents=True, exist_ok=True)
-    # Processes that create one database at once race in its migrations.
-    with FileLock(locks / hashlib.sha256(uri.encode()).hexdigest()[:16]), request_limits(2, 20):
-        try:
-            client = MlflowClient()
-            client.search_experiments(max_results=1)
-        except Exception as error:  # Database drivers share no error type.
-            raise UserError(
-                f"cannot use the MLflow store ({error}); check MLFLOW_TRACKING_URI"
-            ) from error
+def connect(must_exist: bool = False, writing: bool = False) -> MlflowClient:
+    """A client of a store that is ready.
+
+    `must_exist` keeps a look-up from making an empty store. Without it, `writing` is implied.
+    """
+    writing = writing or not must_exist
+    client, database = _open(must_exist, writing)
+    if database:
+        local.check_artifacts(client, database, writing)
     return client
 
 
+def relocate_artifacts() -> dict[Path, Path]:
+    """Mend the store of a moved folder. Returns each old `mlruns` with the new one."""
+    client, database = _open(must_exist=True, writing=True)
+    if not database:
+        return {}
+    roots = local.old_artifact_roots(client, database)
+    for old in roots:
+        local.relocate(database, old)
+    return dict.fromkeys(roots, database.with_name("mlruns"))
+
+
+def explain(error: BaseException) -> StorageError | None:
+    """One message for a fault of the store or of a disk, and None for any other error."""
+    if not isinstance(error, StorageError) and is_unreachable(error):
+        *_, root = causes_of(error)
+        return unreachable(getattr(root, "strerror", None) or _first_line(root))
+    if fault := disk_fault(error, local.database_file()):
+        return fault
+    if isinstance(error, MlflowException):
+        return StorageError(f"the MLflow store failed ({_first_line(error)})")
+    return None
+
+
+def is_unreachable(error: BaseException) -> bool:
+    """Whether a tracking or database server gave no answer, as opposed to a refusal."""
+    if not isinstance(error, MlflowException):
+        return False
+    is_database_away = error.error_code == "TEMPORARILY_UNAVAILABLE" and not local.database_file()
+    return is_database_away or any(isinstance(cause, NO_ANSWER) for cause in causes_of(error))
+
+
+def unreachable(reason: str) -> StorageError:
+    uris = dict.fromkeys([mlflow.get_tracking_uri(), mlflow.get_registry_uri()])
+    return StorageError(
+        f"cannot reach the MLflow server at {' or '.join(map(redact, uris))} ({reason}); "
+        "start it, or check MLFLOW_TRACKING_URI"
+    )
+
+
 @contextmanager
-def request_limits(retries: int, seconds: int) -> Iterator[None]:
-    """Limit MLflow's requests, which it would retry for minutes. Only the environment can."""
+def request_limits(retries: int, seconds: int | None = None, force: bool = False) -> Iterator[None]:
+    """Limit MLflow's requests, which it would retry for minutes. Only the environment can.
+
+    Limits that are set already win, unless these are forced.
+    """
     before = {name: os.environ.get(name) for name in (RETRIES, TIMEOUT)}
-    os.environ.update({RETRIES: str(retries), TIMEOUT: str(seconds)})
+    for name, limit in ((RETRIES, retries), (TIMEOUT, seconds)):
+        if limit is not None and (force or before[name] is None):
+            os.environ[name] = str(limit)
     try:
         yield
     finally:
         for name, value in before.items():
             if value is None:
-                del os.environ[name]
+                os.environ.pop(name, None)
             else:
                 os.environ[name] = value
+
+
+@contextmanager
+def best_effort() -> Iterator[None]:
+    """For the last records of a run that is cut short: a stop must not wait for the store."""
+    with request_limits(0, 2, force=True), suppress(MlflowException):
+        yield
+
+
+def _open(must_exist: bool, writing: bool) -> tuple[MlflowClient, Path | None]:
+    _quieten_mlflow()
+    require(
+        not any(
+            map(UNESCAPED_PASSWORD.match, [mlflow.get_tracking_uri(), mlflow.get_registry_uri()])
+        ),
+        "the password in MLFLOW_TRACKING_URI or MLFLOW_REGISTRY_URI holds a character that a URL "
+        "cannot; percent-encode it, or give MLFLOW_TRACKING_USERNAME and MLFLOW_TRACKING_PASSWORD",
+    )
+    local.leave_file_store()
+    if database := local.database_file():
+        require(
+            database.exists() or not must_exist,
+            f"there is no MLflow store at {mlflow.get_tracking_uri()}; run this in the folder "
+            "where you trained, or set MLFLOW_TRACKING_URI",
+        )
+        if writing:  # MLflow would try to open it for two minutes.
+            local.require_writable(database.parent)
+            local.require_writable(database)
+    with _creation_lock(), _whole_or_empty(database), request_limits(1, 15):
+        try:
+            client = MlflowClient()
+            client.search_experiments(max_results=1)
+        except Exception as error:  # Database drivers share no error type.
+            # From None, here and below: MLflow's own error quotes the URI with its password.
+            if is_unreachable(error):
+                raise UserError(str(explain(error))) from None
+            raise disk_fault(error, database) or UserError(
+                f"cannot use the MLflow store ({_first_line(error)}); check MLFLOW_TRACKING_URI"
+            ) from None
+    return client, database
+
+
+@contextmanager
+def _creation_lock() -> Iterator[None]:
+    """Processes that create one database at once race in its migrations."""
+    with ExitStack() as stack:
+        with suppress(OSError):  # A look-up needs no cache.
+            locks = make_private_folder(cache_root() / "locks")
+            stack.enter_context(FileLock(locks / digest_of(redact(mlflow.get_tracking_uri()))))
+        yield
+
+
+@contextmanager
+def _whole_or_empty(database: Path | None) -> Iterator[None]:
+    """A new database that is cut short between two migrations could never be opened."""
+    is_new = database and not (database.exists() and database.stat().st_size)
+    try:
+        yield
+    except (StorageError, KeyboardInterrupt):
+        if database and is_new:
+            with suppress(OSError):
+                os.truncate(database, 0)
+        raise
+
+
+def _quieten_mlflow() -> None:
+    for name in NOISY_LOGGERS:
+        logging.getLogger(name).setLevel(logging.CRITICAL)
+    for handler in logging.getLogger("mlflow").handlers:
+        handler.addFilter(_redact_record)
+
+
+def _redact_record(record: logging.LogRecord) -> bool:
+    text = logging.Formatter().format(record)  # With its traceback.
+    record.msg, record.args, record.exc_info, record.exc_text = redact(text), None, None, None
+    return True
+
+
+def _first_line(error: BaseException) -> str:
+    """SQLAlchemy follows it with the statement and its values."""
+    return redact(str(error)).strip().partition("\n")[0]

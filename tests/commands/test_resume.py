@@ -4,9 +4,11 @@ import signal
 import subprocess
 import sys
 
+import mlflow
 import pytest
 
 from modeling.checkpoints import Checkpoints
+from pipelines import tracking
 from pipelines.workspace import Workspace
 from tests.support import FIXTURES, QUICK, ROOT, TINY, model_weights, same_weights
 
@@ -53,15 +55,14 @@ def test_a_stopped_run_goes_on_to_the_same_weights(thenwhat, store, unbroken, st
     assert process.returncode == code and "Traceback" not in said
     old = re.search(r"--resume (\w+)", said)[1]
     assert store.get_run(old).info.status == status
-    step = Checkpoints(Workspace(old).checkpoints).position().step
 
     result = thenwhat("train", "--resume", old, "--json").json
     assert same_weights(model_weights(result["model_uri"]), model_weights(unbroken["model_uri"]))
     assert result["metrics"] == unbroken["metrics"]
-    rest = {at: loss for at, loss in loss_curve(store, unbroken["run_id"]).items() if at > step}
-    assert rest and loss_curve(store, result["run_id"]) == rest
+    assert loss_curve(store, result["run_id"]) == loss_curve(store, unbroken["run_id"])
     old_run, new_run = store.get_run(old), store.get_run(result["run_id"])
     assert (old_run.info.status, old_run.data.tags["resumed_as"]) == ("KILLED", result["run_id"])
+    assert old_run.data.tags["outcome"] == "stopped"
     assert (new_run.info.status, new_run.data.tags["resumed_from"]) == ("FINISHED", old)
     assert "has finished" in thenwhat("train", "--resume", old).refusal
 
@@ -73,7 +74,7 @@ def test_a_run_from_another_model_survives_two_stops(thenwhat, store, stop_after
     resumed = thenwhat("train", "--resume", first, "--json").json
     whole = thenwhat("train", *words, "--json").json
     assert store.get_run(resumed["run_id"]).data.tags["resumed_from"] == second
-    assert loss_curve(store, resumed["run_id"]) == {9: loss_curve(store, whole["run_id"])[9]}
+    assert loss_curve(store, resumed["run_id"]) == loss_curve(store, whole["run_id"])
 
 
 def test_resuming_needs_the_same_data_and_a_stopped_run(
@@ -87,6 +88,27 @@ def test_resuming_needs_the_same_data_and_a_stopped_run(
     assert "the train data changed" in thenwhat("train", "--resume", run_id).refusal
     Workspace(run_id).remove()
     assert "nothing to resume" in thenwhat("train", "--resume", run_id).refusal
+
+
+@pytest.mark.parametrize("seeds", [1, 2])
+def test_a_run_stopped_just_after_registering_registers_once(thenwhat, store, monkeypatch, seeds):
+    def interrupt(*_):
+        raise KeyboardInterrupt
+
+    name = f"once-{seeds}"
+    with monkeypatch.context() as patch:
+        patch.setattr(mlflow.MlflowClient, "update_model_version", interrupt)
+        said = thenwhat("train", *TINY, f"--name={name}", f"--seeds={seeds}").err
+        run_id = re.search(r"--resume (\w+)", said)[1]
+        assert thenwhat("train", "--resume", run_id).code == 130
+    result = thenwhat("train", "--resume", run_id, "--json").json
+    (version,) = store.search_model_versions(f"name = '{name}'")
+    assert result["model_uri"] == f"models:/{name}/1" and "Validation" in version.description
+    last = store.get_run(result["run_id"])
+    curves = [
+        loss_curve(store, run.info.run_id) for run in tracking.children(store, last) or [last]
+    ]
+    assert [list(curve) for curve in curves] == [[1, 2]] * seeds
 
 
 def test_a_run_stopped_before_its_first_checkpoint_starts_over(thenwhat, store, monkeypatch):
