@@ -6,6 +6,7 @@ dependencies:
   - python=3.11
   - pip
   - pip:
+      - datasketch==2.0.0
       - filelock==4.7.0
       - huggingface-hub==2.8.0
       - jinja2==3.1.6

@@ -1,7 +1,9 @@
 """Several models' scores on the same items, and the differences between them."""
 
 from collections.abc import Mapping, Sequence
+from contextlib import ExitStack
 from dataclasses import dataclass, field
+from functools import partial
 from itertools import combinations
 from typing import Any, NamedTuple
 
@@ -10,6 +12,8 @@ from modeling.errors import require
 from modeling.metrics.intervals import Estimate
 from modeling.metrics.paired import Difference, are_comparable, difference
 from pipelines.model_folder import load_model
+from pipelines.overlap import Seen
+from pipelines.protocols import Predictor
 from pipelines.registry import fetch_folder
 from pipelines.results import Dataset, Result
 from pipelines.selection import as_table
@@ -29,12 +33,6 @@ class Entrant(NamedTuple):
     def dataset(self) -> Dataset:
         (dataset,) = self.result.data.datasets.values()
         return dataset
-
-    @property
-    def trained_on(self) -> int:
-        """How many of the items, or of their documents."""
-        counts = self.result.data.counts.items()
-        return sum(count for key, count in counts if key.endswith("_trained_on"))
 
 
 class Pair(NamedTuple):
@@ -71,12 +69,20 @@ class Comparison:
 
     def as_json(self) -> dict[str, Any]:
         models = [
-            {"model_uri": one.model, "regime": one.result.regime, "metrics": one.result.metrics}
+            {
+                "model_uri": one.model,
+                "regime": one.result.regime,
+                "metrics": one.result.metrics,
+                "files": one.result.as_json()["files"],
+            }
             for one in self.entrants
         ]
         return {
             "run_id": self.run_id,
             "items": self.entrants[0].dataset.items,
+            "label": self.entrants[0].dataset.label,
+            "counts": self.entrants[0].result.data.counts,
+            "left_out": self.entrants[0].result.data.left_out,
             "models": models,
             "differences": [pair.as_json() for pair in self.pairs],
             "notes": self.notes,
@@ -84,14 +90,21 @@ class Comparison:
 
     def as_text(self) -> str:
         metric, dataset = self.metrics[0], self.entrants[0].dataset
+        label = f", {dataset.label}" if dataset.label else ""
         regimes = any(one.result.regime for one in self.entrants)
         scores = [
             {"model": one.model}
             | ({"regime": one.result.regime} if regimes else {})
-            | {f"{metric} on {dataset.items:,} items": one.scores[metric]}
+            | {f"{metric} on {dataset.items:,} items{label}": one.scores[metric]}
             for one in self.entrants
         ]
-        parts = [as_table(scores)]
+        by_file = [
+            {"model": one.model, "file": own.file, "items": own.items, own.metric: own.score}
+            for one in self.entrants
+            for some in one.result.files.values()
+            for own in some
+        ]
+        parts = [as_table(rows) for rows in (scores, by_file) if rows]
         for model, against in dict.fromkeys((pair.model, pair.against) for pair in self.pairs):
             rows = [
                 one.as_row() for one in self.pairs if (one.model, one.against) == (model, against)
@@ -108,20 +121,28 @@ def score_alike(
     split: str = "test",
     score_seen: bool = False,
 ) -> Comparison:
-    """Each model stands against those before it."""
-    entrants, tasks = [], set()
-    for model in models:
-        with fetch_folder(model) as folder:
-            predictor = load_model(folder, choose_device(device), overrides=overrides)
-            tasks.add(predictor.task)
-            require(len(tasks) == 1, f"{model} is a model of another task than {models[0]}")
-            entrants.append(
-                Entrant(model, predictor.config, predictor.evaluate(data, split, score_seen))
+    """On the items that none of them has seen. Each model stands against those before it."""
+    with ExitStack() as stack:
+        folders = {model: stack.enter_context(fetch_folder(model)) for model in models}
+        load = partial(load_model, device=choose_device(device), overrides=overrides)
+        # Each is loaded twice, so that only one is in memory at a time.
+        known = {model: _task_and_seen(load(folder)) for model, folder in folders.items()}
+        for model, (task, _) in known.items():
+            require(
+                task == known[models[0]][0], f"{model} is a model of another task than {models[0]}"
             )
+        seen, entrants = Seen.join(seen for _, seen in known.values()), []
+        for model, folder in folders.items():
+            predictor = load(folder)
+            entrants.append(
+                Entrant(model, predictor.config, predictor.evaluate(data, split, score_seen, seen))
+            )
+            del predictor
+    for entrant in entrants:
         require(
-            entrants[-1].dataset == entrants[0].dataset,
-            f"{model} and {models[0]} would be scored on different items, because their corpus, "
-            "split or scoring settings differ; give a file of its own as --data, and one "
+            entrant.dataset == entrants[0].dataset,
+            f"{entrant.model} and {models[0]} would be scored on different items, because their "
+            "corpus, split or scoring settings differ; give a file of its own as --data, and one "
             "--scoring.limit",
         )
     first = entrants[0]
@@ -145,6 +166,10 @@ def score_alike(
     ]
     left_out = [name for name in shared if name not in metrics and first.scores[name].evidence]
     return Comparison(entrants, metrics, pairs, _notes(entrants, left_out))
+
+
+def _task_and_seen(predictor: Predictor) -> tuple[str, Seen]:
+    return predictor.task, predictor.seen
 
 
 def _notes(entrants: Sequence[Entrant], left_out: Sequence[str]) -> list[str]:

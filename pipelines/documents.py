@@ -1,6 +1,7 @@
 """Running text as the readers give it, and dependency trees."""
 
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import NamedTuple
 
 from pipelines.results import Regime
@@ -27,3 +28,4 @@ class Document:
     is_split: bool = False
     trees: tuple[Tree, ...] | None = None
     regime: Regime = field(default=Regime.ZERO_SHOT, compare=False)  # Of whatever learns from it.
+    file: Path | None = field(default=None, compare=False)

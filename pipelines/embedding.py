@@ -4,13 +4,11 @@ from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
 
-import numpy as np
 import torch
 from torch import Tensor
 
 from modeling.encoders.pretrained import EncoderConfig, PretrainedEncoder
-from pipelines.fingerprints import fingerprint
-from pipelines.records import ClozeItem
+from pipelines.overlap import Seen
 from pipelines.results import Regime
 from pipelines.trained_encoder import REVISION, TrainedEncoder, is_trained_here
 from pipelines.vector_cache import VectorCache
@@ -69,12 +67,9 @@ class Embedder:
         """What the encoders bring to a model's. A pretrained one is taken to know no stories."""
         return Regime.joint(*(encoder.regime for encoder in self._trained))
 
-    def count_seen(self, items: Sequence[ClozeItem]) -> int:
-        """The items whose context, with one of their endings, an encoder was trained on."""
-        owners = np.repeat(np.arange(len(items)), [len(item.endings) for item in items])
-        keys = [fingerprint(*item.context, ending) for item in items for ending in item.endings]
-        seen = (owners[np.isin(keys, encoder.trained_on)] for encoder in self._trained)
-        return len(set().union(*seen))
+    @property
+    def seen(self) -> Seen:
+        return Seen.join(Seen(encoder.trained_on) for encoder in self._trained)
 
     def save(self, folder: Path, self_contained: bool, bundle: bool) -> list[dict[str, str]]:
         """Name each encoder by its revision, and pack in those that the hub could not supply."""

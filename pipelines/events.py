@@ -37,7 +37,9 @@ def find_events(
     language = config.corpus.language
     parser = load_parser(config.parser, language, choose_device(device))
     documents = (
-        read_documents(locate(source, "train")) if source else [Document(paragraphs(text or ""))]
+        read_documents(locate(source, "train"), "file")
+        if source
+        else [Document(paragraphs(text or ""))]
     )
     sentences = _sentences(documents, Tokenizer(language))
     while chunk := list(islice(sentences, CHUNK_SENTENCES)):

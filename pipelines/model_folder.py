@@ -15,8 +15,9 @@ from pipelines.configuration import flatten, settings_of
 from pipelines.protocols import Predictor
 from pipelines.tasks import find_task
 
-# Version 2 adds `temperature`, `parser` and `sha256`, so a version 1 folder needs no migration.
-FORMAT_VERSION = 2
+# Version 2 adds `temperature`, `parser` and `sha256`, and version 3 the sentences' sketches in
+# `seen.safetensors`, so an older folder needs no migration.
+FORMAT_VERSION = 3
 HEADER = "config.json"
 DAMAGE = (
     OSError,

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any, Protocol, Self
 
 import torch
 
+from pipelines.overlap import Seen
 from pipelines.results import Result
 
 if TYPE_CHECKING:
@@ -25,6 +26,10 @@ class Predictor(Protocol):
 
     @property
     def regime(self) -> str | None: ...
+
+    @property
+    def seen(self) -> Seen:
+        """What it and its parts were trained and chosen on."""
 
     @property
     def example(self) -> Row:
@@ -58,7 +63,10 @@ class Predictor(Protocol):
         `bundle` any is.
         """
 
-    def evaluate(self, source: str, split: str = "test", score_seen: bool = False) -> Result: ...
+    def evaluate(
+        self, source: str, split: str = "test", score_seen: bool = False, seen: Seen | None = None
+    ) -> Result:
+        """Score the items of `source` that are not in `seen`, which is by default its own."""
 
     def predict_file(self, source: str) -> Iterator[Row]: ...
 

@@ -63,6 +63,12 @@ class ClozeItem:
     def sentences(self) -> tuple[str, ...]:
         return (*self.context, *self.endings)
 
+    @property
+    def ending(self) -> str:
+        """The right one, of an item that has a label."""
+        assert self.label
+        return self.endings[self.label - 1]
+
 
 def _check_context(context: tuple[str, ...]) -> None:
     require(

@@ -1,12 +1,17 @@
 """What the steps report, in terms that hold for every task."""
 
+import os
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
+from pathlib import Path
 from typing import Any
 
 from modeling.metrics.intervals import Estimate
 
 MAX_SAMPLES = 2000  # Rows in a split's table of predictions.
+NAMED_PLACES = 3  # In a note. `left_out` has them all.
+MAX_FILES = 50  # That get a score of their own.
 
 
 class Regime(StrEnum):
@@ -37,6 +42,7 @@ class DataSummary:
     datasets: dict[str, Dataset] = field(default_factory=dict)
     counts: dict[str, int] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
+    left_out: dict[str, list[str]] = field(default_factory=dict)  # Places, by the key of a count.
 
     def count(self, key: str, number: int, note: str) -> None:
         """Record a count. Unless it is zero, `note` also tells the user, after the number."""
@@ -44,26 +50,34 @@ class DataSummary:
         if number:
             self.notes.append(f"{number:,} {note}")
 
-    def count_seen(self, split: str, unit: str, trained_on: int, chosen_on: int) -> None:
-        """How much of a split a model has met before."""
-        self.count(
-            f"{split}_{unit}_trained_on",
-            trained_on,
-            f"of the {split} {unit} stand in the model's training data, so that score is too high.",
-        )
-        if split == "test":
-            self.count(
-                f"test_{unit}_chosen_on",
-                chosen_on,
-                f"of the tested {unit} helped to choose the model, so that score is not "
-                "independent.",
-            )
+    def leave_out(self, key: str, places: Sequence[str], fact: str) -> None:
+        """Count and name what is left out. `fact` says why, after the number."""
+        more = f"; and {len(places) - NAMED_PLACES:,} more" if places[NAMED_PLACES:] else ""
+        named = "; ".join(places[:NAMED_PLACES]) + more
+        self.count(key, len(places), f"{fact}, and are left out: {named}.")
+        if places:
+            self.left_out[key] = list(places)
+
+
+@dataclass(frozen=True)
+class FileScore:
+    """The leading score on one of the several files of a split."""
+
+    file: str
+    items: int
+    metric: str
+    score: Estimate
+
+    def as_json(self) -> dict[str, Any]:
+        numbers = {"value": self.score.value, "low": self.score.low, "high": self.score.high}
+        return {"file": self.file, "items": self.items, "metric": self.metric} | numbers
 
 
 @dataclass
 class Result:
     data: DataSummary
     scores: dict[str, dict[str, Estimate]] = field(default_factory=dict)  # By split, then metric.
+    files: dict[str, list[FileScore]] = field(default_factory=dict)  # By split.
     regime: str | None = None
     run_id: str | None = None
     model_uri: str | None = None
@@ -83,6 +97,26 @@ class Result:
             for suffix, value in (("", score.value), ("_low", score.low), ("_high", score.high))
         }
 
+    def score_files(
+        self,
+        split: str,
+        metric: str,
+        paths: Sequence[Path],
+        score: Callable[[list[int]], Estimate],
+    ) -> None:
+        """If the items come from several files, add each file's `score` of its rows."""
+        rows: dict[Path, list[int]] = {}
+        for row, path in enumerate(paths):
+            rows.setdefault(path.absolute(), []).append(row)
+        if len(rows) > MAX_FILES:
+            self.data.notes.append(f"The {split} scores pool {len(rows):,} files.")
+        elif len(rows) > 1:
+            folder = os.path.commonpath(list(rows))
+            self.files[split] = [
+                FileScore(str(path.relative_to(folder)), len(own), metric, score(own))
+                for path, own in sorted(rows.items())
+            ]
+
     def as_json(self) -> dict[str, Any]:
         datasets = self.data.datasets.items()
         return {
@@ -92,7 +126,9 @@ class Result:
             "items": {split: dataset.items for split, dataset in datasets},
             "metrics": self.metrics,
             "labels": {split: dataset.label for split, dataset in datasets if dataset.label},
+            "files": {split: [s.as_json() for s in some] for split, some in self.files.items()},
             "counts": self.data.counts,
+            "left_out": self.data.left_out,
             "tags": self.tags,
             "notes": self.data.notes,
         }

@@ -62,8 +62,13 @@ class Sources:
 
     @classmethod
     def from_json(cls, stored: Mapping[str, Any]) -> "Sources":
-        """Version 1 of a job, sweep or reproduction names no version of the splits."""
-        return cls(**{"split_version": 1, **stored})
+        """Version 1 of a job, sweep or reproduction keeps its splits, seen items and all."""
+        return cls(**{"split_version": 1, "score_seen": True, **stored})
+
+    @property
+    def held_out(self) -> tuple[str, ...]:
+        """The splits that are taken from the training data."""
+        return () if self.valid else ("valid",) if self.test else ("valid", "test")
 
     @property
     def training_data(self) -> str:

@@ -39,10 +39,13 @@ TASKS = {
         NextTrainer,
         NextPredictor,
         RECIPES,
-        ("decoding", "scoring", "parser"),
+        ("decoding", "scoring", "parser", "corpus.documents"),
     ),
     "skip-thought": Task(
-        SkipThoughtConfig, SkipThoughtTrainer, SkipThoughtPredictor, adjustable=("scoring",)
+        SkipThoughtConfig,
+        SkipThoughtTrainer,
+        SkipThoughtPredictor,
+        adjustable=("scoring", "corpus.documents"),
     ),
 }
 

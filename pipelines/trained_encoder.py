@@ -6,20 +6,19 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
 
-import numpy as np
 import torch
-from safetensors.torch import load_file
 from torch import Tensor
 
 from modeling.encoders.recurrent import RecurrentEncoder
 from modeling.errors import UserError, require
-from modeling.files import save_tensors
 from modeling.seq2seq.network import EncoderDecoder
-from pipelines.next.predictor import SEEN, NextPredictor
+from pipelines.next.predictor import NextPredictor
 from pipelines.next.systems import TEXT
+from pipelines.overlap import Seen
 from pipelines.protocols import Predictor
 from pipelines.results import Regime
 from pipelines.sentence_encoder import SentenceEncoder
+from pipelines.sketches import Sketches
 from pipelines.skip_thought.config import NAMES
 from pipelines.skip_thought.predictor import SkipThoughtPredictor
 
@@ -34,7 +33,7 @@ class TrainedEncoder:
     revision: str
     reader: SentenceEncoder
     regime: Regime
-    trained_on: np.ndarray  # Document keys.
+    trained_on: Sketches
 
     @classmethod
     def find(cls, name: str, device: torch.device) -> Self:
@@ -47,7 +46,7 @@ class TrainedEncoder:
             model, reader = _reading_half(load_model(folder, torch.device("cpu")), name)
         revision = REVISION + reader.digest()
         reader.network.to(device)
-        return cls(name, revision, reader, model.learnt_from, model.trained_on)
+        return cls(name, revision, reader, model.learnt_from, model.seen.trained_on)
 
     @classmethod
     def of_entry(cls, entry: Mapping[str, str], folder: Path, device: torch.device) -> Self:
@@ -62,7 +61,7 @@ class TrainedEncoder:
             )
             return found
         copy = folder / entry["folder"]
-        trained_on = load_file(copy / SEEN)["trained_on"].numpy().copy()
+        trained_on = Seen.load(copy).trained_on
         reader = SentenceEncoder.load(copy, device)
         return cls(name, revision, reader, Regime(entry["regime"]), trained_on)
 
@@ -86,7 +85,7 @@ class TrainedEncoder:
 
     def save(self, folder: Path) -> None:
         self.reader.save(folder)
-        save_tensors(folder / SEEN, {"trained_on": torch.tensor(self.trained_on)})
+        Seen(self.trained_on).save(folder)
 
 
 def is_trained_here(name: str) -> bool:

@@ -7,25 +7,32 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
+from modeling.cloze.ties import credit
 from modeling.metrics.intervals import Estimate, proportion
 
 BOUNDS = 1e-2, 1e3
 HALVINGS = 40
+# Another story's ending is off topic and a written one seldom is, so only half of the lead over
+# sampled endings counts.
+SAMPLED_TRUST = 0.5
 MAX_BINS = 10
 MIN_BIN_ITEMS = 25
 
 
-def fit_temperature(logits: Tensor, answers: Tensor) -> float:
+def fit_temperature(logits: Tensor, answers: Tensor, sampled: bool = False) -> float:
     """The divisor of `logits` with the least log loss. Minus infinity marks an absent ending.
 
-    One imagined item of each outcome smooths the targets, as in Platt's method, so that a few items
-    that are all right do not lead to certainty.
+    It errs towards doubt. One imagined item of each outcome smooths the targets, as in Platt's
+    method, and the right endings' mean lead counts one standard error less than was measured.
     """
-    logits = logits.double()
+    logits, count = logits.double(), len(answers)
     present = logits.isfinite()
-    finite, doubt = logits.masked_fill(~present, 0), 2 / (len(answers) + 2)
-    right = finite.gather(1, answers[:, None])[:, 0]
-    target = ((1 - doubt) * right + doubt * finite.sum(1) / present.sum(1)).sum()
+    finite = logits.masked_fill(~present, 0)
+    even = finite.sum(1) / present.sum(1)
+    leads = finite.gather(1, answers[:, None])[:, 0] - even
+    lead = leads.mean() - leads.std(correction=0) / math.sqrt(count)
+    trust = count / (count + 2) * (SAMPLED_TRUST if sampled else 1)
+    target = even.sum() + count * trust * lead
     # The loss is convex in the inverse temperature, and least where the two expectations meet.
     low, high = BOUNDS
     for _ in range(HALVINGS):
@@ -46,11 +53,11 @@ class Reliability:
 
     @classmethod
     def of(cls, logits: Tensor, answers: Tensor) -> "Reliability":
-        confidence, hits = logits.double().softmax(1).amax(1), logits.argmax(1) == answers
+        confidence, hits = logits.double().softmax(1).amax(1), credit(logits, answers)
         count = min(max(len(hits) // MIN_BIN_ITEMS, 1), MAX_BINS)
         bins, gaps, noise = [], 0.0, 0.0
         for rows in confidence.argsort(stable=True).tensor_split(count):
-            said, right = confidence[rows], int(hits[rows].sum())
+            said, right = confidence[rows], float(hits[rows].sum())
             bins.append((float(said.mean()), proportion(right, len(rows))))
             gaps += abs(float(said.sum()) - right)
             # The mean distance of a normal variable from its centre.

@@ -10,6 +10,7 @@ from modeling.cloze.examples import PADDING, Examples, TrainingData
 from modeling.cloze.negatives import NegativesConfig, WrongEndings
 from modeling.cloze.scorer import Scorer
 from modeling.cloze.texts import TextScorer
+from modeling.cloze.ties import credit, tie_equal_endings
 from modeling.seeds import generator
 from modeling.training import Validation
 
@@ -111,10 +112,10 @@ LOSSES = {"binary": _binary, "softmax": _softmax}  # The true ending stands firs
 
 
 def validate(scorer: AnyScorer, data: TrainingData) -> Validation:
-    return validation_of(scorer.score(data.table, data.valid), data.valid_answers)
+    return validation_of(scorer.score(data.table, data.valid), data.valid, data.valid_answers)
 
 
-def validation_of(logits: Tensor, answers: Tensor) -> Validation:
-    accuracy = int((logits.argmax(1) == answers).sum()) / len(answers)
+def validation_of(logits: Tensor, examples: Examples, answers: Tensor) -> Validation:
+    accuracy = float(credit(tie_equal_endings(logits, examples.endings), answers).mean())
     loss = functional.cross_entropy(logits, answers).item()
     return Validation(accuracy, {"accuracy": accuracy, "loss": loss})

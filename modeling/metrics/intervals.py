@@ -39,20 +39,31 @@ class Estimate:
         return f"{value} (95% interval {low} to {high})"
 
 
-def proportion(hits: int, total: int) -> Estimate:
+def proportion(hits: float, total: float) -> Estimate:
     """Wilson's interval, which stays honest on small sets and near 0 or 1."""
     centre = (hits + Z_95**2 / 2) / (total + Z_95**2)
     reach = Z_95 * math.sqrt(hits * (total - hits) / total + Z_95**2 / 4) / (total + Z_95**2)
     return Estimate(hits / total, max(0.0, centre - reach), min(1.0, centre + reach))
 
 
-def share_of(hits: "np.ndarray") -> Estimate:
-    """The proportion of independent items that are true."""
+def share_of(credit: "np.ndarray", groups: "np.ndarray | None" = None) -> Estimate:
+    """The mean of the items' credit, each from 0 to 1. Items of one group count as repeats."""
     import numpy as np
 
-    statistics = np.stack([hits, np.ones(len(hits))], 1)
-    evidence = Evidence(statistics, np.arange(len(hits)), ratio)
-    return replace(proportion(int(hits.sum()), len(hits)), evidence=evidence)
+    owners = _numbered(np.arange(len(credit)) if groups is None else groups)
+    sizes = np.bincount(owners)
+    # A row for each group, scaled so that equally repeated hits are plain hits.
+    statistics = np.stack([np.bincount(owners, credit), sizes], 1) / sizes.mean()
+    value = float(credit.mean())
+    effective = float(sizes.sum() ** 2 / (sizes**2).sum())  # Kish's effective sample size.
+    evidence = Evidence(statistics, np.arange(len(sizes)), ratio)
+    return replace(proportion(value * effective, effective), value=value, evidence=evidence)
+
+
+def _numbered(groups: "np.ndarray") -> list[int]:
+    """In the order of their first items, so that distinct items keep their order."""
+    numbers: dict[int, int] = {}
+    return [numbers.setdefault(group, len(numbers)) for group in groups.tolist()]
 
 
 def measured_against(truths: object, estimate: Estimate) -> Estimate:

@@ -32,7 +32,7 @@ from pipelines.chores import Delegate, embedding
 from pipelines.cloze.config import ClozeConfig
 from pipelines.cloze.next_source import NextSource
 from pipelines.embedding import Embedder
-from pipelines.records import ClozeItem
+from pipelines.overlap import Seen
 from pipelines.results import Regime
 
 Weights = Mapping[str, Tensor]
@@ -78,9 +78,10 @@ class Basis:
     def regime(self) -> Regime:
         return Regime.ZERO_SHOT
 
-    def count_seen(self, items: Sequence[ClozeItem]) -> int:
-        """The items that a part which was trained here has learnt from."""
-        return 0
+    @property
+    def seen(self) -> Seen:
+        """What the parts that were trained here have learnt from."""
+        return Seen()
 
     def store(self, sentences: Sequence[str], delegate: Delegate | None = None) -> int:
         """Fill the cache, and return how many vectors were new."""
@@ -143,8 +144,9 @@ class Vectors(Basis):
     def regime(self) -> Regime:
         return self.embedder.regime
 
-    def count_seen(self, items: Sequence[ClozeItem]) -> int:
-        return self.embedder.count_seen(items)
+    @property
+    def seen(self) -> Seen:
+        return self.embedder.seen
 
     def store(self, sentences: Sequence[str], delegate: Delegate | None = None) -> int:
         elsewhere = 0
@@ -268,8 +270,9 @@ class OnNextModel(_OneModel):
     def regime(self) -> Regime:
         return self.source.predictor.learnt_from
 
-    def count_seen(self, items: Sequence[ClozeItem]) -> int:
-        return self.source.predictor.count_seen(items)
+    @property
+    def seen(self) -> Seen:
+        return Seen(self.source.predictor.seen.trained_on)
 
     def _ask(self, contexts: Texts, endings: Texts) -> list[tuple[float, int]]:
         return flat(self.source.predictor.log_likelihoods(contexts, endings))

@@ -107,4 +107,4 @@ class Untrained:
         logits = self.values
         if config.model.traits.stands_on != "vectors":
             logits = spread(config.likelihood.logits(*self.values), self.valid)
-        return validation_of(logits, self.answers).metrics
+        return validation_of(logits, self.valid, self.answers).metrics

@@ -1,18 +1,22 @@
 """Labelled items to score on: read as they are, or made from stories with sampled endings."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
+from itertools import compress
 
 import numpy as np
 
 from modeling.cloze.negatives import draw_unlike
 from modeling.errors import require
 from modeling.seeds import generator
-from pipelines.cloze.keys import digest
+from pipelines.cloze.keys import digest, places_of, sketches_of, story_keys
+from pipelines.copies import has_copy
 from pipelines.fingerprints import fingerprint
+from pipelines.overlap import Overlap, Seen
 from pipelines.readers import read_records
 from pipelines.records import ClozeItem, Story
-from pipelines.results import Dataset
+from pipelines.results import Dataset, DataSummary
 from pipelines.sources import locate, require_stories
 
 SAMPLED = "sampled endings"
@@ -27,6 +31,7 @@ class LabelledItems:
     source: str
     items: Sequence[ClozeItem]
     sampled: bool = False
+    seen_label: str | None = None  # If seen items are scored on purpose.
 
     @classmethod
     def read(cls, source: str, split: str) -> "LabelledItems":
@@ -51,10 +56,30 @@ class LabelledItems:
         items = []
         for story, (other,), label in zip(stories, others.tolist(), labels.tolist(), strict=True):
             endings = story.ending, stories[other].ending
-            items.append(ClozeItem(story.context, endings[:: 1 if label == 1 else -1], label))
+            endings = endings if label == 1 else (endings[1], endings[0])
+            items.append(ClozeItem(story.context, endings, label, place=story.place))
         return cls(source, items, sampled=True)
+
+    def where(self, wanted: np.ndarray) -> "LabelledItems":
+        return replace(self, items=list(compress(self.items, wanted)))
+
+    def overlap(self, seen: Seen) -> Overlap:
+        items, keys = self.items, story_keys(self.items)
+        trained = has_copy(sketches_of(items), seen.trained_on)
+        # A document's key covers its ending too, and may be all that an older model knows of it.
+        owners = np.arange(len(items)).repeat([len(item.endings) for item in items])
+        whole = [fingerprint(*item.context, ending) for item in items for ending in item.endings]
+        trained[owners[np.isin(whole, seen.trained_on.keys)]] = True
+        names = partial(places_of, items)
+        return Overlap(self.source, "items", names, trained, np.isin(keys, seen.chosen_on))
+
+    def unseen(
+        self, overlap: Overlap, split: str, summary: DataSummary, score_seen: bool
+    ) -> "LabelledItems":
+        wanted, label = overlap.apply(split, summary, score_seen)
+        return replace(self.where(wanted), seen_label=label)
 
     @property
     def dataset(self) -> Dataset:
-        label = SAMPLED if self.sampled else None
+        label = ", ".join(filter(None, [SAMPLED * self.sampled, self.seen_label])) or None
         return Dataset(self.source, digest(self.items), len(self.items), label)

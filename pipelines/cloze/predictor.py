@@ -12,17 +12,19 @@ from torch import Tensor
 from torch.nn.utils.rnn import pad_sequence
 
 from modeling.cloze.calibration import fit_temperature
+from modeling.cloze.examples import Examples
 from modeling.cloze.objective import AnyScorer
+from modeling.cloze.ties import tie_equal_endings
 from modeling.errors import UserError, require
 from modeling.files import save_tensors
 from pipelines.cloze.bases import Basis, Vectors, basis_for
 from pipelines.cloze.config import ClozeConfig
 from pipelines.cloze.items import SAMPLED_NOTE, LabelledItems
 from pipelines.cloze.scoring import add_scores
-from pipelines.cloze.splits import count_among
 from pipelines.cloze.table import SentenceTable, answers
 from pipelines.configuration import resolve
 from pipelines.embedding import Embedder
+from pipelines.overlap import Seen
 from pipelines.protocols import Row
 from pipelines.questions import chunks, id_in, input_schema, read_requests, texts_in
 from pipelines.readers import read_records, split_sentences
@@ -35,7 +37,6 @@ if TYPE_CHECKING:
     from mlflow.models import ModelSignature
 
 WEIGHTS = "weights.safetensors"
-SEEN = "seen.safetensors"
 
 
 @dataclass(frozen=True)
@@ -53,8 +54,7 @@ class ClozePredictor:
     regime: Regime
     basis: Basis
     scorer: AnyScorer
-    trained_on: set[int]  # Story keys, as are those below.
-    chosen_on: set[int]
+    own_seen: Seen
     temperature: float = 1.0
 
     @classmethod
@@ -62,7 +62,6 @@ class ClozePredictor:
         cls, folder: Path, header: Mapping[str, Any], device: torch.device, use_cache: bool
     ) -> Self:
         config = resolve(ClozeConfig, header["config"])
-        seen = load_file(folder / SEEN)
         temperature = float(header.get("temperature", 1))  # Version 1 had none.
         if not 0 < temperature < math.inf:
             raise ValueError(f"the temperature is {temperature}")
@@ -72,15 +71,13 @@ class ClozePredictor:
             Regime(header["regime"]),
             basis,
             basis.scorer(config, load_file(folder / WEIGHTS)),
-            set(seen["trained_on"].tolist()),
-            set(seen["chosen_on"].tolist()),
+            Seen.load(folder),
             temperature,
         )
 
     def save(self, folder: Path, self_contained: bool, bundle: bool = False) -> dict[str, Any]:
         save_tensors(folder / WEIGHTS, self.scorer.state_dict())
-        seen = {"trained_on": self.trained_on, "chosen_on": self.chosen_on}
-        save_tensors(folder / SEEN, {use: torch.tensor(sorted(keys)) for use, keys in seen.items()})
+        self.own_seen.save(folder)
         return self.basis.save(folder, self_contained, bundle) | {"temperature": self.temperature}
 
     @property
@@ -88,28 +85,33 @@ class ClozePredictor:
         return self.basis.requirements
 
     @property
+    def seen(self) -> Seen:
+        return Seen.join([self.own_seen, self.basis.seen])
+
+    @property
     def embedder(self) -> Embedder:
         """It has no encoders if the scorer reads text."""
         return self.basis.embedder if isinstance(self.basis, Vectors) else Embedder([])
 
-    def calibrated_on(self, items: Sequence[ClozeItem]) -> Self:
-        factor = fit_temperature(self.logits(items), answers(items))
+    def calibrated_on(self, valid: LabelledItems) -> Self:
+        items = list(dict.fromkeys(valid.items))  # A repeat is no more evidence.
+        factor = fit_temperature(self.logits(items), answers(items), valid.sampled)
         return replace(self, temperature=self.temperature * factor)
 
-    def evaluate(self, source: str, split: str = "test", score_seen: bool = False) -> Result:
-        labelled = LabelledItems.read(source, split)
-        summary = DataSummary({split: labelled.dataset}, notes=notes_on(source))
-        self.note_overlap(labelled.items, split, summary)
+    def evaluate(
+        self, source: str, split: str = "test", score_seen: bool = False, seen: Seen | None = None
+    ) -> Result:
+        labelled, summary = LabelledItems.read(source, split), DataSummary(notes=notes_on(source))
+        overlap = labelled.overlap(seen or self.seen)
+        split = overlap.split_for(split, summary)
+        labelled = labelled.unseen(overlap, split, summary, score_seen)
+        summary.datasets[split] = labelled.dataset
         if labelled.sampled:
             summary.notes.append(SAMPLED_NOTE)
         self.basis.store(SentenceTable(labelled.items).sentences)
         result = Result(summary, regime=self.regime)
         self.add_scores(result, split, labelled.items)
         return result
-
-    def note_overlap(self, items: Sequence[ClozeItem], split: str, summary: DataSummary) -> None:
-        trained, chosen = (count_among(items, keys) for keys in (self.trained_on, self.chosen_on))
-        summary.count_seen(split, "items", max(trained, self.basis.count_seen(items)), chosen)
 
     def add_scores(self, result: Result, split: str, items: Sequence[ClozeItem]) -> None:
         add_scores(result, split, items, self.logits(items))
@@ -118,6 +120,10 @@ class ClozePredictor:
         """Calibrated, [items, E], and minus infinity where an item has fewer endings."""
         rows = [row for _, logits in self._logits(items) for row in logits]
         return pad_sequence(rows, batch_first=True, padding_value=-torch.inf)
+
+    def logits_of(self, table: Any, examples: Examples) -> Tensor:
+        logits = tie_equal_endings(self.scorer.score(table, examples), examples.endings)
+        return logits / self.temperature
 
     def predict_file(self, source: str) -> Iterator[Row]:
         return self._choices(_items_in(source))
@@ -154,8 +160,7 @@ class ClozePredictor:
     def _logits(self, items: Iterable[ClozeItem]) -> Iterator[tuple[list[ClozeItem], Tensor]]:
         for chunk in chunks(items):
             table = SentenceTable(chunk)
-            logits = self.scorer.score(self.basis.table(table.sentences), table.examples(chunk))
-            yield chunk, logits / self.temperature
+            yield chunk, self.logits_of(self.basis.table(table.sentences), table.examples(chunk))
 
 
 def _items_in(source: str) -> Iterator[ClozeItem]:

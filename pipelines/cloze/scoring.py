@@ -5,8 +5,11 @@ from typing import Any, NamedTuple
 
 from torch import Tensor
 
+from modeling.cloze.ties import credit
 from modeling.metrics.intervals import Estimate, share_of
+from pipelines.cloze.keys import sketches_of
 from pipelines.cloze.table import answers
+from pipelines.copies import group_keys
 from pipelines.records import ClozeItem
 from pipelines.results import MAX_SAMPLES, Result, evenly_spaced
 
@@ -28,25 +31,34 @@ class Outputs(NamedTuple):
 def add_scores(result: Result, split: str, items: Sequence[ClozeItem], logits: Tensor) -> None:
     result.scores[split] = {"accuracy": accuracy(items, logits)}
     result.outputs[split] = Outputs(items, logits)
+    paths = [item.place.path for item in items if item.place]
+    result.score_files(
+        split, "accuracy", paths, lambda rows: accuracy([items[row] for row in rows], logits[rows])
+    )
     choices, shares = logits.argmax(1).tolist(), logits.double().softmax(1).amax(1).tolist()
+    earned = credit(logits, answers(items)).tolist()
     result.samples[split] = [
-        _sample(row, items[row], choices[row], shares[row])
+        _sample(row, items[row], choices[row], shares[row], earned[row])
         for row in evenly_spaced(len(items), MAX_SAMPLES)
     ]
 
 
 def accuracy(items: Sequence[ClozeItem], logits: Tensor) -> Estimate:
-    return share_of((logits.argmax(1) == answers(items)).numpy())
+    """Ties share the credit, and copies of a story do not narrow the interval."""
+    return share_of(credit(logits, answers(items)).numpy(), group_keys(sketches_of(items)))
 
 
-def _sample(row: int, item: ClozeItem, choice: int, probability: float) -> dict[str, Any]:
-    assert item.label
+def _sample(
+    row: int, item: ClozeItem, choice: int, probability: float, earned: float
+) -> dict[str, Any]:
     return {
         "item": row + 1,
+        "place": str(item.place),
         "id": item.id,
         "context": " ".join(item.context),
-        "target": item.endings[item.label - 1],
+        "target": item.ending,
         "prediction": item.endings[choice],
         "probability": round(probability, 4),
-        "correct": choice + 1 == item.label,
+        "correct": earned == 1,
+        "credit": earned,
     }

@@ -3,14 +3,21 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import TypeVar
+from functools import partial
+from itertools import compress
+from typing import Generic, TypeVar
+
+import numpy as np
 
 from modeling.errors import UserError, require
 from pipelines.cloze.items import SAMPLED_NOTE, LabelledItems
-from pipelines.cloze.keys import digest, story_keys
+from pipelines.cloze.keys import digest, places_of, sample_by_hash, sketches_of, story_keys
+from pipelines.copies import group_keys, has_copy
+from pipelines.overlap import NOTHING_SEEN, Seen, apart_from_test
 from pipelines.readers import read_records
 from pipelines.records import ClozeItem, Story
 from pipelines.results import Dataset, DataSummary
+from pipelines.sketches import Sketches
 from pipelines.sources import Sources, locate, notes_on, require_stories
 
 MIN_HELD_OUT = 2  # Each needs another's ending.
@@ -47,62 +54,46 @@ class Splits:
     scored: dict[str, LabelledItems]  # "valid", and "test" if there is one
     shift_items: Sequence[ClozeItem]
     summary: DataSummary
+    learnt: Sketches  # Of the stories and items to train on.
     items: Sequence[ClozeItem] = ()  # Labelled, to train on in place of stories.
 
 
 def make_splits(
-    sources: Sources, config: StoriesConfig, shift_items: int, valid_limit: int | None = None
+    sources: Sources,
+    config: StoriesConfig,
+    shift_items: int,
+    valid_limit: int | None = None,
+    seen: Seen = NOTHING_SEEN,
 ) -> Splits:
-    scored, summary = _read_scored(sources)
-    stories = _read_stories(sources.training_data)
-    summary.counts["stories_read"] = len(stories)
-
-    for split, labelled in scored.items():
-        stories, shared = _partition(stories, set(story_keys(labelled.items)))
-        summary.count(
-            f"stories_also_in_{split}",
-            len(shared),
-            f"training stories also stand in the {split} data, and are left out.",
-        )
-    if not sources.valid:
-        for split in ("valid",) if sources.test else ("valid", "test"):
-            stories, held_out = _hold_out(stories, config.holdout)
-            scored[split] = LabelledItems.from_stories(sources.training_data, held_out)
+    splitter = _Splitter(sources, seen)
+    summary, source = splitter.summary, sources.training_data
+    stories = splitter.training_stories(config.holdout)
     if config.limit:
-        beyond = len(stories[config.limit :])
+        taken = splitter.sample(stories.sketches.keys, config.limit)
+        beyond = int((~taken).sum())
         summary.count("stories_beyond_limit", beyond, "stories lie beyond stories.limit.")
-        stories = stories[: config.limit]
-    require(len(stories) >= 2, _too_few(len(stories)))
-
-    for_shift: Sequence[ClozeItem] = ()
-    if shift_items:
-        whole = scored["valid"]
-        for_shift, scored["valid"] = _take_for_shift(whole, shift_items)
-        summary.count(
-            "valid_items_taken_for_shift",
-            len(whole.items) - len(scored["valid"].items),
-            "validation items give the shift, and are left out of validation.",
-        )
-
-    summary.datasets["train"] = Dataset(sources.training_data, digest(stories), len(stories))
-    if for_shift:
-        summary.datasets["shift"] = replace(scored["valid"], items=for_shift).dataset
-    return Splits(stories, _enter(scored, summary, valid_limit, for_shift), for_shift, summary)
+        stories = stories.where(taken)
+    require(len(stories.records) >= 2, _too_few(len(stories.records)))
+    summary.datasets["train"] = Dataset(source, digest(stories.records), len(stories.records))
+    for_shift = splitter.take_for_shift(shift_items) if shift_items else ()
+    learnt = Sketches.join([stories.sketches, sketches_of(for_shift)])
+    return Splits(stories.records, splitter.finish(learnt, valid_limit), for_shift, summary, learnt)
 
 
-def untrained_splits(sources: Sources, config: StoriesConfig, valid_limit: int | None) -> Splits:
+def untrained_splits(
+    sources: Sources, config: StoriesConfig, valid_limit: int | None, seen: Seen = NOTHING_SEEN
+) -> Splits:
     """For a model that learns nothing. Stories serve only where there are no validation items."""
+    splitter, nothing = _Splitter(sources, seen), Sketches.of_keys()
     if not sources.valid:
-        splits = make_splits(sources, replace(config, limit=None), 0, valid_limit)
-        del splits.summary.datasets["train"]
-        return replace(splits, stories=())
-    scored, summary = _read_scored(sources)
-    return Splits((), _enter(scored, summary, valid_limit), (), summary)
+        splitter.training_stories(config.holdout)
+    return Splits((), splitter.finish(nothing, valid_limit), (), splitter.summary, nothing)
 
 
-def labelled_splits(sources: Sources, config: ItemsConfig) -> Splits:
+def labelled_splits(sources: Sources, config: ItemsConfig, seen: Seen = NOTHING_SEEN) -> Splits:
     """Trains on the items of --data or, if that holds stories, on most of those of --valid."""
-    scored, summary = _read_scored(sources)
+    splitter = _Splitter(sources, seen)
+    scored, summary = splitter.scored, splitter.summary
     if sources.train and isinstance(next(read_records(locate(sources.train, "train"))), ClozeItem):
         train = LabelledItems.read(sources.train, "train")
     else:
@@ -112,57 +103,132 @@ def labelled_splits(sources: Sources, config: ItemsConfig) -> Splits:
         )
         train = scored.pop("valid")
         summary.notes.append("The model learns from the items of --valid, and from no stories.")
-    items = train.items
-    for split, labelled in scored.items():
-        items, shared = _partition(items, set(story_keys(labelled.items)))
-        note = f"training items also stand in the {split} data, and are left out."
-        summary.count(f"items_also_in_{split}", len(shared), note)
+    pool = splitter.without_scored(_Pool.of(train.items), "items")
     if "valid" not in scored:
-        keys = sorted(set(story_keys(items)))  # By hash, as with stories.
-        items, held_out = _partition(items, set(keys[: math.ceil(config.holdout * len(keys))]))
+        pool, held_out = splitter.hold_out(pool, config.holdout)
         scored["valid"] = replace(train, items=held_out)
         note = "labelled items are held out from training, and are the valid data."
         summary.count("items_held_out", len(held_out), note)
+    items, learnt = pool.records, pool.sketches
     require(len(items) >= 2, f"only {len(items)} labelled items remain for training; give more")
     summary.datasets["train"] = replace(train, items=items).dataset
-    return Splits((), _enter(scored, summary, config.valid_limit), (), summary, items)
+    return Splits((), splitter.finish(learnt, config.valid_limit), (), summary, learnt, items)
 
 
-def _read_scored(sources: Sources) -> tuple[dict[str, LabelledItems], DataSummary]:
-    require_stories(sources.train, sources.valid, sources.test)
-    given = {"valid": sources.valid, "test": sources.test}
-    scored = {split: LabelledItems.read(source, split) for split, source in given.items() if source}
-    return scored, DataSummary()
+@dataclass(frozen=True)
+class _Pool(Generic[Record]):
+    """Records to train on, with their sketches."""
+
+    records: list[Record]
+    sketches: Sketches
+
+    @classmethod
+    def of(cls, records: Sequence[Record]) -> "_Pool[Record]":
+        return cls(list(records), sketches_of(records))
+
+    def where(self, wanted: np.ndarray) -> "_Pool[Record]":
+        return _Pool(list(compress(self.records, wanted)), self.sketches.where(wanted))
 
 
-def _enter(
-    scored: dict[str, LabelledItems],
-    summary: DataSummary,
-    valid_limit: int | None,
-    for_shift: Sequence[ClozeItem] = (),
-) -> dict[str, LabelledItems]:
-    """Enters the splits in `summary`, and returns them as they are scored, validation first."""
-    valid = scored["valid"]
-    if valid_limit:
-        beyond = len(valid.items[valid_limit:])
-        summary.count("valid_items_beyond_limit", beyond, "items lie beyond items.valid_limit.")
-        valid = replace(valid, items=valid.items[:valid_limit])
-    if "test" in scored:
-        summary.count(
-            "test_items_also_in_valid",
-            count_among(scored["test"].items, set(story_keys([*for_shift, *valid.items]))),
-            "test items also stand in the valid data, so the test score is not independent.",
+class _Splitter:
+    """The steps that every kind of training shares. `scored` and `summary` fill as they run."""
+
+    def __init__(self, sources: Sources, seen: Seen) -> None:
+        require_stories(sources.train, sources.valid, sources.test)
+        given = {"valid": sources.valid, "test": sources.test}
+        self.scored = {split: LabelledItems.read(one, split) for split, one in given.items() if one}
+        self.sources, self.seen, self.summary = sources, seen, DataSummary()
+
+    def training_stories(self, holdout: float) -> _Pool[Story]:
+        """Those that are left once the scored splits have been read, or held out."""
+        source = self.sources.training_data
+        pool = _Pool.of(_read_stories(source))
+        self.summary.counts["stories_read"] = len(pool.records)
+        pool = self.without_scored(pool, "stories")
+        for split in self.sources.held_out:
+            pool, held_out = self.hold_out(pool, holdout, MIN_HELD_OUT, MAX_HELD_OUT)
+            require(bool(pool.records), _too_few(len(set(story_keys(held_out)))))
+            held_out.sort(key=lambda story: story.sentences)
+            self.scored[split] = LabelledItems.from_stories(source, held_out)
+        return pool
+
+    def without_scored(self, pool: _Pool[Record], unit: str) -> _Pool[Record]:
+        for split, labelled in self.scored.items():
+            shared = has_copy(self._matched(pool.sketches), sketches_of(labelled.items))
+            self.summary.leave_out(
+                f"{unit}_also_in_{split}",
+                places_of(pool.records, shared),
+                f"training {unit} are copies of the {split} data",
+            )
+            pool = pool.where(~shared)
+        return pool
+
+    def hold_out(
+        self, pool: _Pool[Record], share: float, least: int = 0, most: float = math.inf
+    ) -> tuple[_Pool[Record], list[Record]]:
+        """By hash, so that neither the seed nor the file's order matters. Copies stay together."""
+        groups = group_keys(self._matched(pool.sketches))
+        keys = np.unique(groups)
+        count = int(min(max(math.ceil(share * len(keys)), least), most))
+        held_out = np.isin(groups, keys[:count])
+        return pool.where(~held_out), pool.where(held_out).records
+
+    def sample(self, keys: np.ndarray, count: int) -> np.ndarray:
+        if self.sources.split_version == 1:
+            return np.arange(len(keys)) < count
+        return sample_by_hash(keys, count)
+
+    def take_for_shift(self, count: int) -> Sequence[ClozeItem]:
+        valid = self.scored["valid"]
+        require(
+            not valid.sampled,
+            "shifted wrong endings are measured on labelled cloze items; pass some as --valid",
         )
-    scored = dict(sorted((scored | {"valid": valid}).items(), reverse=True))
-    summary.datasets |= {split: labelled.dataset for split, labelled in scored.items()}
-    summary.notes[:0] = notes_on(*(dataset.source for dataset in summary.datasets.values()))
-    if any(labelled.sampled for labelled in scored.values()):
-        summary.notes.append(SAMPLED_NOTE)
-    return scored
+        sketches = sketches_of(valid.items)
+        taken = self.sample(sketches.keys, count)
+        rest = ~has_copy(self._matched(sketches), sketches.where(taken))
+        require(
+            bool(rest.any()),
+            f"the shift takes {count} validation items and {valid.source} has {len(valid.items)}, "
+            "which leaves none to validate on; lower negatives.shift_items",
+        )
+        self.summary.count(
+            "valid_items_taken_for_shift",
+            int((~rest).sum()),
+            "validation items give the shift, and are left out of validation.",
+        )
+        self.scored["valid"] = valid.where(rest)
+        self.summary.datasets["shift"] = valid.where(taken).dataset
+        return valid.where(taken).items
 
+    def finish(self, learnt: Sketches, valid_limit: int | None) -> dict[str, LabelledItems]:
+        """The splits as they are scored, validation first, and entered in the summary."""
+        summary, score_seen = self.summary, self.sources.score_seen
+        seen = Seen.join([self.seen, Seen(learnt)])
+        valid, test = self.scored["valid"], self.scored.get("test")
+        valid = valid.unseen(valid.overlap(seen), "valid", summary, score_seen)
+        if test and not score_seen:
+            shared = np.isin(story_keys(valid.items), story_keys(test.items))
+            names = partial(places_of, valid.items)
+            valid = valid.where(apart_from_test(valid.source, "items", names, shared, summary))
+        if valid_limit:
+            taken = self.sample(np.array(story_keys(valid.items)), valid_limit)
+            beyond = int((~taken).sum())
+            summary.count("valid_items_beyond_limit", beyond, "items lie beyond items.valid_limit.")
+            valid = valid.where(taken)
+        scored = {"valid": valid}
+        if test:
+            chosen_on = np.union1d(seen.chosen_on, story_keys(valid.items))
+            overlap = test.overlap(replace(seen, chosen_on=chosen_on))
+            scored["test"] = test.unseen(overlap, "test", summary, score_seen)
+        summary.datasets |= {split: labelled.dataset for split, labelled in scored.items()}
+        summary.notes[:0] = notes_on(*(dataset.source for dataset in summary.datasets.values()))
+        if any(labelled.sampled for labelled in scored.values()):
+            summary.notes.append(SAMPLED_NOTE)
+        return scored
 
-def count_among(items: Sequence[ClozeItem], keys: set[int]) -> int:
-    return sum(key in keys for key in story_keys(items))
+    def _matched(self, sketches: Sketches) -> Sketches:
+        return sketches.for_splits(self.sources.split_version)
 
 
 def _read_stories(source: str) -> list[Story]:
@@ -176,38 +242,6 @@ def _read_stories(source: str) -> list[Story]:
             )
         stories.append(record)
     return stories
-
-
-def _partition(records: Sequence[Record], keys: set[int]) -> tuple[list[Record], list[Record]]:
-    """Those without one of `keys`, and those with."""
-    parts: tuple[list[Record], list[Record]] = [], []
-    for record, key in zip(records, story_keys(records), strict=True):
-        parts[key in keys].append(record)
-    return parts
-
-
-def _hold_out(stories: list[Story], share: float) -> tuple[list[Story], list[Story]]:
-    """By hash, so that neither the seed nor the file's order matters, and copies stay together."""
-    keys = sorted(set(story_keys(stories)))
-    count = min(max(math.ceil(share * len(keys)), MIN_HELD_OUT), MAX_HELD_OUT)
-    require(len(keys) > count, _too_few(len(keys)))
-    kept, held_out = _partition(stories, set(keys[:count]))
-    return kept, sorted(held_out, key=lambda story: story.sentences)
-
-
-def _take_for_shift(valid: LabelledItems, count: int) -> tuple[Sequence[ClozeItem], LabelledItems]:
-    require(
-        not valid.sampled,
-        "shifted wrong endings are measured on labelled cloze items; pass some as --valid",
-    )
-    taken = valid.items[:count]
-    rest, _ = _partition(valid.items, set(story_keys(taken)))
-    require(
-        bool(rest),
-        f"the shift takes {count} validation items and {valid.source} has {len(valid.items)}, "
-        "which leaves none to validate on; lower negatives.shift_items",
-    )
-    return taken, replace(valid, items=rest)
 
 
 def _too_few(count: int) -> str:

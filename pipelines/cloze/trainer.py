@@ -5,6 +5,7 @@ from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 
+import numpy as np
 import torch
 
 from modeling.checkpoints import Checkpoints
@@ -26,6 +27,7 @@ from pipelines.cloze.splits import Splits, labelled_splits, make_splits, untrain
 from pipelines.cloze.table import SentenceTable, answers
 from pipelines.configuration import require_same
 from pipelines.fingerprints import fingerprint
+from pipelines.overlap import NOTHING_SEEN, Seen
 from pipelines.records import ClozeItem, Story
 from pipelines.results import Regime, Result
 from pipelines.sources import Sources
@@ -51,7 +53,8 @@ class ClozeTrainer:
             negatives = replace(config.negatives, writer=self.writer.exact_name)
             self.config = replace(self.config, negatives=negatives)
             self.revisions["writer"] = self.writer.identity
-        self.splits = splits = splits_for(config, sources)
+        earlier = start.own_seen if start else Seen()
+        self.splits = splits = splits_for(config, sources, Seen.join([earlier, self.basis.seen]))
         self.summary = splits.summary
         if unused := config.unused_settings:
             self.summary.notes.append(f"This model makes no use of {', '.join(unused)}.")
@@ -64,16 +67,8 @@ class ClozeTrainer:
             *([self.writer.predictor.learnt_from] if self.writer else []),
             *([start.regime] if start else []),
         )
-        self.trained_on = set(story_keys(self.learnt))
-        self.chosen_on = set(story_keys(splits.scored["valid"].items))
-        if start:
-            self.trained_on |= start.trained_on
-            self.chosen_on |= start.chosen_on
-        for split, labelled in splits.scored.items():
-            if start:
-                start.note_overlap(labelled.items, split, self.summary)
-            elif seen := self.basis.count_seen(labelled.items):
-                self.summary.count_seen(split, "items", seen, 0)
+        chosen_on = np.array(story_keys(splits.scored["valid"].items))
+        self.seen = Seen.join([earlier, Seen(splits.learnt, chosen_on)])
 
     def check_bundle(self) -> None:
         """Every pretrained part has been found already."""
@@ -125,8 +120,8 @@ class ClozeTrainer:
 
     def _predictor(self, weights: Weights) -> ClozePredictor:
         parts = self.config, self.regime, self.basis, self.basis.scorer(self.config, weights)
-        predictor = ClozePredictor(*parts, self.trained_on, self.chosen_on)
-        return predictor.calibrated_on(self.splits.scored["valid"].items)
+        predictor = ClozePredictor(*parts, self.seen)
+        return predictor.calibrated_on(self.splits.scored["valid"])
 
     def _table(self, scored: list[ClozeItem]) -> SentenceTable:
         return SentenceTable([*self.learnt, *scored], flat(flat(list(self._pools.values()))))
@@ -136,12 +131,14 @@ class ClozeTrainer:
         return read_pools(self.splits.stories, self.config.pool_sizes, self.writer)
 
 
-def splits_for(config: ClozeConfig, sources: Sources) -> Splits:
+def splits_for(config: ClozeConfig, sources: Sources, seen: Seen = NOTHING_SEEN) -> Splits:
     if config.items.train:
-        return labelled_splits(sources, config.items)
+        return labelled_splits(sources, config.items, seen)
     if config.samples_endings:
-        return make_splits(sources, config.stories, config.shift_items, config.items.valid_limit)
-    return untrained_splits(sources, config.stories, config.items.valid_limit)
+        return make_splits(
+            sources, config.stories, config.shift_items, config.items.valid_limit, seen
+        )
+    return untrained_splits(sources, config.stories, config.items.valid_limit, seen)
 
 
 def _writer(config: ClozeConfig, device: torch.device) -> NextSource | None:

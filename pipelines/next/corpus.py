@@ -1,7 +1,7 @@
 """A corpus in the cache: shards of tokenised documents, and their parses.
 
 A shard is named by its content, so a stopped run finds its shards again, and one is in memory at a
-time. For the whole corpus only two numbers a document are held.
+time. For the whole corpus, only a few numbers for each document and sentence are held.
 """
 
 import hashlib
@@ -9,7 +9,7 @@ import json
 import zlib
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
 from importlib.metadata import version
 from itertools import islice
 from pathlib import Path
@@ -18,18 +18,21 @@ from typing import Any
 import numpy as np
 from tqdm import tqdm
 
-from modeling.errors import require
+from modeling.errors import require, require_choice
 from pipelines.cache import CachedTable, digest_of
 from pipelines.documents import Document, Tree, Word
 from pipelines.fingerprints import fingerprint
 from pipelines.next.systems import Sentence
 from pipelines.parsing import MAX_TOKENS, Parser, extract_events
 from pipelines.readers import corpus_files, read_documents
+from pipelines.readers.plain_text import DOCUMENT_UNITS
+from pipelines.records import Place
 from pipelines.results import Regime
+from pipelines.sketches import Sketches
 from pipelines.tokenizer import Tokenizer
 
 VERSION = 1  # Raise it when tokenising or extracting events changes.
-READERS_VERSION = 3  # And this when a file is read differently. Unchanged text keeps its shards.
+READERS_VERSION = 5  # And this when a file is read differently. Unchanged text keeps its shards.
 SHARD_CHARACTERS = 1_000_000  # On average.
 
 Row = dict[str, Any]
@@ -42,22 +45,31 @@ class CorpusConfig:
     limit: int | None = None
     max_tokens: int = 100
     vocabulary_size: int = 50_000
+    documents: str | None = None  # What a document of a plain text file is.
 
     def __post_init__(self) -> None:
         require(self.limit is None or self.limit > 0, "corpus.limit must be above 0")
         require(0 < self.max_tokens <= MAX_TOKENS, f"corpus.max_tokens must be 1 to {MAX_TOKENS}")
         require(0 < self.vocabulary_size <= 500_000, "corpus.vocabulary_size must be 1 to 500,000")
+        if self.documents is not None:
+            require_choice("corpus.documents", self.documents, DOCUMENT_UNITS)
 
 
 class Corpus:
     def __init__(self, source: str, config: CorpusConfig, limit: int | None = None) -> None:
         self.config = config
         self._settings = VERSION, version("spacy"), config.language, config.max_tokens
-        files = [(path.name, _file_digest(path)) for path in corpus_files(source)]
-        listing = CachedTable("listings", digest_of(self._settings, READERS_VERSION, files, limit))
-        if listing.exists() and not all(map(CachedTable.exists, _shards(listing))):
+        self.files = corpus_files(source)
+        read = [(path.name, _file_digest(path)) for path in self.files], limit, config.documents
+        listing = CachedTable("listings", digest_of(self._settings, READERS_VERSION, *read))
+        if listing.exists() and not all(
+            table.exists() for shard in _shards(listing) for table in (shard, _sketches(shard))
+        ):
             listing.path.unlink(missing_ok=True)
-        listing.ensure(lambda: self._tokenise(islice(read_documents(source), limit)))
+        listing.ensure(
+            lambda: self._tokenise(islice(read_documents(source, config.documents), limit))
+        )
+        self.file_numbers = listing.read()["files"].combine_chunks().flatten().to_numpy()
         self.shards = _shards(listing)
         self.regime = Regime.joint(*map(Regime, listing.read()["regime"].to_pylist()))
         self.identity = digest_of([shard.name for shard in self.shards])
@@ -76,6 +88,15 @@ class Corpus:
         """For each document, the sentences that follow another."""
         counts: np.ndarray = (self.sizes - 1).clip(min=0)
         return counts
+
+    @cached_property
+    def sketches(self) -> Sketches:
+        return Sketches.join(Sketches.from_table(_sketches(shard)) for shard in self.shards)
+
+    def places(self, positions: np.ndarray) -> list[Place]:
+        files = self.file_numbers[positions]
+        numbers = positions - self.file_numbers.searchsorted(files) + 1
+        return [Place(self.files[f], n, "document") for f, n in zip(files, numbers, strict=True)]
 
     def parse(self, parser: Parser) -> None:
         with tqdm(total=int(self.sizes.sum()), desc="Parsing", unit=" sentences", delay=1) as bar:
@@ -115,16 +136,19 @@ class Corpus:
                 rows = shard.read().to_pylist()
                 yield positions[picks].tolist(), rows, [rows[pick] for pick in picks]
 
-    def _tokenise(self, documents: Iterable[Document]) -> dict[str, list[str]]:
-        """The listing. It holds the regimes, as the same text can come from any kind of file."""
-        tokenizer, names, regimes = Tokenizer(self.config.language), [], []
+    def _tokenise(self, documents: Iterable[Document]) -> dict[str, list[Any]]:
+        """The listing. It holds the regimes and files, as the same text can come from any file."""
+        tokenizer, names, regimes, files = Tokenizer(self.config.language), [], [], []
+        numbers: dict[Path | None, int] = {path: n for n, path in enumerate(self.files)}
         for group in _groups(tqdm(documents, desc="Tokenising", unit=" documents", delay=1)):
             content = [(document.passages, document.is_split, document.trees) for document in group]
             shard = CachedTable("tokens", digest_of(self._settings, content))
             shard.ensure(partial(self._columns, group, tokenizer))
+            _sketches(shard).ensure(partial(_sketch_columns, group))
             names.append(shard.name)
+            files.append([numbers[document.file] for document in group])
             regimes.append(str(Regime.joint(*(document.regime for document in group))))
-        return {"name": names, "regime": regimes}
+        return {"name": names, "regime": regimes, "files": files}
 
     def _columns(self, documents: Sequence[Document], tokenizer: Tokenizer) -> dict[str, list[Any]]:
         limit = self.config.max_tokens
@@ -143,6 +167,15 @@ class Corpus:
 
 def _shards(listing: CachedTable) -> list[CachedTable]:
     return [CachedTable("tokens", name) for name in listing.read()["name"].to_pylist()]
+
+
+def _sketches(shard: CachedTable) -> CachedTable:
+    return CachedTable("sketches", shard.name)
+
+
+def _sketch_columns(documents: Sequence[Document]) -> dict[str, list[bytes]]:
+    texts = [document.passages for document in documents]
+    return Sketches.of(texts, [fingerprint(*text) for text in texts]).as_columns()
 
 
 def _file_digest(path: Path) -> str:

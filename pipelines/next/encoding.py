@@ -17,7 +17,7 @@ from modeling.vocabulary import UNKNOWN_WORD, Tally, Vocabulary
 from pipelines.cache import cache_entry, digest_of, making
 from pipelines.next.boilerplate import template
 from pipelines.next.corpus import VERSION
-from pipelines.next.splits import Part
+from pipelines.next.parts import Part
 from pipelines.next.systems import EVENTS, TEXT, Item, Sentence, Stage
 from pipelines.parsing import Parser
 

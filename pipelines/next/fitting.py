@@ -22,8 +22,8 @@ from modeling.training import Progress, train
 from pipelines.next.config import NextConfig
 from pipelines.next.encoding import Encoded, item_pairs, training_pairs
 from pipelines.next.model import NextModel, new_network
+from pipelines.next.parts import Part
 from pipelines.next.scoring import selection_scores
-from pipelines.next.splits import Part
 from pipelines.next.systems import Item, Stage
 from pipelines.parsing import Parser
 

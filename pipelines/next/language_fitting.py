@@ -21,8 +21,8 @@ from pipelines.next.config import NextConfig
 from pipelines.next.encoding import Encoded, training_pairs
 from pipelines.next.language_model import LanguageModel
 from pipelines.next.model import NextModel
+from pipelines.next.parts import Part
 from pipelines.next.scoring import selection_scores
-from pipelines.next.splits import Part
 from pipelines.next.systems import TEXT, Item, Stage
 from pipelines.parsing import Parser
 from pipelines.results import evenly_spaced

@@ -11,7 +11,7 @@ from pipelines.next.encoding import Encoded
 from pipelines.next.fitting import LstmLearner
 from pipelines.next.language_fitting import LanguageLearner
 from pipelines.next.model import NextModel
-from pipelines.next.splits import Part
+from pipelines.next.parts import Part
 from pipelines.next.systems import Item
 from pipelines.parsing import Parser
 

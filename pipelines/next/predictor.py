@@ -12,32 +12,29 @@ import torch
 from safetensors.torch import load_file
 
 from modeling.errors import require
-from modeling.files import save_tensors
 from modeling.seeds import generator
 from modeling.seq2seq.decoding import FRESH_SEED
 from pipelines.configuration import resolve
 from pipelines.documents import Document
-from pipelines.fingerprints import fingerprint
 from pipelines.next.config import NextConfig
 from pipelines.next.learners import LEARNERS
 from pipelines.next.likelihood import Likelihood
 from pipelines.next.model import Guess, NextModel
 from pipelines.next.scoring import Scoring
-from pipelines.next.splits import Part, make_splits
+from pipelines.next.splits import part_to_evaluate
 from pipelines.next.systems import Item, Sentence
+from pipelines.overlap import SEEN_FILE, Seen
 from pipelines.parsing import Parser, ParserConfig, extract_events, load_parser
 from pipelines.protocols import Row
 from pipelines.questions import chunks, id_in, input_schema, read_requests, texts_in
 from pipelines.readers.contexts import Context, read_contexts
-from pipelines.records import ClozeItem
-from pipelines.results import DataSummary, Regime, Result
-from pipelines.sources import Sources, locate, notes_on
+from pipelines.results import Regime, Result
+from pipelines.sources import locate
 from pipelines.tokenizer import Tokenizer
 
 if TYPE_CHECKING:
     from mlflow.models import ModelSignature
 
-SEEN = "seen.safetensors"
 PARSER_FOLDER = "parser"
 
 log = logging.getLogger(__name__)
@@ -53,8 +50,7 @@ class NextPredictor:
     device: torch.device
     model: NextModel
     parsed_by: str | None  # The identity of the parser that it was trained with, if any.
-    trained_on: np.ndarray  # Document keys, as are those below.
-    chosen_on: np.ndarray
+    seen: Seen
     boilerplate: np.ndarray
     parser_copy: Path | None = None  # Stands in for the model that `config.parser` names.
     learnt_from: Regime = Regime.STORIES_ONLY  # What it brings to a cloze model that uses it.
@@ -65,7 +61,10 @@ class NextPredictor:
     ) -> Self:
         config = resolve(NextConfig, header["config"])
         model = LEARNERS[config.system.design.family].load(folder, header, config, device)
-        seen = {name: keys.numpy().copy() for name, keys in load_file(folder / SEEN).items()}
+        seen, boilerplate = (
+            Seen.load(folder),
+            load_file(folder / SEEN_FILE)["boilerplate"].numpy().copy(),
+        )
         packed, copy = header.get("parser"), None
         # Whoever names another parser gets that one.
         if packed and ParserConfig(packed["name"], packed["model"]) == config.parser:
@@ -73,12 +72,11 @@ class NextPredictor:
         # Older folders do not say, and may have learnt from stories.
         regime = Regime(header.get("learnt_from", Regime.STORIES_ONLY))
         parsed_by = header["parsed_by"]
-        return cls(config, device, model, parsed_by, **seen, parser_copy=copy, learnt_from=regime)
+        return cls(config, device, model, parsed_by, seen, boilerplate, copy, regime)
 
     def save(self, folder: Path, self_contained: bool, bundle: bool = False) -> dict[str, Any]:
         header = self.model.save(folder, self_contained, bundle)
-        names = "trained_on", "chosen_on", "boilerplate"
-        save_tensors(folder / SEEN, {name: torch.tensor(getattr(self, name)) for name in names})
+        self.seen.save(folder, {"boilerplate": self.boilerplate})
         header |= {"parsed_by": self.parsed_by, "learnt_from": self.learnt_from}
         uses_parser = self.parsed_by or self.model.system.reads_events
         if uses_parser and (bundle or (self_contained and self._unloaded_parser.is_only_here)):
@@ -127,38 +125,20 @@ class NextPredictor:
     def tokenizer(self) -> Tokenizer:
         return Tokenizer(self.config.corpus.language)
 
-    def evaluate(self, source: str, split: str = "test", score_seen: bool = False) -> Result:
-        """All of `source`, or the part that training on it holds out as `scoring.split`."""
-        config, result = self.config, Result(DataSummary(notes=notes_on(source)))
-        split, limit = config.scoring.split or split, config.scoring.limit
-        if config.scoring.split:
-            part = make_splits(Sources.of(source), config.corpus, config.split, limit).scored[split]
-        else:
-            part = Part.read(source, split, config.corpus, result.data)
-        result.data.datasets[split] = part.dataset(limit)
-        result.data.count(
-            f"{split}_sentences_beyond_limit",
-            max(0, part.pairs - limit),
-            "sentences lie beyond scoring.limit, and are not scored.",
+    def evaluate(
+        self, source: str, split: str = "test", score_seen: bool = False, seen: Seen | None = None
+    ) -> Result:
+        config = self.config
+        configs = config.corpus, config.split, config.scoring
+        split, part, summary = part_to_evaluate(
+            source, split, configs, seen or self.seen, score_seen
         )
-        self.note_overlap(part.first(limit), split, result.data)
-        parser = self.parser if config.parses_items else None
-        self.add_scores(result, split, part.items(limit, config.system.context, parser))
+        result, parser = Result(summary), self.parser if config.parses_items else None
+        self.add_scores(
+            result, split, part.items(config.scoring.limit, config.system.context, parser)
+        )
+        part.score_files(result, split, config.selection_metrics[0])
         return result
-
-    def note_overlap(self, part: Part, split: str, summary: DataSummary) -> None:
-        trained, chosen = (
-            int(np.isin(part.keys, k).sum()) for k in (self.trained_on, self.chosen_on)
-        )
-        summary.count_seen(split, "documents", trained, chosen)
-
-    def count_seen(self, items: Sequence[ClozeItem]) -> int:
-        """The items whose context, with one of their endings, is a document that it trained on."""
-        known = set(self.trained_on.tolist())
-        return sum(
-            any(fingerprint(*item.context, ending) in known for ending in item.endings)
-            for item in items
-        )
 
     def check_has_likelihood(self) -> None:
         require(

@@ -1,16 +1,17 @@
-"""Documents for training, validation and test, and the items that are scored."""
+"""Documents for training, validation and test, kept apart from each other."""
 
-import hashlib
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Protocol
 
 import numpy as np
 
 from modeling.errors import require
-from pipelines.next.corpus import Corpus, CorpusConfig
-from pipelines.next.systems import Item
-from pipelines.parsing import Parser
-from pipelines.results import Dataset, DataSummary
-from pipelines.sources import Sources, locate, notes_on
+from pipelines.copies import has_copy
+from pipelines.next.corpus import CorpusConfig
+from pipelines.next.parts import Part
+from pipelines.overlap import NOTHING_SEEN, Seen, apart_from_test
+from pipelines.results import DataSummary
+from pipelines.sources import Sources, notes_on
 
 SMALL_CORPUS_SHARE = 0.05  # No count of sentences takes more than this from the corpus.
 
@@ -28,118 +29,114 @@ class SplitConfig:
 
 
 @dataclass(frozen=True)
-class Part:
-    """Some documents of a corpus."""
-
-    source: str
-    corpus: Corpus
-    members: np.ndarray  # For each document of the corpus, whether it belongs.
-
-    @classmethod
-    def read(cls, source: str, split: str, config: CorpusConfig, summary: DataSummary) -> "Part":
-        corpus = Corpus(locate(source, split), config, config.limit if split == "train" else None)
-        summary.counts[f"{split}_documents_read"] = len(corpus.keys)
-        counts = {
-            "empty_documents": (corpus.sizes == 0).sum(),
-            "one_sentence_documents": (corpus.sizes == 1).sum(),
-        }
-        for name, count in counts.items():
-            note = f"{name.replace('_', ' ')} in {source} give no pair, and are skipped."
-            summary.count(f"{split}_{name}", int(count), note)
-        summary.count(
-            f"{split}_sentences_cut",
-            corpus.cut_sentences,
-            f"sentences in {source} are cut at corpus.max_tokens, {config.max_tokens}.",
-        )
-        require(bool(corpus.pairs.any()), f"no document in {source} has two sentences")
-        return cls(source, corpus, corpus.pairs > 0)
-
-    @property
-    def keys(self) -> np.ndarray:
-        keys: np.ndarray = self.corpus.keys[self.members]
-        return keys
-
-    @property
-    def pairs(self) -> int:
-        return int(self.corpus.pairs[self.members].sum())
-
-    def where(self, condition: np.ndarray) -> "Part":
-        return Part(self.source, self.corpus, self.members & condition)
-
-    def without(self, other: "Part") -> "Part":
-        return self.where(~np.isin(self.corpus.keys, other.keys))
-
-    def first(self, pairs: float, sign: int = 1) -> "Part":
-        """The fewest documents that hold so many pairs, by rising hash or by falling."""
-        ranks = self.corpus.keys if sign > 0 else ~self.corpus.keys
-        order = ranks[self.members].argsort()
-        totals = self.corpus.pairs[self.members][order].cumsum()
-        last = order[min(int(totals.searchsorted(pairs)), len(order) - 1)]
-        return self.where(ranks <= ranks[self.members][last])
-
-    def items(self, limit: int, context: int, parser: Parser | None) -> list[Item]:
-        """The same sentences whatever `context` is: near a document's start it is just shorter."""
-        keys = self.corpus.keys
-        documents = self.corpus.documents(self.first(limit).members, parser)
-        return [
-            Item(int(keys[position]), sentences[max(0, index - context) : index], sentences[index])
-            for position, sentences in sorted(documents, key=lambda entry: keys[entry[0]])
-            for index in range(1, len(sentences))
-        ][:limit]
-
-    def dataset(self, limit: int | None = None) -> Dataset:
-        content = hashlib.sha256(self.corpus.identity.encode() + self.members.tobytes())
-        return Dataset(self.source, content.hexdigest()[:32], min(self.pairs, limit or self.pairs))
-
-
-@dataclass(frozen=True)
 class Splits:
     train: Part
     scored: dict[str, Part]
     summary: DataSummary
 
+    @property
+    def seen(self) -> Seen:
+        """By a model that learns from these."""
+        return Seen(self.train.sketches, self.scored["valid"].keys)
+
 
 def make_splits(
-    sources: Sources, corpus: CorpusConfig, config: SplitConfig, scored_limit: int
+    sources: Sources,
+    corpus: CorpusConfig,
+    config: SplitConfig,
+    scored_limit: int,
+    seen: Seen = NOTHING_SEEN,
 ) -> Splits:
-    summary = DataSummary(notes=notes_on(sources.training_data, sources.valid, sources.test))
-    train = Part.read(sources.training_data, "train", corpus, summary)
-    small = SMALL_CORPUS_SHARE * train.pairs
+    """`seen` is that of a model to start from."""
+    summary = DataSummary(notes=notes_on(sources.train, sources.valid, sources.test))
+    version, score_seen = sources.split_version, sources.score_seen
+    train = Part.read(sources.training_data, "train", corpus, summary, version)
+    small = SMALL_CORPUS_SHARE * _scored_once(train, version).pairs
     scored = {}
     for split, source in (("valid", sources.valid), ("test", sources.test)):
         if source:
-            scored[split] = Part.read(source, split, corpus, summary)
-            before, train = train, train.without(scored[split])
-            summary.count(
-                f"documents_also_in_{split}",
-                len(before.keys) - len(train.keys),
-                f"training documents also stand in the {split} data, and are left out.",
-            )
-    held_out = () if sources.valid else ("valid",) if sources.test else ("valid", "test")
-    for split in held_out:
+            given = Part.read(source, split, corpus, summary, version)
+            shared = has_copy(train.sketches.for_splits(version), given.sketches)
+            fact = f"training documents are copies of the {split} data"
+            summary.leave_out(f"documents_also_in_{split}", train.names(shared), fact)
+            train, scored[split] = train.keeping(~shared), given
+    for split in sources.held_out:
         if not train.pairs:
             break
+        distinct = _scored_once(train, version)
         if split == "valid":
-            by_hash = train.where(train.corpus.keys < (config.valid_share - 0.5) * 2**64)
-            at_least = train.first(min(config.min_valid_sentences, small))
-            scored[split] = by_hash if by_hash.pairs > at_least.pairs else at_least
+            by_hash = distinct.where(train.groups < (config.valid_share - 0.5) * 2**64)
+            at_least = distinct.first(min(config.min_valid_sentences, small))
+            taken = by_hash if by_hash.pairs > at_least.pairs else at_least
         else:
-            scored[split] = train.first(min(config.test_sentences, small), sign=-1)
-        train = train.without(scored[split])
+            taken = distinct.first(min(config.test_sentences, small), sign=-1)
+        is_taken = np.isin(train.groups, train.groups[taken.members])
+        train, scored[split] = train.where(~is_taken), train.where(is_taken)
     require(
         train.pairs > 0,
-        f"no document of {sources.train} remains for training, since splits take whole documents; "
-        "give more of them, or give --valid",
+        f"no document of {sources.train} remains for training, since splits take whole documents "
+        "with their copies; give more of them, or give --valid",
     )
-    if "test" in scored:
-        summary.count(
-            "test_documents_also_in_valid",
-            int(np.isin(scored["test"].keys, scored["valid"].keys).sum()),
-            "test documents also stand in the valid data, so the test score is not independent.",
-        )
     if len(train.corpus.keys) == corpus.limit:
         summary.notes.append(f"Reading stopped at corpus.limit, after {corpus.limit:,} documents.")
-    scored = dict(sorted(scored.items(), reverse=True))
+
+    if version > 1:
+        scored = {split: _count_copies(part, split, summary) for split, part in scored.items()}
+    seen = Seen.join([seen, Seen(train.sketches)])
+    valid, test = scored["valid"], scored.get("test")
+    valid = valid.unseen(valid.overlap(seen), "valid", summary, score_seen)
+    if test and not score_seen:
+        shared = np.isin(valid.keys, test.keys)
+        valid = valid.keeping(
+            apart_from_test(valid.source, "documents", valid.names, shared, summary)
+        )
+    scored = {"valid": valid}
+    if test:
+        overlap = test.overlap(replace(seen, chosen_on=np.union1d(seen.chosen_on, valid.keys)))
+        scored["test"] = test.unseen(overlap, "test", summary, score_seen)
     summary.datasets["train"] = train.dataset()
     summary.datasets |= {split: part.dataset(scored_limit) for split, part in scored.items()}
     return Splits(train, scored, summary)
+
+
+class _Scoring(Protocol):
+    @property
+    def limit(self) -> int: ...
+
+    @property
+    def split(self) -> str | None: ...
+
+
+def part_to_evaluate(
+    source: str,
+    split: str,
+    configs: tuple[CorpusConfig, SplitConfig, _Scoring],
+    seen: Seen,
+    score_seen: bool,
+) -> tuple[str, Part, DataSummary]:
+    """The split's name, with all of `source` or what training holds out as `scoring.split`."""
+    (corpus, config, scoring), summary = configs, DataSummary(notes=notes_on(source))
+    if scoring.split:
+        split = scoring.split
+        part = make_splits(Sources.of(source), corpus, config, scoring.limit).scored[split]
+    else:
+        part = _count_copies(Part.read(source, split, corpus, summary), split, summary)
+    overlap = part.overlap(seen)
+    split = overlap.split_for(split, summary)
+    part = part.unseen(overlap, split, summary, score_seen)
+    summary.datasets[split] = part.dataset(scoring.limit)
+    beyond = "sentences lie beyond scoring.limit, and are not scored."
+    summary.count(f"{split}_sentences_beyond_limit", max(0, part.pairs - scoring.limit), beyond)
+    return split, part, summary
+
+
+def _scored_once(part: Part, split_version: int) -> Part:
+    return part.without_copies() if split_version > 1 else part
+
+
+def _count_copies(part: Part, split: str, summary: DataSummary) -> Part:
+    """Copies would count twice in a score, and narrow its interval."""
+    distinct = part.without_copies()
+    names = part.names(~distinct.members[part.members])
+    summary.leave_out(f"{split}_documents_repeated", names, f"{split} documents repeat another")
+    return distinct

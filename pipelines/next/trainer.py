@@ -16,9 +16,11 @@ from pipelines.next.corpus import Unparsed
 from pipelines.next.encoding import Encoded
 from pipelines.next.learners import LEARNERS
 from pipelines.next.model import NextModel
+from pipelines.next.parts import sample_items
 from pipelines.next.predictor import NextPredictor
 from pipelines.next.splits import make_splits
 from pipelines.next.systems import Item
+from pipelines.overlap import Seen
 from pipelines.parsing import load_parser
 from pipelines.results import Regime, Result
 from pipelines.sources import Sources
@@ -61,7 +63,8 @@ class NextTrainer:
             if start and self.parser_copy
             else load_parser(config.parser, config.corpus.language, device)
         )
-        self.splits = make_splits(sources, config.corpus, config.split, config.scoring.limit)
+        seen = start.seen if start else Seen()
+        self.splits = make_splits(sources, config.corpus, config.split, config.scoring.limit, seen)
         self.summary = self.splits.summary
 
         parts = [self.splits.train, *self.splits.scored.values()]
@@ -69,9 +72,6 @@ class NextTrainer:
         parses_data = config.parses_items and any(part.corpus.needs_parser for part in parts)
         self.revisions = {"parser": self.parser.identity} if parses_output or parses_data else {}
         self.revisions |= self.learner.revisions
-        if start:
-            for split, part in self.splits.scored.items():
-                start.note_overlap(part, split, self.summary)
 
     def check_bundle(self) -> None:
         if self.system.reads_events:  # Gold trees train without the parser that it must hold.
@@ -98,7 +98,7 @@ class NextTrainer:
             self.summary.counts[f"{split}_documents"] = len({item.document for item in items})
 
     def prepare(self) -> Prepared:
-        checked = self._items["valid"][:CHECKPOINT_ITEMS]
+        checked = sample_items(self._items["valid"], CHECKPOINT_ITEMS)
         return self.learner.prepare(self.splits.train, self._encoded, checked)
 
     def kept(self, folder: Path) -> Iterator[tuple[str, NextPredictor]]:
@@ -109,6 +109,7 @@ class NextTrainer:
         result = Result(self.summary)
         for split, items in self._items.items():
             predictor.add_scores(result, split, items)
+            self.splits.scored[split].score_files(result, split, self.config.selection_metrics[0])
         return result
 
     def _unparsed(self) -> Iterator[Unparsed]:
@@ -118,7 +119,7 @@ class NextTrainer:
             yield from whole.unparsed(self.parser)
         for part in self.splits.scored.values():
             if part.corpus is not whole:
-                wanted = part.first(self.config.scoring.limit).members
+                wanted = part.sampled(self.config.scoring.limit).members
                 yield from part.corpus.unparsed(self.parser, wanted)
 
     @cached_property
@@ -137,24 +138,20 @@ class NextTrainer:
 
     def _predictor(self, model: NextModel) -> NextPredictor:
         written = self._encoded[self.system.writes]
-        train, learns = self.splits.train, self.system.learns
-        seen = {
-            "trained_on": train.keys if learns else train.keys[:0],
-            "chosen_on": self.splits.scored["valid"].keys if learns else train.keys[:0],
-            "boilerplate": np.array(written.boilerplate, np.int64),
-        }
-        regimes = [train.corpus.regime] if learns else []
+        learns, boilerplate = self.system.learns, np.array(written.boilerplate, np.int64)
+        seen = [self.splits.seen] if learns else []
+        regimes = [self.splits.train.corpus.regime] if learns else []
         if self.start:
-            seen = {
-                name: np.union1d(keys, getattr(self.start, name)) for name, keys in seen.items()
-            }
+            seen.append(self.start.seen)
             regimes.append(self.start.learnt_from)
+            boilerplate = np.union1d(boilerplate, self.start.boilerplate)
         return NextPredictor(
             self.config,
             self.device,
             model,
             self.revisions.get("parser"),
-            **seen,
+            Seen.join(seen),
+            boilerplate,
             parser_copy=self.parser_copy,
             learnt_from=Regime.joint(*regimes),
         )

@@ -3,6 +3,8 @@
 import logging
 import re
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+from functools import partial
 from itertools import chain, groupby, islice
 from pathlib import Path
 
@@ -29,6 +31,7 @@ from pipelines.readers.wikitext import (
     read_wikitext_across,
 )
 
+_TEXT_FORMATS = (".txt", ".tokens", ".raw", "wiki_NN")
 _CONLLU_ROOT = re.compile(r"\d+\t(?:[^\t]*\t){5}0\troot\t", re.IGNORECASE)
 _SHARD = re.compile(r"(.*)-(\d{5})-of-(\d{5})\.parquet")
 
@@ -40,28 +43,32 @@ def corpus_files(source: str) -> list[Path]:
     return find_files(source, FORMATS)
 
 
-def read_documents(source: str) -> Iterator[Document]:
-    """Streams the documents of a file, folder or glob, the empty ones included."""
+def read_documents(source: str, unit: str | None = None) -> Iterator[Document]:
+    """Streams the documents of a file, folder or glob, the empty ones included.
+
+    `unit` is what a document of plain text is, one of `DOCUMENT_UNITS`.
+    """
     found = False
     files = corpus_files(source)
-    for path, documents in _readers(files):
+    for path, documents in _readers(files, unit):
         document = None
         for document in documents:
             found = True
-            yield document
+            yield replace(document, file=path)
         if document is None and len(files) > 1:
             logger.warning("%s holds no documents", path)
     require(found, f"{source} holds no documents; add some text, or name another source")
 
 
-def _readers(files: Sequence[Path]) -> Iterator[tuple[Path, Iterator[Document]]]:
+def _readers(files: Sequence[Path], unit: str | None) -> Iterator[tuple[Path, Iterator[Document]]]:
     """One a file, but one for consecutive shards of WikiText, which are cut in mid-article."""
+    formats = FORMATS | dict.fromkeys(_TEXT_FORMATS, partial(_read_text, unit=unit))
     for _, numbered in groupby(enumerate(files), lambda entry: _run_of_shards(*entry)):
         shards = [path for _, path in numbered]
         if len(shards) > 1 and holds_wikitext(shards[0]):
             yield shards[0], read_wikitext_across(parquet_lines(shards))
         else:
-            yield from ((path, FORMATS[format_of(path)](path)) for path in shards)
+            yield from ((path, formats[format_of(path)](path)) for path in shards)
 
 
 def _run_of_shards(position: int, path: Path) -> object:
@@ -70,7 +77,7 @@ def _run_of_shards(position: int, path: Path) -> object:
     return (shard[1], int(shard[2]) - position, shard[3]) if shard else path
 
 
-def _read_text(path: Path) -> Iterator[Document]:
+def _read_text(path: Path, unit: str | None = None) -> Iterator[Document]:
     """Several formats go by the same names, so the first lines decide."""
     # Files that were joined keep their byte order marks.
     lines = (line.lstrip("\ufeff") for line in read_lines(path, MAX_DOCUMENT_CHARACTERS))
@@ -84,11 +91,11 @@ def _read_text(path: Path) -> Iterator[Document]:
         return read_wikitext(path, enumerate(chain(sample, lines), 1))
     if any(map(_CONLLU_ROOT.match, sample)):
         return read_conllu(path)
-    return read_csv(path) if is_table(sample) else read_plain_text(chain(sample, lines))
+    return read_csv(path) if is_table(sample) else read_plain_text(path, chain(sample, lines), unit)
 
 
 FORMATS: dict[str, Callable[[Path], Iterator[Document]]] = {
-    **dict.fromkeys((".txt", ".tokens", ".raw", "wiki_NN"), _read_text),
+    **dict.fromkeys(_TEXT_FORMATS, _read_text),
     **dict.fromkeys((".jsonl", ".ndjson", ".json"), read_json_lines),
     **dict.fromkeys((".csv", ".tsv"), read_csv),
     **dict.fromkeys((".parquet", ".xlsx"), read_table),

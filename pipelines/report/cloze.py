@@ -79,18 +79,15 @@ def _published(result: Result, regime: str) -> list[Block]:
 
 
 def _why_not_comparable(result: Result, split: str) -> str | None:
-    dataset, counts = result.data.datasets[split], result.data.counts
+    dataset = result.data.datasets[split]
     if is_sample(result, split):
         return "this is the bundled sample"
     if dataset.label:
         return f"these items have {dataset.label}"
     if dataset.digest not in STORY_CLOZE_2016:
         return "these items are not the whole 2016 Story Cloze validation or test set, in order"
-    if counts.get(f"{split}_items_trained_on"):
-        return "the model was trained on some of these items"
-    chosen_on = counts.get("test_items_chosen_on") or counts.get("test_items_also_in_valid")
-    if STORY_CLOZE_2016[dataset.digest] == "test" and (chosen_on or split == "valid"):
-        return "some of the published test items helped to choose the model"
+    if STORY_CLOZE_2016[dataset.digest] == "test" and split == "valid":
+        return "the published test items helped to choose the model"
     return None
 
 

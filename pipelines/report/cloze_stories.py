@@ -2,6 +2,7 @@
 
 import torch
 
+from modeling.cloze.ties import credit
 from pipelines.cloze.diagnostics import Probe
 from pipelines.cloze.scoring import Outputs
 from pipelines.cloze.table import answers
@@ -20,8 +21,9 @@ AVERAGED_BY_SLOW_MODELS = 120
 def story_sections(probe: Probe, outputs: Outputs) -> list[Section]:
     items, logits = outputs.items, outputs.logits
     by_confidence = logits.double().softmax(1).amax(1).argsort(descending=True, stable=True)
-    is_right = (logits.argmax(1) == answers(items))[by_confidence]
-    right, wrong = by_confidence[is_right].tolist(), by_confidence[~is_right].tolist()
+    earned = credit(logits, answers(items))[by_confidence]
+    right, wrong = by_confidence[earned == 1].tolist(), by_confidence[earned == 0].tolist()
+    tied = len(items) - len(right) - len(wrong)
     successes = [right[place] for place in evenly_spaced(len(right), SUCCESSES)]
     longest = max(len(item.context) for item in items)
     sentences = AVERAGED_BY_SLOW_MODELS if probe.predictor.basis.is_slow else AVERAGED_SENTENCES
@@ -43,7 +45,8 @@ def story_sections(probe: Probe, outputs: Outputs) -> list[Section]:
     reading: list[Block] = [Text(about), stories.means(averaged), *map(stories.card, successes)]
     mistakes: list[Block] = [
         Text(
-            f"Wrong on {len(wrong):,} of {len(items):,} items."
+            f"Wrong on {len(wrong):,} of {len(items):,} items"
+            + (f", and tied on {tied:,}." if tied else ".")
             + (" Those that it was surest of come first." if len(wrong) > 1 else "")
         ),
         *map(stories.card, wrong[:MISTAKES]),

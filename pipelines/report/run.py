@@ -1,9 +1,9 @@
 """The page of one run: what holds for every task, around the sections that its task gives."""
 
 from collections.abc import Callable
-from pathlib import PurePath
 from typing import Any
 
+from pipelines import sources
 from pipelines.protocols import Predictor
 from pipelines.report.blocks import Block, Section, Table, Text
 from pipelines.report.cloze import cloze_sections
@@ -40,10 +40,17 @@ def run_report(predictor: Predictor, result: Result, title: str, run_id: str) ->
 
 def _data(result: Result) -> Section:
     rows = [
-        [name_of(split), PurePath(data.source).name, data.digest[:12], f"{data.items:,}"]
+        [name_of(split), sources.name_of(data.source), data.digest[:12], f"{data.items:,}"]
         for split, data in result.data.datasets.items()
     ]
     blocks: list[Block] = [Table(["Split", "Source", "Digest", "Items"], rows, text_columns=3)]
+    by_file = [
+        [name_of(split), own.file, own.metric.replace("_", " "), f"{own.items:,}", str(own.score)]
+        for split, some in result.files.items()
+        for own in some
+    ]
+    if by_file:
+        blocks.append(Table(["Split", "File", "Metric", "Items", "Score"], by_file, text_columns=3))
     for split, samples in result.samples.items():
         total = result.data.datasets[split].items
         held = f"all {total:,}"

@@ -17,9 +17,9 @@ from modeling.skip_thought.network import SkipThought
 from modeling.vocabulary import Vocabulary
 from pipelines.configuration import resolve
 from pipelines.next.model import VOCABULARY, WEIGHTS
-from pipelines.next.predictor import SEEN
-from pipelines.next.splits import Part, make_splits
+from pipelines.next.splits import part_to_evaluate
 from pipelines.next.systems import Item
+from pipelines.overlap import Seen
 from pipelines.protocols import Row
 from pipelines.questions import chunks, id_in, input_schema, read_requests, texts_in
 from pipelines.readers.contexts import Context, read_contexts
@@ -27,7 +27,7 @@ from pipelines.results import DataSummary, Regime, Result
 from pipelines.sentence_encoder import SentenceEncoder, stored_vocabulary, vocabulary_in
 from pipelines.skip_thought.config import SkipThoughtConfig
 from pipelines.skip_thought.scoring import nearest_sentences, perplexities
-from pipelines.sources import Sources, locate, notes_on
+from pipelines.sources import locate
 
 if TYPE_CHECKING:
     from mlflow.models import ModelSignature
@@ -47,8 +47,7 @@ class SkipThoughtPredictor:
     vocabulary: Vocabulary
     network: SkipThought
     learnt_from: Regime  # What it brings to a cloze model that uses it.
-    trained_on: np.ndarray  # Document keys, as are those below.
-    chosen_on: np.ndarray
+    seen: Seen
 
     @classmethod
     def load(
@@ -58,14 +57,14 @@ class SkipThoughtPredictor:
         vocabulary = vocabulary_in(json.loads((folder / VOCABULARY).read_bytes()))
         network = SkipThought(config.model, len(vocabulary))
         network.load_state_dict(load_file(folder / WEIGHTS))
-        seen = {use: keys.numpy().copy() for use, keys in load_file(folder / SEEN).items()}
-        return cls(config, vocabulary, network.to(device), Regime(header["learnt_from"]), **seen)
+        return cls(
+            config, vocabulary, network.to(device), Regime(header["learnt_from"]), Seen.load(folder)
+        )
 
     def save(self, folder: Path, self_contained: bool, bundle: bool = False) -> dict[str, Any]:
         save_json(folder / VOCABULARY, stored_vocabulary(self.vocabulary))
         save_tensors(folder / WEIGHTS, self.network.state_dict())
-        seen = {"trained_on": self.trained_on, "chosen_on": self.chosen_on}
-        save_tensors(folder / SEEN, {use: torch.tensor(keys) for use, keys in seen.items()})
+        self.seen.save(folder)
         return {"learnt_from": self.learnt_from}
 
     @cached_property
@@ -73,25 +72,17 @@ class SkipThoughtPredictor:
         corpus, network = self.config.corpus, self.network.encoder
         return SentenceEncoder(corpus.language, corpus.max_tokens, self.vocabulary, network)
 
-    def evaluate(self, source: str, split: str = "test", score_seen: bool = False) -> Result:
-        """All of `source`, or the part that training on it holds out as `scoring.split`."""
-        config, summary = self.config, DataSummary(notes=notes_on(source))
-        held_out, limit = config.scoring.split, config.scoring.limit
-        split = held_out or split
-        part = (
-            make_splits(Sources.of(source), config.corpus, config.split, limit).scored[split]
-            if held_out
-            else Part.read(source, split, config.corpus, summary)
+    def evaluate(
+        self, source: str, split: str = "test", score_seen: bool = False, seen: Seen | None = None
+    ) -> Result:
+        config = self.config
+        configs = config.corpus, config.split, config.scoring
+        split, part, summary = part_to_evaluate(
+            source, split, configs, seen or self.seen, score_seen
         )
-        summary.datasets[split] = part.dataset(limit)
-        beyond = "pairs of sentences lie beyond scoring.limit, and are not scored."
-        summary.count(f"{split}_sentences_beyond_limit", max(0, part.pairs - limit), beyond)
-        self.note_overlap(part.first(limit), split, summary)
-        return self.scores(summary, {split: part.items(limit, 1, None)})
-
-    def note_overlap(self, part: Part, split: str, summary: DataSummary) -> None:
-        met = (int(np.isin(part.keys, keys).sum()) for keys in (self.trained_on, self.chosen_on))
-        summary.count_seen(split, "documents", *met)
+        result = self.scores(summary, {split: part.items(config.scoring.limit, 1, None)})
+        part.score_files(result, split, config.selection_metrics[0])
+        return result
 
     def scores(self, summary: DataSummary, splits: Mapping[str, Sequence[Item]]) -> Result:
         result = Result(summary)

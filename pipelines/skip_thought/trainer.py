@@ -4,7 +4,6 @@ from collections.abc import Iterator
 from functools import cached_property
 from pathlib import Path
 
-import numpy as np
 import torch
 
 from modeling.errors import require
@@ -12,9 +11,11 @@ from modeling.files import weights_on_host
 from pipelines.chores import Delegate
 from pipelines.configuration import require_same
 from pipelines.next.encoding import Encoded, training_pairs
+from pipelines.next.parts import sample_items
 from pipelines.next.splits import make_splits
 from pipelines.next.systems import TEXT, Item
 from pipelines.next.trainer import CHECKPOINT_ITEMS
+from pipelines.overlap import Seen
 from pipelines.parsing import ParserConfig, load_parser
 from pipelines.results import Regime, Result
 from pipelines.skip_thought.config import SkipThoughtConfig
@@ -38,13 +39,11 @@ class SkipThoughtTrainer:
         self.revisions: dict[str, str] = {}
         require(not config.scoring.split, "scoring.split is for `evaluate`; leave it out")
         if start:
-            free = "model.dropout", "corpus.limit", "corpus.max_tokens"
+            free = "model.dropout", "corpus.limit", "corpus.max_tokens", "corpus.documents"
             require_same(config, start.config, ("corpus.", "model."), free)
-        self.splits = make_splits(sources, config.corpus, config.split, config.scoring.limit)
+        seen = start.seen if start else Seen()
+        self.splits = make_splits(sources, config.corpus, config.split, config.scoring.limit, seen)
         self.summary = self.splits.summary
-        if start:
-            for split, part in self.splits.scored.items():
-                start.note_overlap(part, split, self.summary)
 
     def check_bundle(self) -> None:
         """The model needs no other."""
@@ -60,24 +59,24 @@ class SkipThoughtTrainer:
         return PreparedSkipThought(
             len(vocabulary),
             training_pairs(NEIGHBOURS, 1, self.splits.train, {TEXT.kind: self._encoded}),
-            pairs_of(self._items["valid"][:CHECKPOINT_ITEMS], vocabulary),
+            pairs_of(sample_items(self._items["valid"], CHECKPOINT_ITEMS), vocabulary),
             weights_on_host(self.start.network) if self.start else None,
         )
 
     def kept(self, folder: Path) -> Iterator[tuple[str, SkipThoughtPredictor]]:
-        vocabulary, train = self._encoded.vocabulary, self.splits.train
-        regime, trained_on = train.corpus.regime, train.keys
-        chosen_on = self.splits.scored["valid"].keys
+        vocabulary, seen = self._encoded.vocabulary, self.splits.seen
+        regime = self.splits.train.corpus.regime
         if self.start:
             regime = Regime.joint(regime, self.start.learnt_from)
-            trained_on = np.union1d(trained_on, self.start.trained_on)
-            chosen_on = np.union1d(chosen_on, self.start.chosen_on)
-        history = regime, trained_on, chosen_on
+            seen = Seen.join([seen, self.start.seen])
         for name, network in kept_networks(self.config, len(vocabulary), self.device, folder):
-            yield name, SkipThoughtPredictor(self.config, vocabulary, network, *history)
+            yield name, SkipThoughtPredictor(self.config, vocabulary, network, regime, seen)
 
     def score(self, predictor: SkipThoughtPredictor) -> Result:
-        return predictor.scores(self.summary, self._items)
+        result = predictor.scores(self.summary, self._items)
+        for split, part in self.splits.scored.items():
+            part.score_files(result, split, self.config.selection_metrics[0])
+        return result
 
     @cached_property
     def _encoded(self) -> Encoded:

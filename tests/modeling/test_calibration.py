@@ -1,3 +1,5 @@
+from statistics import fmean, pstdev
+
 import pytest
 import torch
 from torch.nn import functional
@@ -17,6 +19,9 @@ def drawn(items, endings=3, temperature=1.0):
 def plain_temperature(logits, answers):
     """L-BFGS on the log loss against the smoothed targets."""
     present, doubt = logits.isfinite(), 2 / (len(answers) + 2)
+    pairs = zip(logits, answers, strict=True)
+    leads = [float(row[answer] - row[row.isfinite()].mean()) for row, answer in pairs]
+    doubt = 1 - (1 - doubt) * (1 - pstdev(leads) / len(leads) ** 0.5 / fmean(leads))
     right = functional.one_hot(answers, logits.shape[1])
     targets = (1 - doubt) * right + doubt * present / present.sum(1, keepdim=True)
     finite, log_temperature = logits.masked_fill(~present, 0), torch.zeros(()).double()
@@ -48,6 +53,22 @@ def test_a_few_right_answers_do_not_lead_to_certainty():
     logits = torch.tensor([[1.0, 0.0]] * 3)
     temperature = fit_temperature(logits, torch.zeros(3, dtype=torch.long))
     assert (logits / temperature).softmax(1)[0, 0] == pytest.approx(4 / 5)
+
+
+def test_sampled_endings_that_are_all_told_apart_do_not_lead_to_certainty():
+    logits, answers = torch.tensor([[9.0, 0.0]] * 2000), torch.zeros(2000, dtype=torch.long)
+    said = (logits / fit_temperature(logits, answers, sampled=True)).softmax(1)[0, 0]
+    assert said == pytest.approx(0.75, abs=1e-3)
+
+
+def test_a_temperature_from_thirty_items_is_not_too_sure_of_others():
+    logits, answers = drawn(9000, temperature=0.3)
+    right = sure = 0
+    for rows in torch.arange(9000).split(30):
+        said, choices = (logits / fit_temperature(logits[rows], answers[rows])).softmax(1).max(1)
+        right += float((choices == answers)[said > 0.9].sum())
+        sure += float(said[said > 0.9].sum())
+    assert right > sure > 0
 
 
 def test_a_model_below_chance_is_flattened_and_never_reversed():
