@@ -43,23 +43,25 @@ def input_schema(*fields: str) -> "Schema":
     from mlflow.types import ColSpec, Schema
     from mlflow.types.schema import AnyType
 
-    return Schema([ColSpec(AnyType(), field) for field in fields])
+    # MLflow drops a column that the schema lacks, and a model could then not refuse `endings`.
+    names = dict.fromkeys([*fields, "endings"])
+    return Schema([ColSpec(AnyType(), name, required=name in fields) for name in names])
 
 
 def cloze_item_in(request: Mapping[str, Any]) -> ClozeItem:
     """The item that a request asks about, read as a row of a file is."""
-    context = as_sentences(_context_texts(request))
-    return ClozeItem(context, texts_in(request, "endings"), id=id_in(request))
+    context = as_sentences(_texts_in(request, "context"))
+    return ClozeItem(context, _texts_in(request, "endings"), id=_id_in(request))
 
 
 def context_in(request: Mapping[str, Any]) -> Context:
     """The text of a request to a model that does not choose."""
     endings = request.get("endings")
     require(
-        endings is None or (isinstance(endings, Sized) and not len(endings)),
+        not len(endings) if isinstance(endings, Sized) else is_blank(endings),
         "only a cloze model chooses among endings; leave out the endings",
     )
-    return Context.of(_context_texts(request), id_in(request))
+    return Context.of(_texts_in(request, "context"), _id_in(request))
 
 
 def join_keys(question: ClozeItem | Context) -> dict[str, Any]:
@@ -70,14 +72,11 @@ def join_keys(question: ClozeItem | Context) -> dict[str, Any]:
     return keys
 
 
-def _context_texts(request: Mapping[str, Any]) -> tuple[str, ...]:
-    context = listed(request.get("context"))
-    return (cell_text(context),) if isinstance(context, str) else texts_in(request, "context")
-
-
-def texts_in(request: Mapping[str, Any], field: str) -> tuple[str, ...]:
+def _texts_in(request: Mapping[str, Any], field: str) -> tuple[str, ...]:
     """A list of strings. Unlike a spreadsheet, a caller has no reason to send a number for one."""
     value = listed(request.get(field))
+    if field == "context" and isinstance(value, str):
+        value = [value]
     if not isinstance(value, list | tuple):
         raise UserError(f"{field} is {_described(value)}; give a list of sentences")
     for number, text in enumerate(value, 1):
@@ -93,5 +92,5 @@ def _described(value: object) -> str:
     return "null or missing" if is_absent else f"{value!r:.60}"
 
 
-def id_in(request: Mapping[str, Any]) -> str | None:
+def _id_in(request: Mapping[str, Any]) -> str | None:
     return cell_text(request.get("id")) or None

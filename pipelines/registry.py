@@ -27,6 +27,7 @@ SERVING_REQUIREMENTS = (
     "pyyaml",
     "sacrebleu",
     "safetensors",
+    "spacy",
     "torch",
     "tqdm",
     "xopen",

@@ -1,6 +1,5 @@
 """A model folder as an MLflow pyfunc model. MLflow copies this file and runs it to load one."""
 
-from collections.abc import Mapping
 from pathlib import Path
 from threading import Lock
 from typing import Any
@@ -16,7 +15,6 @@ from modeling.errors import UserError
 from pipelines.configuration import resolve
 from pipelines.model_folder import open_model
 from pipelines.protocols import Row
-from pipelines.questions import read_requests, texts_in
 from pipelines.serving_config import ServingConfig
 
 
@@ -35,9 +33,8 @@ class ServedModel(PythonModel):
         try:
             predictor = self.predictor.for_request(params or {})
             self.config.admit(requests, predictor.most_tokens)
-            listed = list(read_requests(requests, _as_lists))
             with self.turn:
-                rows = list(predictor.predict(listed))
+                rows = list(predictor.predict(requests))
         except UserError as error:
             # Any other exception would reach the caller as "an unexpected error".
             raise MlflowException.invalid_parameter_value(str(error)) from error
@@ -47,11 +44,6 @@ class ServedModel(PythonModel):
 def _plain(cell: object) -> object:
     """A list arrives as an array or as a list, depending on the request's form."""
     return cell.tolist() if isinstance(cell, np.ndarray) else cell
-
-
-def _as_lists(request: Mapping[str, Any]) -> Row:
-    """No running text: splitting it takes spaCy, which a cloze model's environment lacks."""
-    return {field: texts_in(request, field) for field in request}
 
 
 def _table(rows: list[Row], names: list[str]) -> pd.DataFrame:

@@ -188,12 +188,7 @@ def predict(arguments: Namespace) -> None:
 
     form, device = arguments.format or "jsonl", arguments.device or "auto"
     require_choice("--format", form, step.FORMATS)
-    context = arguments.context or []
-    # One text is split into sentences, as it is in a file.
-    request = {
-        "context": context[0] if len(context) == 1 else context,
-        "endings": arguments.ending or [],
-    }
+    request = {"context": arguments.context or [], "endings": arguments.ending or []}
     rows = step.predict(arguments.model, source or request, arguments.settings, device)
     display.write_lines(step.FORMATS[form](rows, source), output)
 

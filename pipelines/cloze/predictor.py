@@ -26,9 +26,8 @@ from pipelines.configuration import resolve
 from pipelines.embedding import Embedder
 from pipelines.overlap import Seen
 from pipelines.protocols import Row
-from pipelines.questions import chunks, id_in, input_schema, read_requests, texts_in
-from pipelines.readers import read_records, split_sentences
-from pipelines.readers.contexts import Context
+from pipelines.questions import chunks, cloze_item_in, input_schema, join_keys, read_requests
+from pipelines.readers import read_records
 from pipelines.records import ClozeItem
 from pipelines.results import DataSummary, Regime, Result
 from pipelines.sources import locate, notes_on, require_stories
@@ -129,7 +128,7 @@ class ClozePredictor:
         return self._choices(_items_in(source))
 
     def predict(self, requests: Iterable[Mapping[str, Any]]) -> Iterator[Row]:
-        return self._choices(read_requests(requests, _item_of))
+        return self._choices(read_requests(requests, cloze_item_in))
 
     def for_request(self, params: Mapping[str, Any]) -> Self:
         require(not params, f"a cloze model takes no parameters; leave out {', '.join(params)}")
@@ -151,7 +150,7 @@ class ClozePredictor:
             choices, shares = logits.argmax(1).tolist(), logits.double().softmax(1).tolist()
             for item, choice, probabilities in zip(chunk, choices, shares, strict=True):
                 yield {
-                    **({} if item.id is None else {"id": item.id}),
+                    **join_keys(item),
                     "choice": choice + 1,
                     "ending": item.endings[choice],
                     "probabilities": probabilities[: len(item.endings)],
@@ -169,10 +168,3 @@ def _items_in(source: str) -> Iterator[ClozeItem]:
         if not isinstance(record, ClozeItem):
             raise UserError(f"{source} holds whole stories; give items with endings to choose from")
         yield record
-
-
-def _item_of(request: Mapping[str, Any]) -> ClozeItem:
-    if isinstance(context := request.get("context"), str):
-        (text,) = Context.of(context).texts
-        request = {**request, "context": split_sentences(text)}
-    return ClozeItem(texts_in(request, "context"), texts_in(request, "endings"), id=id_in(request))

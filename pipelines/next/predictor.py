@@ -1,7 +1,7 @@
 """A trained system with its tokeniser and parser: from ordinary text to ordinary text or events."""
 
 import logging
-from collections.abc import Iterable, Iterator, Mapping, Sequence, Sized
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
 from functools import cached_property
 from pathlib import Path
@@ -26,7 +26,7 @@ from pipelines.next.systems import Item, Sentence
 from pipelines.overlap import SEEN_FILE, Seen
 from pipelines.parsing import Parser, ParserConfig, extract_events, load_parser
 from pipelines.protocols import Row
-from pipelines.questions import chunks, id_in, input_schema, read_requests, texts_in
+from pipelines.questions import chunks, context_in, input_schema, join_keys, read_requests
 from pipelines.readers.contexts import Context, read_contexts
 from pipelines.results import Regime, Result
 from pipelines.sources import locate
@@ -173,7 +173,7 @@ class NextPredictor:
         return self._answers(read_contexts(locate(source, "test")))
 
     def predict(self, requests: Iterable[Mapping[str, Any]]) -> Iterator[Row]:
-        return self._answers(read_requests(requests, _context_of))
+        return self._answers(read_requests(requests, context_in))
 
     def for_request(self, params: Mapping[str, Any]) -> Self:
         decoding = self.config.decoding.for_request(params)
@@ -209,7 +209,7 @@ class NextPredictor:
             for context, guesses in zip(chunk, guessed, strict=True):
                 shown = [self._show(guess) for guess in guesses]
                 yield {
-                    **({} if context.id is None else {"id": context.id}),
+                    **join_keys(context),
                     **shown[0],
                     **({"candidates": shown} if decoding.n_best > 1 else {}),
                 }
@@ -241,15 +241,3 @@ class NextPredictor:
             "events": [event.as_json() for event in guess.sentence.events],
             "score": guess.score,
         }
-
-
-def _context_of(request: Mapping[str, Any]) -> Context:
-    endings = request.get("endings")
-    require(
-        endings is None or (isinstance(endings, Sized) and not len(endings)),
-        "this model writes what comes next; leave out the endings",
-    )
-    context = request.get("context")
-    return Context.of(
-        context if isinstance(context, str) else texts_in(request, "context"), id_in(request)
-    )

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar, Self
@@ -21,7 +21,7 @@ from pipelines.next.splits import part_to_evaluate
 from pipelines.next.systems import Item
 from pipelines.overlap import Seen
 from pipelines.protocols import Row
-from pipelines.questions import chunks, id_in, input_schema, read_requests, texts_in
+from pipelines.questions import chunks, context_in, input_schema, join_keys, read_requests
 from pipelines.readers.contexts import Context, read_contexts
 from pipelines.results import DataSummary, Regime, Result
 from pipelines.sentence_encoder import SentenceEncoder, stored_vocabulary, vocabulary_in
@@ -93,13 +93,10 @@ class SkipThoughtPredictor:
         return result
 
     def predict_file(self, source: str) -> Iterator[Row]:
-        return self._vectors(
-            self._split(context) if len(context.texts) == 1 else context
-            for context in read_contexts(locate(source, "test"))
-        )
+        return self._vectors(read_contexts(locate(source, "test")))
 
     def predict(self, requests: Iterable[Mapping[str, Any]]) -> Iterator[Row]:
-        return self._vectors(read_requests(requests, self._sentences_of))
+        return self._vectors(read_requests(requests, context_in))
 
     def for_request(self, params: Mapping[str, Any]) -> Self:
         require(not params, f"an encoder takes no parameters; leave out {', '.join(params)}")
@@ -113,24 +110,17 @@ class SkipThoughtPredictor:
         vectors = ColSpec(Array(Array(DataType.double)), "vectors")
         return ModelSignature(input_schema("context"), Schema([vectors]))
 
-    def _sentences_of(self, request: Mapping[str, Any]) -> Context:
-        """A list's entries are never split, so a caller gets one vector for each."""
-        require(
-            request.get("endings") is None or not np.size(request["endings"]),
-            "this model gives the vectors of the context's sentences; leave out the endings",
-        )
-        if isinstance(text := request.get("context"), str):
-            return self._split(Context.of(text, id_in(request)))
-        return Context.of(texts_in(request, "context"), id_in(request))
-
     def _split(self, context: Context) -> Context:
-        (text,) = context.texts
-        return Context(tuple(one.text for one in self.reader.tokenizer.split(text)), context.id)
+        """One text is split, and several are a sentence each."""
+        if len(context.texts) > 1:
+            return context
+        sentences = self.reader.tokenizer.split(context.texts[0])
+        return replace(context, texts=tuple(sentence.text for sentence in sentences))
 
     def _vectors(self, contexts: Iterable[Context]) -> Iterator[Row]:
-        for chunk in chunks(contexts):
+        for chunk in chunks(map(self._split, contexts)):
             vectors = self.reader.encode([text for context in chunk for text in context.texts])
             parts = vectors.split([len(context.texts) for context in chunk])
             for context, part in zip(chunk, parts, strict=True):
                 row = {"sentences": list(context.texts), "vectors": part.tolist()}
-                yield row if context.id is None else {"id": context.id, **row}
+                yield join_keys(context) | row

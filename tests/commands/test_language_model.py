@@ -165,6 +165,7 @@ def test_a_stored_one_gives_what_it_gave_and_is_no_encoder():
     folder = V2 / "models/language-model"
     stored = json.loads((V2 / "expected-language-model.json").read_text())
     rows = list(load_model(folder, CPU).predict_file(str(V1 / "items.jsonl")))
-    assert rows == [pytest.approx(row, abs=1e-3) for row in stored]
+    answers = [{key: row[key] for key in stored[0]} for row in rows]
+    assert answers == [pytest.approx(row, abs=1e-3) for row in stored]
     with pytest.raises(UserError, match="has no encoder of text"):
         TrainedEncoder.find(str(folder), CPU)

@@ -92,7 +92,7 @@ def predicted(thenwhat, server, rows, folder, **params):
 
 
 def test_requirements_hold_no_ray_and_only_the_parser_in_use(cloze, writer):
-    assert not cloze.packages & {"ray", "optuna", "spacy", "stanza"}
+    assert not cloze.packages & {"ray", "optuna", "stanza"}
     assert not writer.packages & {"ray", "optuna", "sentence-transformers"}
     assert "stanza" in writer.packages
 
@@ -122,6 +122,15 @@ def test_served_choices_equal_predicts(thenwhat, cloze, body, tmp_path):
         assert answer == {"choice": row["choice"], "probabilities": probabilities}
 
 
+@pytest.mark.parametrize("name", ["cloze", "writer"])
+def test_a_server_reads_a_context_alike_in_every_form(name, request):
+    server, row = request.getfixturevalue(name), ITEM if name == "cloze" else {}
+    sentences = ["Tom was thirsty.", "He found a well.", "It was dry."]
+    forms = [sentences, " ".join(sentences), [" ".join(sentences)], json.dumps(sentences)]
+    expected, *others = (server.answers([row | {"context": form}]) for form in forms)
+    assert others == [expected] * 3
+
+
 def test_one_item_needs_no_list(cloze):
     assert cloze.answers(ITEM) == cloze.answers([ITEM])
 
@@ -145,6 +154,7 @@ def test_served_probabilities_are_calibrated_on_validation(cloze):
 def test_served_texts_equal_predicts(thenwhat, writer, params, tmp_path):
     rows = predicted(thenwhat, writer, NEXT, tmp_path, **params)
     for answer, row in zip(writer.answers(NEXT, **params), rows, strict=True):
+        del row["row"]
         assert answer.keys() == row.keys()
         pairs = zip(answer.get("candidates", [answer]), row.get("candidates", [row]), strict=True)
         assert all(served == pytest.approx(local, abs=1e-5) for served, local in pairs)
@@ -171,7 +181,7 @@ def test_requests_at_once_keep_their_own_parameters(writer):
     ("row", "cause"),
     [
         (ITEM | {"context": []}, "item 2: the context needs 1 to 100 sentences, not 0"),
-        (ITEM | {"context": [" "]}, "item 2: sentence 1 is missing"),
+        (ITEM | {"context": [" "]}, "item 2: the text is missing"),
         (ITEM | {"endings": ["Alone."]}, "give 2 to 100 endings, not 1"),
         (ITEM | {"context": None}, "context is null or missing"),
         ({"context": ["It began."]}, "endings is null or missing"),
@@ -180,9 +190,9 @@ def test_requests_at_once_keep_their_own_parameters(writer):
         (ITEM | {"endings": ["It ended.", 7]}, "entry 2 of endings is 7; give a string"),
         (ITEM | {"endings": [["A."], ["B."]]}, "entry 1 of endings is ['A.']"),
         (ITEM | {"endings": {"a": "b"}}, "give a list of sentences"),
-        (ITEM | {"context": "It began."}, "context is one string"),
+        (ITEM | {"endings": "It ended."}, "endings is one string"),
         (ITEM | {"context": ["caf\udce9"]}, "half a character"),
-        (ITEM | {"context": ["a" * 1001]}, "1,001 characters, over the limit"),
+        (ITEM | {"context": ["a" * 1001]}, "over the limit of 1,000 characters"),
         (ITEM | {"context": ["It went on."] * 101}, "not 101"),
         (ITEM | {"context": ["a" * 200_001]}, "(max_characters)"),
         (ITEM | {"context": ["a"] * 5000}, "(max_texts)"),
@@ -199,6 +209,7 @@ def test_a_bad_item_is_refused_by_its_cause(cloze, form, row, cause):
         ({"inputs": [{"context": []}]}, "the context, or a part of it, is missing"),
         ({"inputs": [{"context": [None]}]}, "entry 1 of context is null"),
         ({"inputs": [{"context": ["It began."]}, None]}, "NoneType"),
+        ({"inputs": [NEXT[0], ITEM]}, "item 2: only a cloze model chooses"),
         ({"inputs": None}, "Found: NoneType"),
         ({"inputs": [{"text": ["It began."]}]}, "missing inputs ['context']"),
         ({"inputs": NEXT * 86}, "258 rows, over the limit of 256"),

@@ -56,7 +56,7 @@ def test_a_version_2_model_folder_holds_its_parser(thenwhat):
         "predict", "--model", V2 / "models/e1-e2-t2", "--input", V1 / "items.jsonl"
     ).rows
     stored = json.loads((V2 / "expected.json").read_text())["e1-e2-t2"]
-    assert rows == [pytest.approx(row, abs=1e-4) for row in stored]
+    assert rows == [pytest.approx({"row": n} | row, abs=1e-4) for n, row in enumerate(stored, 1)]
 
 
 @pytest.mark.parametrize(
