@@ -112,6 +112,20 @@ def with_scripts_on_path():
     return os.environ | {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
 
 
+def overridden(words):
+    """A command without the flags that later ones replace, so that a test can vary QUICK."""
+    from thenwhat.arguments import FLAGS
+
+    groups = {}
+    for position, word in enumerate(map(str, words)):
+        if word.startswith("--") or not position:
+            flag = word.partition("=")[0].removeprefix("--")
+            key = position if not position or "action" in FLAGS.get(flag, ()) else flag
+            groups.pop(key, None)
+        groups.setdefault(key, []).append(word)
+    return [word for group in groups.values() for word in group]
+
+
 def write_rows(path, rows):
     path.write_text("".join(json.dumps(row) + "\n" for row in rows))
     return str(path)

@@ -197,6 +197,14 @@ class _Parser(argparse.ArgumentParser):
         raise UserError(f"{message}; see `{self.prog} --help`")
 
 
+class _Once(argparse.Action):
+    """Stores a flag's value, and refuses another, which argparse would put in its place."""
+
+    def __call__(self, _: Any, namespace: Any, value: Any, flag: str | None = None) -> None:
+        if value is not None:
+            _set_once(vars(namespace), self.dest, value, str(flag))
+
+
 def parse(argv: Sequence[str] | None = None) -> argparse.Namespace:
     """The verb and its flags, and under `settings` the overrides by dotted key."""
     parser = _Parser(
@@ -211,7 +219,7 @@ def parse(argv: Sequence[str] | None = None) -> argparse.Namespace:
             name, help=verb.summary, description=verb.summary, epilog=epilog, allow_abbrev=False
         )
         for flag in verb.flags.split():
-            options: dict[str, Any] = {"type": _optional, **FLAGS[flag]}
+            options: dict[str, Any] = {"type": _optional, "action": _Once, **FLAGS[flag]}
             options["help"] = verb.own_help.get(flag, options["help"])
             subparser.add_argument(f"--{flag}", **options)
     arguments, rest = parser.parse_known_args(argv)
@@ -232,7 +240,8 @@ def _set_once(values: dict[str, Any], key: str, value: object, flag: str) -> Non
 
 
 def _settings(words: Sequence[str], name: str) -> dict[str, str]:
-    verb, settings = VERBS[name], {}
+    verb = VERBS[name]
+    settings: dict[str, str] = {}
     remaining = iter(words)
     for word in remaining:
         flag, equals, value = word.partition("=")
@@ -243,5 +252,5 @@ def _settings(words: Sequence[str], name: str) -> dict[str, str]:
         )
         value = value if equals else next(remaining, "--")
         require(not value.startswith("--"), f"{flag} needs a value")
-        settings[flag.removeprefix("--")] = value
+        _set_once(settings, flag.removeprefix("--"), value, flag)
     return settings

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import pytest
 
 from pipelines import tracking
-from tests.support import QUICK
+from tests.support import QUICK, overridden
 from thenwhat.cli import main
 
 
@@ -52,7 +52,7 @@ def thenwhat(store):
 
     def run(*words):
         with redirect_stdout(io.StringIO()) as out, redirect_stderr(io.StringIO()) as err:
-            code = main([str(word) for word in words])
+            code = main(overridden(words))
         return Outcome(code, out.getvalue(), err.getvalue())
 
     return run

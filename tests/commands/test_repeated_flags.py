@@ -4,7 +4,7 @@ import pytest
 
 from modeling.errors import UserError
 from tests.support import FIXTURES
-from thenwhat.arguments import parse
+from thenwhat.arguments import FLAGS, VERBS, parse
 from thenwhat.locations import plain_settings
 
 MODELS = FIXTURES / "v1" / "models"
@@ -24,6 +24,24 @@ def test_events_takes_every_text(thenwhat):
     parser = f"--parser.model={FIXTURES}/v2/models/e1-e2-t2/parser"
     rows = thenwhat("events", "--text=She ran", "--text=He sat.", parser).rows
     assert [row["text"] for row in rows] == ["She ran", "He sat."]
+
+
+@pytest.mark.parametrize(
+    ("verb", "flag"),
+    [(name, flag) for name, verb in VERBS.items() for flag in verb.flags.split()]
+    + [("train", "training.epochs")],
+)
+def test_no_flag_drops_a_value(verb, flag):
+    options = FLAGS.get(flag, {})
+    needed = [f"--{f}=m" for f in VERBS[verb].flags.split() if f != flag and "required" in FLAGS[f]]
+    first, second = ("false", "true") if options.get("const") else ("0", "2")
+    words = [verb, *needed, f"--{flag}={first}"]
+    if options.get("action") == "extend":
+        assert len(vars(parse([*words, f"--{flag}={second}"]))[flag.replace("-", "_")]) == 2
+        return
+    assert parse([*words, words[-1]]) == parse(words)
+    with pytest.raises(UserError, match=f"--{flag} takes one value"):
+        parse([*words, f"--{flag}", second])
 
 
 def test_a_short_flag_must_agree_with_its_setting():

@@ -10,7 +10,7 @@ import pytest
 from modeling.checkpoints import Checkpoints
 from pipelines import tracking
 from pipelines.workspace import Workspace
-from tests.support import FIXTURES, QUICK, ROOT, TINY, model_weights, same_weights
+from tests.support import FIXTURES, QUICK, ROOT, TINY, model_weights, overridden, same_weights
 
 LONG = [
     *QUICK,
@@ -38,7 +38,7 @@ def unbroken(thenwhat):
 )
 def test_a_stopped_run_goes_on_to_the_same_weights(thenwhat, store, unbroken, stop, code, status):
     with subprocess.Popen(
-        [sys.executable, "-m", "thenwhat", "train", *LONG],
+        [sys.executable, "-m", "thenwhat", *overridden(["train", *LONG])],
         cwd=ROOT,
         stderr=subprocess.PIPE,
         text=True,
