@@ -9,7 +9,7 @@ from pathlib import Path
 
 from modeling.errors import UserError, require
 from pipelines.readers.files import row_error
-from pipelines.readers.headerless import layout_from_cells, looks_like_story
+from pipelines.readers.headerless import layout_from_cells, looks_like_story, skip_titles
 from pipelines.readers.headers import ignored_names, layout_from_names, normalise, role_of
 from pipelines.readers.layout import Layout
 from pipelines.readers.rows import FORMATS, Row, is_blank, read_rows
@@ -135,8 +135,7 @@ def _without_titles(path: Path, rows: list[Row]) -> list[Row]:
     widest_title = max(1, _filled(header.cells) // 2)
     if any(_filled(row.cells) > widest_title for row in above):
         return rows
-    for row in above:
-        logger.warning("%s, row %d: skipped as a title above the header", path, row.number)
+    skip_titles(path, above)
     return rows[len(above) :]
 
 

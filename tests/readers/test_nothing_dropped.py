@@ -28,7 +28,7 @@ def test_a_sheet_of_one_column_is_data(tmp_path, reader):
     assert len(read(reader, tmp_path / "a.xlsx", workbook(column, Notes=[["By Eva."]]))) == 200
 
 
-@pytest.mark.parametrize("reader", READERS)
+@pytest.mark.parametrize("reader", [read_records, *READERS])
 def test_rows_above_a_header_are_not_taken_for_titles(tmp_path, reader):
     table = "text\nI ran. I won.\n"
     with pytest.raises(UserError, match="row 1: there is text above the header"):
