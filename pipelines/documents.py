@@ -29,3 +29,4 @@ class Document:
     trees: tuple[Tree, ...] | None = None
     regime: Regime = field(default=Regime.ZERO_SHOT, compare=False)  # Of whatever learns from it.
     file: Path | None = field(default=None, compare=False)
+    row: int | None = field(default=None, compare=False)  # If it is one row of a table.

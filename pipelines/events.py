@@ -56,7 +56,7 @@ def _sentences(
 ) -> Iterator[tuple[Row, Sentence, Tree | None]]:
     """Each sentence, after the fields that tie it to its document."""
     for number, document in enumerate(documents, 1):
-        keys: Row = {"document": number}
+        keys: Row = {"document": number} | ({"row": document.row} if document.row else {})
         sentences = tokenizer.sentences(document)
         for sentence, tree in zip(
             sentences, document.trees or [None] * len(sentences), strict=True

@@ -3,6 +3,7 @@
 import logging
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import replace
 from functools import lru_cache
 from itertools import chain, islice
 from pathlib import Path
@@ -125,13 +126,13 @@ def _document_a_row(path: Path, rows: Iterable[Row]) -> Iterator[Document]:
     for row in rows:
         text, title, url = _text(path, row), _cell(row, "title"), str(_cell(row, "url"))
         if "?curid=" in url or (title and text.startswith(f"{title}\n\n")):
-            yield article(text, str(title))
+            yield replace(article(text, str(title)), row=row.number)
         elif title and is_wikimedia(url):
             prose, others = prose_of(text)
             left_out += others
-            yield Document(prose)
+            yield Document(prose, row=row.number)
         else:
-            yield Document(paragraphs(text))
+            yield Document(paragraphs(text), row=row.number)
     if left_out:
         kinds = "headings, list items, references and categories"
         logger.info("%s: left out %s lines of %s", path, f"{left_out:,}", kinds)
@@ -177,4 +178,5 @@ def _read_stories(path: Path) -> Iterator[Document]:
         else:
             assert record.label
             ending, regime = record.endings[record.label - 1], Regime.CLOZE_LABELLED
-        yield Document((*record.context, ending), is_split=True, regime=regime)
+        row = record.place.number if record.place else None
+        yield Document((*record.context, ending), is_split=True, regime=regime, row=row)

@@ -67,3 +67,12 @@ def test_a_next_model_refuses_unlabelled_endings(thenwhat, verb, tmp_path):
     source = write_rows(tmp_path / "in.jsonl", [request_for("cloze", SENTENCES)])
     refusal = thenwhat(*verb, source, "--model", MODELS["next"]).refusal
     assert "in.jsonl, row 1: the item has endings but no label" in refusal
+
+
+def test_events_name_their_document_and_row(thenwhat, tmp_path):
+    (source := tmp_path / "in.jsonl").write_text('{"text": "I sat. I ate."}\n\n{"text": "I ran."}')
+    parser = f"--parser.model={FIXTURES}/v2/models/e1-e2-t2/parser"
+    command = ["events", "--input", source, parser, "--output", tmp_path / "out.jsonl"]
+    assert thenwhat(*command).code == thenwhat(*command).code == 0
+    rows = map(json.loads, command[-1].read_text().splitlines())
+    assert [(row["document"], row["row"]) for row in rows] == [(1, 1), (1, 1), (2, 3)]
