@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from itertools import islice
+from pathlib import Path
 from typing import Any
 
 from modeling.devices import choose_device
@@ -41,7 +42,9 @@ def find_events(
         if source
         else [Document(paragraphs(text or ""))]
     )
-    sentences = _sentences(documents, Tokenizer(language))
+    sentences = _sentences(
+        documents, Tokenizer(language), bool(source and not Path(source).is_file())
+    )
     while chunk := list(islice(sentences, CHUNK_SENTENCES)):
         unparsed = [sentence.tokens for _, sentence, tree in chunk if tree is None]
         parsed = iter(parser.parse(unparsed))
@@ -52,11 +55,15 @@ def find_events(
 
 
 def _sentences(
-    documents: Iterable[Document], tokenizer: Tokenizer
+    documents: Iterable[Document], tokenizer: Tokenizer, several_files: bool
 ) -> Iterator[tuple[Row, Sentence, Tree | None]]:
     """Each sentence, after the fields that tie it to its document."""
     for number, document in enumerate(documents, 1):
-        keys: Row = {"document": number} | ({"row": document.row} if document.row else {})
+        keys: Row = {"document": number}
+        if several_files:
+            keys["file"] = str(document.file)
+        if document.row:
+            keys["row"] = document.row
         sentences = tokenizer.sentences(document)
         for sentence, tree in zip(
             sentences, document.trees or [None] * len(sentences), strict=True

@@ -68,6 +68,9 @@ class FileScore:
     metric: str
     score: Estimate
 
+    def __str__(self) -> str:
+        return f"{self.file}: {self.metric.replace('_', ' ')} {self.score}, {self.items:,} items"
+
     def as_json(self) -> dict[str, Any]:
         numbers = {"value": self.score.value, "low": self.score.low, "high": self.score.high}
         return {"file": self.file, "items": self.items, "metric": self.metric} | numbers

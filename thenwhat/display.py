@@ -53,6 +53,7 @@ def show_result(result: Result, as_json: bool) -> None:
             rows += [(split, size), *(("", score) for score in scores)]
         else:
             rows.append((split, ", ".join([*scores, size])))
+        rows += [("", str(one)) for one in result.files.get(split, ())]
     if not result.scores:
         rows += [(key.replace("_", " "), f"{n:,}") for key, n in result.data.counts.items()]
     facts = {"regime": result.regime, "model": result.model_uri, "run": result.run_id}

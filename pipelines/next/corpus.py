@@ -32,7 +32,7 @@ from pipelines.sketches import Sketches
 from pipelines.tokenizer import Tokenizer
 
 VERSION = 1  # Raise it when tokenising or extracting events changes.
-READERS_VERSION = 5  # And this when a file is read differently. Unchanged text keeps its shards.
+READERS_VERSION = 6  # And this when a file is read differently. Unchanged text keeps its shards.
 SHARD_CHARACTERS = 1_000_000  # On average.
 
 Row = dict[str, Any]
@@ -69,7 +69,9 @@ class Corpus:
         listing.ensure(
             lambda: self._tokenise(islice(read_documents(source, config.documents), limit))
         )
-        self.file_numbers = listing.read()["files"].combine_chunks().flatten().to_numpy()
+        self.file_numbers, self._file_rows = (
+            listing.read()[name].combine_chunks().flatten().to_numpy() for name in ("files", "rows")
+        )
         self.shards = _shards(listing)
         self.regime = Regime.joint(*map(Regime, listing.read()["regime"].to_pylist()))
         self.identity = digest_of([shard.name for shard in self.shards])
@@ -96,7 +98,10 @@ class Corpus:
     def places(self, positions: np.ndarray) -> list[Place]:
         files = self.file_numbers[positions]
         numbers = positions - self.file_numbers.searchsorted(files) + 1
-        return [Place(self.files[f], n, "document") for f, n in zip(files, numbers, strict=True)]
+        return [
+            Place(self.files[file], row) if row else Place(self.files[file], number, "document")
+            for file, row, number in zip(files, self._file_rows[positions], numbers, strict=True)
+        ]
 
     def parse(self, parser: Parser) -> None:
         with tqdm(total=int(self.sizes.sum()), desc="Parsing", unit=" sentences", delay=1) as bar:
@@ -138,7 +143,7 @@ class Corpus:
 
     def _tokenise(self, documents: Iterable[Document]) -> dict[str, list[Any]]:
         """The listing. It holds the regimes and files, as the same text can come from any file."""
-        tokenizer, names, regimes, files = Tokenizer(self.config.language), [], [], []
+        tokenizer, names, regimes, files, rows = Tokenizer(self.config.language), [], [], [], []
         numbers: dict[Path | None, int] = {path: n for n, path in enumerate(self.files)}
         for group in _groups(tqdm(documents, desc="Tokenising", unit=" documents", delay=1)):
             content = [(document.passages, document.is_split, document.trees) for document in group]
@@ -147,8 +152,9 @@ class Corpus:
             _sketches(shard).ensure(partial(_sketch_columns, group))
             names.append(shard.name)
             files.append([numbers[document.file] for document in group])
+            rows.append([document.row or 0 for document in group])
             regimes.append(str(Regime.joint(*(document.regime for document in group))))
-        return {"name": names, "regime": regimes, "files": files}
+        return {"name": names, "regime": regimes, "files": files, "rows": rows}
 
     def _columns(self, documents: Sequence[Document], tokenizer: Tokenizer) -> dict[str, list[Any]]:
         limit = self.config.max_tokens

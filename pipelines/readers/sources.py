@@ -11,6 +11,8 @@ from modeling.errors import UserError, require
 from pipelines.sources import parts_of
 
 COMPRESSIONS = (".gz", ".bz2", ".xz", ".zst")
+# Beside readable files, these are refused and not skipped.
+_DATA_FORMATS = (".json", ".md", ".xml", ".conllu", ".xls", ".xlsm", ".ods", ".arrow", ".zip")
 _HIDDEN_PREFIXES = (".", "~$")  # Excel keeps a ~$ lock file beside an open workbook
 _NOTES = re.compile(r"(?i:readme|licen[cs]e)|(README|LICEN[CS]E)[-_.].*")
 
@@ -53,6 +55,11 @@ def _find(source: str, formats: Collection[str]) -> list[Path]:
         if format_of(file) in formats and not _NOTES.fullmatch(file.stem):
             files.append(file)
         else:
+            require(
+                format_of(file) not in _DATA_FORMATS or bool(_NOTES.fullmatch(file.stem)),
+                f"{file} may hold data, in a format that cannot be read here; {accepted}. Convert "
+                "or move it, or name the other files with a glob",
+            )
             logger.warning("Skipped %s, which is not a data file", file)
     require(bool(files), f"found no data files at {path.absolute()}; {accepted}")
     return files

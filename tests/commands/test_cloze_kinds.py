@@ -102,8 +102,8 @@ def test_a_slow_model_is_diagnosed_on_a_part_of_the_items_and_says_so(
 def test_labelled_models_choose_on_items_that_they_do_not_train_on(result_of):
     with fetch_folder(result_of("linear")["model_uri"]) as folder:
         model = load_model(folder, CPU)
-    assert (len(model.trained_on), len(model.chosen_on)) == (127, 12)
-    assert not model.trained_on & model.chosen_on
+    assert (len(model.seen.trained_on), len(model.seen.chosen_on)) == (127, 12)
+    assert not set(model.seen.trained_on.keys) & set(model.seen.chosen_on)
 
 
 def test_the_ending_only_model_is_the_same_with_any_story(result_of):

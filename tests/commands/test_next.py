@@ -24,8 +24,11 @@ def parser(stanza_folder):
 
 @pytest.fixture(scope="module")
 def chain(thenwhat, tmp_path_factory):
-    """A model of documents that each tell the same three sentences, after one of their own."""
-    rows = [{"text": " ".join([f"Day {number} began.", *CHAIN])} for number in range(80)]
+    """A model of documents that each tell the same three sentences, after one of their own.
+
+    They are so many that those three are boilerplate, and so make no copies of them.
+    """
+    rows = [{"text": " ".join([f"Day {number} began.", *CHAIN])} for number in range(120)]
     data = write_rows(tmp_path_factory.mktemp("chain") / "chain.jsonl", rows)
     settings = ["--training.steps=120", "--training.learning_rate=0.03", "--name=chain", "--json"]
     return thenwhat("train", "--preset=next/t1-t2", "--data", data, *SMALL, *settings).json | {
@@ -37,12 +40,12 @@ def test_a_text_model_learns_and_its_run_records_scores_curves_and_samples(store
     metrics, run = chain["metrics"], store.get_run(chain["run_id"])
     assert metrics["test/strict_bleu"] == metrics["test/bleu"] == pytest.approx(100)
     assert 1 < metrics["test/perplexity"] < 1.1
-    assert chain["counts"]["test_boilerplate_targets"] == chain["items"]["test"] == 12
+    assert chain["counts"]["test_boilerplate_targets"] == chain["items"]["test"] == 18
     assert run.data.metrics.items() >= metrics.items()
     assert run.data.metrics["valid/curve/length_ratio"] == 1
     assert "smooth:none" in run.data.tags["bleu_signature"]
     samples = mlflow.load_table("test-samples.json", run_ids=[chain["run_id"]])
-    assert list(samples["prediction"]) == list(samples["target"]) == CHAIN * 4
+    assert list(samples["prediction"]) == list(samples["target"]) == CHAIN * 6
 
 
 def test_predict_takes_and_returns_ordinary_text(thenwhat, chain, tmp_path):
@@ -80,9 +83,12 @@ def test_a_mistake_in_predict_gets_one_message(thenwhat, chain, words, message):
 
 def test_evaluate_says_what_the_model_has_seen_and_can_score_its_events(thenwhat, chain, parser):
     command = ["evaluate", "--model", chain["model_uri"], "--json", "--data"]
-    result = thenwhat(*command, chain["data"], "--scoring.events=true", *parser).json
-    assert result["counts"]["test_documents_trained_on"] == 72
-    assert result["counts"]["test_documents_chosen_on"] == 4
+    result = thenwhat(
+        *command, chain["data"], "--scoring.events=true", "--score-seen", *parser
+    ).json
+    assert result["counts"]["test_documents_trained_on"] == 108
+    assert result["counts"]["test_documents_chosen_on"] == 6
+    assert result["labels"] == {"test": "copies in training"}
     assert result["metrics"]["test/strict_event_accuracy"] == 1
 
 
@@ -100,7 +106,7 @@ def test_an_empty_output_is_a_wrong_event_and_shifts_no_other(thenwhat, chain, p
 
     monkeypatch.setattr(NextModel, "guess", silent_at_first)
     command = ["evaluate", "--model", chain["model_uri"], "--data", chain["data"], "--json"]
-    result = thenwhat(*command, "--scoring.events=true", *parser).json
+    result = thenwhat(*command, "--scoring.events=true", "--scoring.split=test", *parser).json
     scored = result["items"]["test"] - result["counts"]["test_targets_without_event"]
     assert result["metrics"]["test/event_accuracy"] == (scored - 1) / scored
 

@@ -199,11 +199,11 @@ def test_undated_decisions_become_a_history(
 
 
 def test_not_even_force_passes_seen_data_or_another_task(thenwhat, store, fresh):
-    seen = thenwhat("train", *TINY, "--name", fresh, "--json").json["model_uri"]
+    assert thenwhat("train", *TINY, "--name", fresh).code == 0
     other = thenwhat("train", *COPY, "--name", fresh, "--json").json["model_uri"]
     store.set_registered_model_alias(fresh, "champion", "3")
     refusal = thenwhat("promote", f"--model=models:/{fresh}/1", TINY[0], "--force").refusal
-    assert f"{seen} was trained on 6 of the stories" in refusal
+    assert "6 of the 6 items" in refusal and "stories.jsonl, row 1" in refusal
     assert "another task" in thenwhat("promote", "--model", other, "--force").refusal
     assert "give --data" in thenwhat("promote", f"--model=models:/{fresh}/2").refusal
     assert champion(store, fresh) == {"champion": 3}

@@ -33,7 +33,7 @@ def test_a_mistake_is_refused_before_ray_starts(thenwhat, words, message):
 
 def test_data_is_read_and_pinned_even_where_every_row_waits_for_an_encoder():
     def inputs(valid):
-        sources = Sources.of(None, valid)
+        sources = Sources.of("sample", valid)
         plan = plan_reproduction("cloze", "paper", {}, sources, "sample")
         return run._read_data(plan, choose_workers("cpu", None))
 

@@ -25,14 +25,14 @@ def test_a_version_1_model_folder(thenwhat, name, monkeypatch, empty_cache):
 
 def test_a_version_1_model_knows_what_it_has_seen(thenwhat):
     command = ["evaluate", "--model", V1 / "models" / "recurrent", "--json", "--data"]
-    assert thenwhat(*command, V1 / "stories.jsonl").json["counts"]["test_items_trained_on"] == 6
-    assert thenwhat(*command, V1 / "items.jsonl").json["counts"]["test_items_chosen_on"] == 3
+    assert "6 of the 6 items" in thenwhat(*command, V1 / "stories.jsonl").refusal
+    assert thenwhat(*command, V1 / "items.jsonl").json["items"] == {"valid": 3}
 
 
 @pytest.mark.parametrize("name", ["t1-t2-attention", "e1-e2-t2", "most-common"])
 def test_a_version_1_next_model_folder(thenwhat, name):
     command = ["evaluate", "--model", V1 / "models" / name, "--data", V1 / "trees.conllu", "--json"]
-    result = thenwhat(*command).json
+    result = thenwhat(*command, "--score-seen").json
     stored = EXPECTED[name]
     assert {key: result["metrics"][key] for key in stored["metrics"]} == pytest.approx(
         stored["metrics"], rel=1e-3
@@ -92,7 +92,7 @@ def test_a_version_1_stopped_run(thenwhat, store, monkeypatch, folder, losses):
 @pytest.mark.parametrize(
     ("name", "change", "message"),
     [
-        ("config.json", lambda b: b.replace(b'version": 1', b'version": 3'), "upgrade thenwhat"),
+        ("config.json", lambda b: b.replace(b'version": 1', b'version": 99'), "upgrade thenwhat"),
         ("config.json", lambda b: b[:-20], "is damaged"),
         ("config.json", lambda b: b'["format_version"]', "is damaged"),
         ("config.json", lambda b: b.replace(b'size": 2', b'size": 3'), "is damaged"),

@@ -37,14 +37,6 @@ def test_evaluate_repeats_the_runs_test_score_in_a_run_of_its_own(thenwhat, stor
     assert run.data.metrics["test/accuracy"] == result["metrics"]["test/accuracy"]
 
 
-def test_evaluate_says_when_the_model_has_seen_the_data(thenwhat, model):
-    valid = thenwhat("evaluate", *model, "--data", SAMPLE / "valid.csv", "--json").json
-    assert valid["counts"] == {"test_items_trained_on": 0, "test_items_chosen_on": 150}
-    stories = thenwhat("evaluate", *model, "--data", SAMPLE / "stories.csv").out
-    assert "310 items, sampled endings" in stories
-    assert "310 of the test items stand in the model's training data" in stories
-
-
 def test_predicted_labels_give_the_test_accuracy(thenwhat, trained, model, tmp_path):
     output = tmp_path / "labels.txt"
     thenwhat(

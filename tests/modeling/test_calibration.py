@@ -46,7 +46,7 @@ def test_the_temperature_is_the_one_that_a_plain_optimiser_finds(items, temperat
 
 
 def test_the_true_temperature_is_recovered():
-    assert fit_temperature(*drawn(20_000, temperature=4)) == pytest.approx(4, rel=0.03)
+    assert fit_temperature(*drawn(200_000, temperature=4)) == pytest.approx(4, rel=0.03)
 
 
 def test_a_few_right_answers_do_not_lead_to_certainty():

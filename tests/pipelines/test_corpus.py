@@ -98,7 +98,7 @@ def test_what_is_skipped_cut_or_shared_is_counted(split):
         "test_documents_read": 2,
         "documents_also_in_valid": 2,
         "documents_also_in_test": 1,
-        "test_documents_also_in_valid": 1,
+        "valid_documents_also_in_test": 1,
     }
     _, sentences = next(splits.train.corpus.documents(splits.train.members))
     assert [" ".join(one.tokens) for one in sentences] == [
@@ -140,7 +140,7 @@ def test_pairs_cut_from_the_flat_array_equal_pairs_encoded_one_by_one(split, sys
 
 def test_what_is_counted_comes_from_training_alone(split):
     held_out = [{"text": "Zebras grazed. Zebras grazed. " * 50}]
-    train = split(articles(9), held_out, held_out, CorpusConfig(vocabulary_size=3)).train
+    train = split(articles(9), held_out, None, CorpusConfig(vocabulary_size=3)).train
     text, events = (Encoded.of(train, kind, SecondWord(), None) for kind in ("text", "events"))
     assert text.vocabulary.words == [".", "opened", "shops"]
     assert text.vocabulary.encode(["Zebras"]) == [UNKNOWN]

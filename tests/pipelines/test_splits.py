@@ -44,18 +44,19 @@ def test_training_stories_that_stand_in_valid_or_test_are_left_out_and_counted(s
     retyped = {"context": ["ANN had 2 cats", " She  fed them!"], "ending": "Another end."}
     splits = split([*stories(10), retyped], valid=items(3), test=items(2, 5))
     assert [s.ending for s in splits.stories] == [f"All {n} ate." for n in range(5, 10)]
-    assert splits.summary.counts == {
+    assert {key: count for key, count in splits.summary.counts.items() if count} == {
         "stories_read": 11,
         "stories_also_in_valid": 4,
         "stories_also_in_test": 2,
-        "test_items_also_in_valid": 1,
+        "valid_items_also_in_test": 1,
     }
-    assert "test score is not independent" in splits.summary.notes[-1]
+    assert splits.summary.left_out["valid_items_also_in_test"] == ["valid.jsonl, row 3"]
+    assert [len(labelled.items) for labelled in splits.scored.values()] == [2, 3]
 
 
-def test_the_limit_takes_the_first_stories_that_remain(split):
-    splits = split(stories(10), valid=items(1), limit=2)
-    assert [s.ending for s in splits.stories] == ["All 1 ate.", "All 2 ate."]
+def test_the_limit_takes_the_same_stories_in_any_order(split):
+    splits, turned = (split(rows, items(1), limit=2) for rows in (stories(10), stories(10)[::-1]))
+    assert len(splits.stories) == 2 and set(splits.stories) == set(turned.stories)
     assert splits.summary.counts["stories_beyond_limit"] == 7
     assert list(splits.scored) == ["valid"]
 
@@ -87,10 +88,9 @@ def test_stories_given_as_valid_get_sampled_endings(split):
 
 def test_the_items_of_the_shift_leave_validation_and_training(split):
     splits = split(stories(10), valid=[*items(5), item(0)], shift_items=3)
-    assert [i.context[0] for i in splits.shift_items] == [f"Ann had {n} cats." for n in range(3)]
-    assert [i.context[0] for i in splits.scored["valid"].items] == [
-        f"Ann had {n} cats." for n in (3, 4)
-    ]
+    parts = splits.shift_items, splits.scored["valid"].items
+    shifted, valid = ({one.context for one in part} for part in parts)
+    assert (len(shifted), len(valid), len(shifted | valid)) == (3, 2, 5)
     assert len(splits.stories) == 5
 
 

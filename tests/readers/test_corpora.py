@@ -29,10 +29,10 @@ WIKITEXT_PASSAGES = [
 
 @pytest.fixture
 def read(tmp_path):
-    def read(name, text):
+    def read(name, text, unit=None):
         with xopen(tmp_path / name, "wb", threads=0) as file:
             file.write(text if isinstance(text, bytes) else text.encode())
-        return list(read_documents(str(tmp_path / name)))
+        return list(read_documents(str(tmp_path / name), unit))
 
     return read
 
@@ -81,7 +81,33 @@ def test_short_lines_are_not_taken_for_wrapping(read, lines):
 @pytest.mark.parametrize(("gap", "sizes"), [("\n\n", [3, 3, 1]), ("\n", [5, 2])])
 def test_a_long_file_is_cut_between_paragraphs(read, monkeypatch, gap, sizes):
     monkeypatch.setattr(plain_text, "PART_CHARACTERS", 2 * len(PROSE) + 1)
-    assert passages(read("a.txt", gap.join([PROSE] * 7))) == [(PROSE,) * size for size in sizes]
+    assert passages(read("a.txt", gap.join([PROSE] * 7), "file")) == [
+        (PROSE,) * size for size in sizes
+    ]
+
+
+TALES = [f"Ann had {count} cats. She fed them. They slept." for count in range(4)]
+
+
+@pytest.mark.parametrize(
+    ("text", "unit"),
+    [
+        ("\n".join(TALES), "line"),
+        ("\r\n".join(TALES), "line"),
+        ("\n\n".join(TALES) + "\n\n", "line"),
+        ("\n\n".join(tale.replace(". ", ".\n") for tale in TALES), "paragraph"),
+    ],
+)
+def test_a_text_file_that_reads_two_ways_needs_the_flag(read, text, unit):
+    with pytest.raises(UserError, match=f"--corpus.documents {unit} or --corpus.documents file"):
+        read("a.txt", text)
+    assert [" ".join(one) for one in passages(read("a.txt", text, unit))] == TALES
+    assert len(read("a.txt", text, "file")) == 1
+
+
+def test_end_of_text_marks_separate_documents(read):
+    text = f"{TALES[0]}\n<|endoftext|>\n{TALES[1]}<|endoftext|>{TALES[2]}\n<|endoftext|>\n"
+    assert passages(read("a.txt", text)) == [(tale,) for tale in TALES[:3]]
 
 
 def test_a_folder_is_read_in_order_without_its_notes(tmp_path):

@@ -13,6 +13,7 @@ from modeling.seq2seq.decoding import DecodingConfig
 from modeling.seq2seq.network import NetworkConfig
 from modeling.vocabulary import Vocabulary
 from pipelines.cloze.diagnostics import Probe
+from pipelines.cloze.predictor import ClozePredictor
 from pipelines.next.diagnostics import attention_map
 from pipelines.next.model import NextModel, new_network
 from pipelines.next.systems import SYSTEMS, Item, Sentence
@@ -35,7 +36,7 @@ def vectors(sentences):
 def predictor_of(name):
     torch.manual_seed(0)
     scorer = Scorer(small_scorer(name), 6).eval()
-    return SimpleNamespace(scorer=scorer, basis=SimpleNamespace(table=vectors), temperature=0.1)
+    return ClozePredictor(None, None, SimpleNamespace(table=vectors), scorer, None, 0.1)
 
 
 @torch.no_grad()
