@@ -12,11 +12,12 @@ from safetensors import SafetensorError
 from modeling.errors import UserError, is_out_of_memory, require
 from modeling.files import save_json
 from pipelines.configuration import flatten, settings_of
+from pipelines.migrations import FOLDER_WITHOUT_UNKNOWN, bar_unknown
 from pipelines.protocols import Predictor
 from pipelines.tasks import find_task
 
-# Version 2 adds `temperature`, `parser` and `sha256`, and version 3 the sentences' sketches in
-# `seen.safetensors`, so an older folder needs no migration.
+# Version 2 adds `temperature`, `parser` and `sha256`. Version 3 adds the sentences' sketches to
+# `seen.safetensors`, and changes the default of `decoding.unknown`.
 FORMAT_VERSION = 3
 HEADER = "config.json"
 DAMAGE = (
@@ -70,6 +71,8 @@ def load_model(
                 f"{key} is not a setting that can change after training; a {header['task']} model "
                 f"takes {', '.join(one if '.' in one else f'{one}.*' for one in task.adjustable)}",
             )
+        if header["format_version"] < FOLDER_WITHOUT_UNKNOWN:
+            header["config"] = bar_unknown(header["config"])
         header["config"] = flatten(header["config"]) | dict(overrides or {})
         return task.predictor.load(folder, header, device, use_cache)
     except UserError:

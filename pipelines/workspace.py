@@ -14,6 +14,7 @@ from modeling.files import save_json
 from pipelines.cache import cache_root, make_private_folder
 from pipelines.job import Job
 from pipelines.journal import Journal
+from pipelines.migrations import JOB_WITHOUT_UNKNOWN, bar_unknown
 from pipelines.sources import Sources
 
 FORMAT_VERSION = 2
@@ -51,6 +52,8 @@ class Workspace:
             f"run {self.run_id} comes from a newer thenwhat; upgrade to resume it",
         )
         job = content["job"]
+        if content["format_version"] < JOB_WITHOUT_UNKNOWN:
+            job["settings"] = bar_unknown(job["settings"])
         return Job(**job | {"sources": Sources.from_json(job["sources"])}), content["inputs"]
 
     @contextmanager

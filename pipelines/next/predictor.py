@@ -16,6 +16,7 @@ from modeling.seeds import generator
 from modeling.seq2seq.decoding import FRESH_SEED
 from pipelines.configuration import resolve
 from pipelines.documents import Document
+from pipelines.migrations import FOLDER_WITHOUT_UNKNOWN
 from pipelines.next.config import NextConfig
 from pipelines.next.learners import LEARNERS
 from pipelines.next.likelihood import Likelihood
@@ -54,6 +55,7 @@ class NextPredictor:
     boilerplate: np.ndarray
     parser_copy: Path | None = None  # Stands in for the model that `config.parser` names.
     learnt_from: Regime = Regime.STORIES_ONLY  # What it brings to a cloze model that uses it.
+    has_old_signature: bool = False  # In MLflow, its `unknown` may default to true.
 
     @classmethod
     def load(
@@ -72,7 +74,8 @@ class NextPredictor:
         # Older folders do not say, and may have learnt from stories.
         regime = Regime(header.get("learnt_from", Regime.STORIES_ONLY))
         parsed_by = header["parsed_by"]
-        return cls(config, device, model, parsed_by, seen, boilerplate, copy, regime)
+        is_old = header["format_version"] < FOLDER_WITHOUT_UNKNOWN
+        return cls(config, device, model, parsed_by, seen, boilerplate, copy, regime, is_old)
 
     def save(self, folder: Path, self_contained: bool, bundle: bool = False) -> dict[str, Any]:
         header = self.model.save(folder, self_contained, bundle)
@@ -176,6 +179,9 @@ class NextPredictor:
         return self._answers(read_requests(requests, context_in))
 
     def for_request(self, params: Mapping[str, Any]) -> Self:
+        # MLflow adds all of a signature's defaults to a request, where they look asked for.
+        if self.has_old_signature and params.keys() == asdict(self.config.decoding).keys():
+            params = {**params, "unknown": False}
         decoding = self.config.decoding.for_request(params)
         twin = replace(self, config=replace(self.config, decoding=decoding))
         # Cached properties, which are slow to load.

@@ -238,7 +238,7 @@ def test_a_model_of_events_with_its_description_and_other_limits(thenwhat, store
 @pytest.mark.parametrize(
     ("name", "change", "message"),
     [
-        ("config.json", lambda b: b.replace(b'version": 2', b'version": 3'), "upgrade thenwhat"),
+        ("config.json", lambda b: b.replace(b'version": ', b'version": 9'), "upgrade thenwhat"),
         ("parser/en/pos/tiny.pt", lambda b: b[:-4], "tiny.pt has changed"),
     ],
 )

@@ -32,7 +32,7 @@ def test_a_version_1_model_knows_what_it_has_seen(thenwhat):
 @pytest.mark.parametrize("name", ["t1-t2-attention", "e1-e2-t2", "most-common"])
 def test_a_version_1_next_model_folder(thenwhat, name):
     command = ["evaluate", "--model", V1 / "models" / name, "--data", V1 / "trees.conllu", "--json"]
-    result = thenwhat(*command, "--score-seen").json
+    result = thenwhat(*command, "--score-seen", "--decoding.unknown=true").json
     stored = EXPECTED[name]
     assert {key: result["metrics"][key] for key in stored["metrics"]} == pytest.approx(
         stored["metrics"], rel=1e-3

@@ -1,6 +1,8 @@
 """No answer holds `<unk>` unless it is asked for, and the strict scores lead."""
 
 import json
+import shutil
+from dataclasses import asdict
 
 import mlflow
 import pytest
@@ -11,11 +13,13 @@ from modeling.events import Event
 from modeling.seq2seq.decoding import DecodingConfig
 from pipelines.configuration import load_preset
 from pipelines.job import configure
+from pipelines.model_folder import load_model, save_model
 from pipelines.next.model import NextModel
 from pipelines.next.systems import SYSTEMS
 from pipelines.sources import Sources
+from pipelines.workspace import Workspace
 from tests.parsers import TREEBANK
-from tests.support import write_rows
+from tests.support import CPU, FIXTURES, write_rows
 from tuning.reproduce.catalogue import BUDGETS
 from tuning.reproduce.plan import plan_reproduction
 
@@ -44,6 +48,24 @@ def test_no_interface_writes_it_unless_asked(thenwhat, rare_names):
     assert (
         asked == api.load(uri).generate(CONTEXT, unknown=True).text == "Then we met <unk> at home."
     )
+
+
+def test_an_old_default_is_dropped_and_a_new_request_is_kept(tmp_path):
+    folder = FIXTURES / "v1/models/t1-t2-attention"
+    old, asked = (load_model(folder, CPU, overrides=o) for o in ({}, {"decoding.unknown": True}))
+    assert (old.config.decoding.unknown, asked.config.decoding.unknown) == (False, True)
+    assert old.for_request({"unknown": True}).config.decoding.unknown
+    old_signature = asdict(asked.config.decoding)
+    assert not old.for_request(old_signature).config.decoding.unknown
+    save_model(asked, tmp_path)
+    assert load_model(tmp_path, CPU).for_request(old_signature).config.decoding.unknown
+    assert load_model(tmp_path, CPU).config.decoding.unknown
+
+
+def test_a_run_that_was_stopped_under_the_old_default_goes_on_without_it():
+    workspace = Workspace("stoppedwithunknown")
+    shutil.copytree(FIXTURES / "v1/stopped-next-run", workspace.folder)
+    assert not workspace.read()[0].config.decoding.unknown
 
 
 def test_a_run_records_the_answers_that_users_get_with_strict_scores_first(
