@@ -44,7 +44,9 @@ def describe(job: Job, result: Result) -> str:
 
 
 def _headline(job: Job, result: Result) -> list[str]:
-    return [name for name in job.config.selection_metrics if name in result.scores["valid"]]
+    """Without lenient scores, which would lead in the registry's alphabetical order."""
+    names = [name for name in job.config.selection_metrics if name in result.scores["valid"]]
+    return [name for name in names if f"strict_{name}" not in names]
 
 
 def _code(text: str) -> str:

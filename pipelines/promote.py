@@ -148,7 +148,6 @@ def _refuse_unfair(comparison: Comparison) -> None:
 
 
 def _metric(comparison: Comparison, rule: Rule) -> str:
-    """The default gives way to its strict form where the vocabularies differ."""
     metric = rule.metric.rpartition("/")[2] if rule.metric else comparison.metrics[0]
     require_choice("--metric", metric, comparison.metrics)
     require(

@@ -64,7 +64,7 @@ FLAGS: dict[str, dict[str, Any]] = {
         "metavar": "MODEL",
         "help": "two or more URIs or model folders, with spaces or commas between",
     },
-    "metric": {"help": "default: accuracy, strict_bleu or event_accuracy"},
+    "metric": {"help": "default: accuracy, strict_bleu or strict_event_accuracy"},
     "margin": {
         "type": _number(float),
         "help": "the least gain, in the metric's units (default: 0)",
