@@ -1,22 +1,14 @@
 """What the scorers that fine-tune a transformer have in common."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from typing import Any
 
-import torch
 from torch import Tensor
 
 from modeling.backbones import Transformer
 from modeling.cloze.memory import Texts
 from modeling.cloze.texts import TextScorer
 from modeling.devices import mixed_precision
-from modeling.errors import UserError
-from modeling.products import quick_products
-
-PROBE = (
-    ["Mia baked a cake.", "It smelt good."],
-    ["She ate it all.", "Nobody came.", "It was burnt."],
-)
 
 
 class TunedScorer(TextScorer):
@@ -40,17 +32,3 @@ class TunedScorer(TextScorer):
         if odd := sorted(state_dict.keys() ^ self.state_dict().keys()):
             raise ValueError(f"the weights do not fit the backbone, {odd[0]} for one")
         return super().load_state_dict(state_dict, strict=False)
-
-
-@torch.no_grad()
-@quick_products()
-def check_sharing(read: Callable[[Texts, Texts], Tensor], remedy: str) -> None:
-    """Some backbones take no mask or no positions from outside, and would misread a row."""
-    context, endings = PROBE
-    try:
-        together = read([context], [endings])
-        apart = read([context] * len(endings), [[ending] for ending in endings])
-    except (TypeError, ValueError, RuntimeError, IndexError) as error:
-        raise UserError(f"this backbone cannot be used ({error}); name another") from error
-    if not torch.allclose(together, apart, atol=1e-3, rtol=1e-3):
-        raise UserError(f"this backbone cannot read a context once for all endings; {remedy}")

@@ -18,14 +18,13 @@ from modeling.cloze.likelihood import (
     LikelihoodScorer,
     TunedLikelihoodScorer,
     ending_log_likelihoods,
-    log_likelihoods,
 )
 from modeling.cloze.memory import Remembered, Texts
 from modeling.cloze.objective import AnyScorer
 from modeling.cloze.scorer import Scorer
 from modeling.cloze.style import StyleScorer
 from modeling.cloze.texts import flat
-from modeling.cloze.tuned import TunedScorer, check_sharing
+from modeling.cloze.tuned import TunedScorer
 from modeling.devices import mixed_precision
 from modeling.pretrained import Pretrained
 from pipelines.chores import Delegate, embedding
@@ -227,10 +226,13 @@ class OnBackbone(_OneModel):
     def transformer(self) -> Transformer:
         """As it was pretrained."""
         causal = self.config.model.traits.stands_on == "language-model"
-        loaded = self.source.load(causal, self.config.backbone.layers)
-        if causal:
-            check_sharing(lambda *texts: log_likelihoods(loaded, *texts)[0], "name another")
-        return loaded
+        return self.source.load(causal, self.config.backbone.layers)
+
+    def exact(self, config: ClozeConfig) -> ClozeConfig:
+        """`model.read_once` records how a cross-encoder really reads."""
+        if config.model.traits.stands_on == "encoder" and not self.transformer.can_share_context:
+            config = replace(config, model=replace(config.model, read_once=False))
+        return super().exact(config)
 
     def scorer(self, config: ClozeConfig, weights: Weights) -> AnyScorer:
         if not config.model.traits.learns_by:
@@ -308,6 +310,4 @@ def tuned_scorer(
     scorer.to(device).eval()
     if weights is not None:
         scorer.load_state_dict(weights)
-    elif isinstance(scorer, CrossEncoder):
-        check_sharing(scorer.read, "set model.read_once to false")
     return scorer

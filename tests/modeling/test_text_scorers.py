@@ -14,8 +14,6 @@ from modeling.cloze.likelihood import (
 )
 from modeling.cloze.memory import Remembered
 from modeling.cloze.texts import flat
-from modeling.cloze.tuned import check_sharing
-from modeling.errors import UserError
 from tests.backbones import tiny_transformer
 
 CONTEXTS = [["Mia baked a cake.", "It smelt good."], ["Tom ran."], []]
@@ -49,14 +47,6 @@ def test_endings_that_share_a_context_see_it_and_not_each_other(tmp_path, kind, 
     apart = [scorer([[story]], [[ending]]) for story, ending in PAIRS]
     torch.testing.assert_close(together, torch.cat(apart))
     assert not torch.allclose(together, scorer(CONTEXTS[::-1], ENDINGS))
-
-
-def test_a_reader_whose_endings_affect_each_other_is_refused():
-    def read(contexts, endings):
-        return torch.tensor([float(len(some)) for some in endings for _ in some])
-
-    with pytest.raises(UserError, match="cannot read a context once for all endings; do this"):
-        check_sharing(read, "do this")
 
 
 @torch.no_grad()

@@ -12,7 +12,7 @@ from pipelines.cloze.next_source import NextSource
 from pipelines.cloze.pools.writers import Pool, Writers
 from pipelines.records import Story
 
-RULES_VERSION = 1  # Raise it with any change to what the writers write.
+RULES_VERSION = 2  # Raise it with any change to what the writers write.
 SAMPLING = {"sample": True, "beam_size": 1, "n_best": 1, "unknown": False}
 
 log = logging.getLogger(__name__)
