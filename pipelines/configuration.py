@@ -107,12 +107,17 @@ def settings_of(config: Any) -> dict[str, Any]:
 
 
 def flatten(settings: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
+    """Settings by dotted key. One that is given both dotted and nested must agree with itself."""
     flat: dict[str, Any] = {}
-    for key, value in settings.items():
-        if isinstance(value, Mapping):
-            flat |= flatten(value, f"{prefix}{key}.")
-        else:
-            flat[f"{prefix}{key}"] = value
+    for name, given in settings.items():
+        is_section = isinstance(given, Mapping)
+        entries = flatten(given, f"{prefix}{name}.") if is_section else {f"{prefix}{name}": given}
+        for key, value in entries.items():
+            require(
+                key not in flat or flat[key] == value,
+                f"settings give {key} as {flat.get(key)!r} and as {value!r}; leave one out",
+            )
+        flat |= entries
     return flat
 
 

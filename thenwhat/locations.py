@@ -23,19 +23,8 @@ def as_texts(locations: Locations | None) -> list[str]:
     return [text for text in map(as_text, several) if text]
 
 
-def plain_settings(settings: Mapping[str, object] | None, prefix: str = "") -> dict[str, object]:
-    """Settings by dotted key. One that is given both dotted and nested must agree with itself."""
-    plain: dict[str, object] = {}
-    for name, given in (settings or {}).items():
-        if isinstance(given, Mapping):
-            entries = plain_settings(given, f"{prefix}{name}.")
-        else:
-            leaf = os.fspath(given) if isinstance(given, os.PathLike) else given
-            entries = {f"{prefix}{name}": leaf}
-        for key, value in entries.items():
-            require(
-                key not in plain or plain[key] == value,
-                f"settings give {key} as {plain.get(key)!r} and as {value!r}; leave one out",
-            )
-        plain |= entries
-    return plain
+def plain_settings(settings: Mapping[str, object] | None) -> dict[str, object]:
+    from pipelines.configuration import flatten
+
+    flat = flatten(settings or {}).items()
+    return {key: os.fspath(one) if isinstance(one, os.PathLike) else one for key, one in flat}

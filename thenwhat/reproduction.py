@@ -32,6 +32,7 @@ def reproduce(
     seeds: int | None = None,
     resume: str | None = None,
     output: Location | None = None,
+    overwrite: bool = False,
     device: str | None = None,
     ray_address: str | None = None,
     gpus_per_trial: float | None = None,
@@ -52,7 +53,7 @@ def reproduce(
     if resume:
         decided = table, budget, data, valid, test, encoder_data, settings, seeds, storage
         require(not any(decided), "resume takes the table, data and settings from the stopped run")
-        conclusion = run.resume(resume, placement, as_text(output))
+        conclusion = run.resume(resume, placement, as_text(output), overwrite)
     else:
         require(isinstance(table, str), "name a table: cloze, text, events or context")
         plan = plan_reproduction(
@@ -64,7 +65,7 @@ def reproduce(
             seeds,
             as_text(storage),
         )
-        conclusion = run.start(plan, placement, as_text(output))
+        conclusion = run.start(plan, placement, as_text(output), overwrite)
     return Reproduced(
         run_id=conclusion.run_id,
         output=conclusion.output,

@@ -30,6 +30,7 @@ def _refuse_changes(arguments: Namespace) -> None:
 
 def train(arguments: Namespace) -> None:
     from pipelines import train as step
+    from pipelines.job import start_of
 
     device = arguments.device or "auto"
     if arguments.resume:
@@ -37,7 +38,8 @@ def train(arguments: Namespace) -> None:
         result = step.resume(arguments.resume, device, arguments.ray_address)
     else:
         data = arguments.data, arguments.valid, arguments.test
-        sources = Sources.of(*data, bool(arguments.score_seen), bool(arguments.init_from))
+        is_continued = bool(start_of(arguments.preset, arguments.init_from))
+        sources = Sources.of(*data, bool(arguments.score_seen), is_continued)
         result = step.train(
             arguments.preset,
             arguments.settings,
@@ -46,7 +48,7 @@ def train(arguments: Namespace) -> None:
             arguments.init_from,
             device,
             bundle=bool(arguments.bundle),
-            seeds=1 if arguments.seeds is None else arguments.seeds,
+            seeds=arguments.seeds,
             ray_address=arguments.ray_address,
         )
     display.show_result(result, arguments.json)
@@ -62,10 +64,10 @@ def tune(arguments: Namespace) -> None:
     from tuning import sweep
     from tuning.plan import plan_sweep
 
-    placement = _placement(arguments)
+    placement, output = _placement(arguments), (arguments.output, bool(arguments.overwrite))
     if arguments.resume:
         _refuse_changes(arguments)
-        result = sweep.resume(arguments.resume, placement, arguments.minutes, arguments.output)
+        result = sweep.resume(arguments.resume, placement, arguments.minutes, *output)
     else:
         limits = {key: getattr(arguments, key) for key in ("trials", "minutes", "seeds")}
         plan = plan_sweep(
@@ -78,7 +80,7 @@ def tune(arguments: Namespace) -> None:
             bundle=bool(arguments.bundle),
             storage=arguments.storage,
         )
-        result = sweep.start(plan, placement, arguments.output)
+        result = sweep.start(plan, placement, *output)
     display.show_result(result, arguments.json)
     if not arguments.json:
         display.show_next_commands(result)
@@ -91,9 +93,10 @@ def reproduce(arguments: Namespace) -> None:
     from tuning.reproduce import run
     from tuning.reproduce.plan import plan_reproduction
 
+    placement, output = _placement(arguments), (arguments.output, bool(arguments.overwrite))
     if arguments.resume:
         _refuse_changes(arguments)
-        conclusion = run.resume(arguments.resume, _placement(arguments), arguments.output)
+        conclusion = run.resume(arguments.resume, placement, *output)
     else:
         plan = plan_reproduction(
             ",".join(arguments.table),
@@ -104,7 +107,7 @@ def reproduce(arguments: Namespace) -> None:
             arguments.seeds,
             arguments.storage,
         )
-        conclusion = run.start(plan, _placement(arguments), arguments.output)
+        conclusion = run.start(plan, placement, *output)
     display.show_findings(conclusion, arguments.json)
 
 

@@ -58,6 +58,10 @@ def log_result(result: Result) -> None:
     mlflow.set_tags(result.tags)
     for split, rows in result.samples.items():
         log_rows(rows, f"{split}-samples.json")
+    for split, scores in result.files.items():
+        log_rows([score.as_json() for score in scores], f"{split}-files.json")
+    if result.data.left_out:
+        mlflow.log_dict(result.data.left_out, "left-out.json")
     describe_run(result.data.notes, result.table() if isinstance(result, Selected) else "")
 
 
