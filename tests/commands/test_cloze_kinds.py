@@ -18,7 +18,7 @@ from tests.support import CPU, FIXTURES, REPORTS_PRESETS, model_weights, same_we
 V1 = FIXTURES / "v1"
 ITEMS, LSTM = V1 / "items.jsonl", V1 / "models/t1-t2-attention"
 VECTORS = [f"--encoder.name={V1}/encoder", "--model.hidden_size=4"]
-FEW = ["--stories.limit=24", "--items.valid_limit=12", f"--test={ITEMS}"]
+FEW = ["--data=sample", "--stories.limit=24", "--items.valid_limit=12", f"--test={ITEMS}"]
 TUNING = ["--backbone.frozen_layers=1", "--backbone.layers=null", "--training.precision=float32"]
 PRESETS = {
     "cosine": ("zero-shot", VECTORS),
@@ -143,14 +143,13 @@ def test_a_stopped_cross_encoder_goes_on_to_the_same_weights(
 def test_labels_can_follow_stories(thenwhat, result_of):
     start = result_of("best")["model_uri"]
     tiny_steps = "--training.learning_rate=1e-9"
-    result = thenwhat(
-        "train", "--init-from", start, "--items.train=true", tiny_steps, "--json"
-    ).json
+    more = ["--data=sample", "--items.train=true", tiny_steps, "--json"]
+    result = thenwhat("train", "--init-from", start, *more).json
     assert result["regime"] == "cloze-labelled"
     before, after = model_weights(start), model_weights(result["model_uri"])
     assert all((before[name] - after[name]).abs().max() < 1e-6 for name in before)
     assert "does not learn step by step" in (
-        thenwhat("train", "--init-from", result_of("linear")["model_uri"]).refusal
+        thenwhat("train", "--data=sample", "--init-from", result_of("linear")["model_uri"]).refusal
     )
 
 

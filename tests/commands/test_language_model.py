@@ -14,7 +14,6 @@ from transformers import AutoModelForCausalLM, AutoTokenizer
 from modeling.errors import UserError
 from pipelines.job import plan_job
 from pipelines.model_folder import load_model, save_model
-from pipelines.records import ClozeItem
 from pipelines.registry import fetch_folder
 from pipelines.sources import Sources
 from pipelines.trained_encoder import TrainedEncoder
@@ -34,7 +33,7 @@ def backbone(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def given(backbone, tmp_path_factory):
-    rows = [{"text": " ".join([f"Day {number} began.", *STORY])} for number in range(80)]
+    rows = [{"text": " ".join([f"Day {number} began.", *STORY])} for number in range(120)]
     data = write_rows(tmp_path_factory.mktemp("days") / "days.jsonl", rows)
     return [f"--data={data}", f"--backbone.name={backbone}"]
 
@@ -76,10 +75,9 @@ def test_tuning_teaches_it_the_corpus_and_where_sentences_end(thenwhat, given, a
 def test_only_a_tuned_one_has_learnt_from_its_data(thenwhat, backbone, as_it_is):
     stories = [f"--data={V1}/stories.jsonl", f"--valid={V1}/trees.conllu", "--training.steps=1"]
     learnt = opened(thenwhat("train", *TUNED, *stories, f"--backbone.name={backbone}").json)
-    assert (learnt.learnt_from, len(learnt.trained_on)) == ("stories-only", 6)
+    assert (learnt.learnt_from, len(learnt.seen.trained_on)) == ("stories-only", 6)
     untouched = opened(as_it_is)
-    seen = ClozeItem(("Day 3 began.", *STORY[:2]), ("No.", STORY[2]))
-    assert (untouched.learnt_from, untouched.count_seen([seen])) == ("zero-shot", 0)
+    assert (untouched.learnt_from, len(untouched.seen.trained_on)) == ("zero-shot", 0)
 
 
 def test_likelihoods_are_the_librarys(backbone, as_it_is):

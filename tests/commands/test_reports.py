@@ -100,7 +100,7 @@ def test_published_figures_are_those_of_the_same_set_and_regime(evaluate, as_pub
 )
 def test_other_data_is_not_set_beside_them(evaluate, trained, as_published, name, reason):
     as_published("valid.csv", "test")
-    text = report_of(evaluate(trained["model_uri"], SAMPLE / name)).text
+    text = report_of(evaluate(trained["model_uri"], SAMPLE / name, "--score-seen")).text
     assert reason in text.partition("Not comparable with published figures")[2]
     assert "Jendele" not in text
 
@@ -153,7 +153,7 @@ def test_a_model_reads_the_story_only_if_it_beats_both_chance_and_the_swap(
     def logits(hits):
         return torch.tensor([[1.0, 0]] * hits + [[0, 1]] * (100 - hits))
 
-    items = [ClozeItem(("a",), ("b", "c"), 1)] * 100
+    items = [ClozeItem((str(number),), ("b", "c"), 1) for number in range(100)]
     swap = Swap(items, logits(right), logits(right_when_swapped))
     assert _verdict(swap, chance=0.5).words.startswith(verdict)
 
@@ -203,7 +203,7 @@ def test_the_sample_is_not_set_beside_the_paper(evaluate):
 
 
 def test_a_baseline_of_events_has_its_papers_row_and_no_curves_or_attention(evaluate):
-    text = report_of(evaluate(MODELS / "most-common", TREES)).text
+    text = report_of(evaluate(MODELS / "most-common", TREES, "--score-seen")).text
     for expected in ("most common event (Table 2)", "26.5%", "Predicted first events: 1 distinct"):
         assert expected in text
     assert "Attention" not in text

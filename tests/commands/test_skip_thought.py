@@ -13,6 +13,7 @@ import thenwhat as api
 from modeling.encoders.pretrained import EncoderConfig
 from modeling.errors import UserError
 from pipelines import chores
+from pipelines.cloze.items import LabelledItems
 from pipelines.embedding import Embedder
 from pipelines.job import plan_job
 from pipelines.model_folder import load_model, save_model
@@ -67,11 +68,11 @@ def test_a_preset_has_the_published_size_and_its_small_form_the_same_name(name):
 def test_evaluate_repeats_the_trainings_score_and_has_a_report(thenwhat, uni):
     command = ["evaluate", "--model", uni["model_uri"], "--json", "--data"]
     result = thenwhat(*command, V1 / "trees.conllu").json
-    low, value, high = (result["metrics"][f"test/perplexity{end}"] for end in ("_low", "", "_high"))
+    low, value, high = (result["metrics"][f"valid/perplexity{end}"] for end in ("_low", "", "_high"))
     assert low < value < high and value == pytest.approx(uni["metrics"]["valid/perplexity"])
     for run in (uni, result):
         assert "Nearest sentences" in load_text(f"runs:/{run['run_id']}/report.html")
-    assert thenwhat(*command, STORIES).json["counts"]["test_documents_trained_on"] == 6
+    assert "6 of the 6 documents" in thenwhat(*command, STORIES).refusal
 
 
 def test_a_list_gives_a_vector_an_entry_and_a_text_one_a_sentence(thenwhat, folder, tmp_path):
@@ -176,10 +177,11 @@ def test_what_an_encoder_learnt_from_is_known(thenwhat, folder):
     text = thenwhat("train", "--preset=skip-thought/uni-small", *trees, *SMALL).json["model_uri"]
     assert embedder(HUB_LIKE, text).regime == "zero-shot"
     assert embedder(text, folder).regime == "stories-only"
-    seen = [ClozeItem(one.context, ("No.", one.ending)) for one in read_records(str(STORIES))]
+    seen = [ClozeItem(one.context, ("No.", one.ending), 2) for one in read_records(str(STORIES))]
     items = [*seen[:2], *read_records(str(ITEMS))]
-    assert embedder(folder, text, folder).count_seen(items) == 2
-    assert embedder(HUB_LIKE, text).count_seen(items) == embedder(folder).count_seen([]) == 0
+    labelled = LabelledItems("items", items)
+    assert labelled.overlap(embedder(folder, text, folder).seen).trained.sum() == 2
+    assert not labelled.overlap(embedder(HUB_LIKE, text).seen).trained.any()
 
 
 def test_a_worker_needs_only_what_it_is_sent(folder, tmp_path, empty_cache):
@@ -214,7 +216,7 @@ def test_a_stored_skip_thought_model_gives_what_it_gave():
     model = load_model(V2 / "models/bi-skip", CPU)
     vectors = next(model.predict_file(str(ITEMS)))["vectors"]
     torch.testing.assert_close(vectors, STORED["vectors"], atol=1e-5, rtol=0)
-    metrics, expected = model.evaluate(str(ITEMS)).metrics, STORED["metrics"]
+    metrics, expected = model.evaluate(str(ITEMS), score_seen=True).metrics, STORED["metrics"]
     assert {key: metrics[key] for key in expected} == pytest.approx(expected, rel=1e-4)
 
 

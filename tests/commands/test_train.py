@@ -7,6 +7,8 @@ import pytest
 import torch
 from mlflow.artifacts import download_artifacts
 
+from pipelines.cloze.keys import story_keys
+from pipelines.readers import read_records
 from pipelines.sources import SAMPLE
 from tests.support import (
     FIXTURES,
@@ -73,7 +75,10 @@ def test_each_preset_trains_a_model_that_predicts_as_it_was_scored(thenwhat, pre
     }
     items = FIXTURES / "v1" / "items.jsonl"
     rows = thenwhat("predict", "--model", result["model_uri"], "--input", items).rows
-    hits = [row["choice"] == label for row, label in zip(rows, (1, 3, 2), strict=True)][shifted:]
+    hits = [row["choice"] == label for row, label in zip(rows, (1, 3, 2), strict=True)]
+    if shifted:  # The item with the least hash gives the shift.
+        keys = story_keys(read_records(str(items)))
+        del hits[keys.index(min(keys))]
     assert result["metrics"]["valid/accuracy"] == sum(hits) / len(hits)
 
 
@@ -113,7 +118,7 @@ def test_init_from_starts_at_the_models_weights_and_keeps_its_regime(thenwhat, t
 
 
 def test_init_from_a_model_of_another_shape_is_refused(thenwhat, trained):
-    start = ["train", "--init-from", trained["model_uri"]]
+    start = ["train", "--data=sample", "--init-from", trained["model_uri"]]
     assert "model.kind gru" in thenwhat(*start, "--preset=cloze/lstm", *QUICK).refusal
     assert f"encoder.name {SMALL_ENCODER}" in thenwhat(*start, TINY[2]).refusal
 
@@ -136,6 +141,7 @@ def test_preprocess_fills_the_cache_that_train_reads(thenwhat, empty_cache):
     assert thenwhat("preprocess", *TINY, "--json").json["counts"] == {
         "stories_read": 6,
         "stories_also_in_valid": 0,
+        "valid_items_trained_on": 0,
         "distinct_sentences": 31,
         "newly_embedded": 31,
     }

@@ -131,5 +131,5 @@ def test_a_limit_samples_the_whole_of_a_sorted_file(tmp_path):
     text = " ".join(f"Step {number} came." for number in range(400))
     source = write_rows(tmp_path / "long.jsonl", [{"text": text}])
     part = corpora.Part.read(source, "test", CorpusConfig(), corpora.DataSummary())
-    steps = [int(item.target.tokens[1]) for item in part.items(40, 1, None)]
-    assert len(steps) == 40 and 12 < sum(step < 200 for step in steps) < 28
+    steps = [int(item.target.tokens[1]) for item in part.items(200, 1, None)]
+    assert len(steps) == 200 and 80 < sum(step < 200 for step in steps) < 120
