@@ -43,6 +43,21 @@ def can_share_context(config: Any, max_tokens: int) -> bool:
     )
 
 
+def narrow_relative_positions(model: Any) -> None:
+    """Have DeBERTa embed only the distances that occur in a batch, and not all 512."""
+    if model.config.model_type == "deberta-v2" and model.config.relative_attention:
+        for layer in model.base_model.encoder.layer:
+            layer.attention.self.register_forward_pre_hook(_with_near_distances, with_kwargs=True)
+
+
+def _with_near_distances(attention: Any, args: Any, kwargs: dict[str, Any]) -> tuple[Any, Any]:
+    table, length = kwargs["rel_embeddings"], args[0].shape[1]
+    centre = len(table) // 2
+    # Distances beyond half of the span fall into logarithmic buckets.
+    attention.pos_ebd_size = span = length if length <= centre // 2 else centre
+    return args, kwargs | {"rel_embeddings": table[centre - span : centre + span]}
+
+
 def local_window(config: Any) -> int | None:
     """How far the local layers see each way, in an encoder that takes a second mask for them."""
     return config.sliding_window if config.model_type == "modernbert" else None

@@ -3,14 +3,15 @@
 import inspect
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from copy import deepcopy
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import torch
 from torch import Tensor, nn
 
-from modeling.architectures import can_pad, can_share_context
+from modeling.architectures import can_pad, can_share_context, narrow_relative_positions
 from modeling.errors import UserError, is_out_of_memory, require
 from modeling.hf_tokenizers import PROBE, ensure_decoder, start_token, token_ids, word_separator
 from modeling.pretrained import Pretrained, hide_loading_bar
@@ -49,6 +50,7 @@ class Transformer(nn.Module):
         self.max_tokens: int = min(positions - self.first_position, MAX_TOKENS)
         self.can_pad = can_pad(model.config, self.max_tokens)
         self.can_share_context = can_share_context(model.config, self.max_tokens)
+        narrow_relative_positions(model)
 
     @property
     def device(self) -> torch.device:
@@ -71,8 +73,15 @@ class Transformer(nn.Module):
         found: Tensor = output.logits if self.causal else output.last_hidden_state
         return found[:, -last:]
 
-    def prepare_for_training(self, frozen_layers: int, dropout: float) -> None:
-        """Only the layers above the frozen ones learn: most words are met too seldom to."""
+    def copy_for_training(self, frozen_layers: int, dropout: float) -> Self:
+        """A copy that is prepared for training, and shares the memory of its frozen weights."""
+        learning = set(self._layers_above(frozen_layers).parameters())
+        frozen = (one for one in self.parameters() if one not in learning)
+        copy = deepcopy(self, {id(one): nn.Parameter(one.data) for one in frozen})
+        copy.prepare_for_training(frozen_layers, dropout)
+        return copy
+
+    def _layers_above(self, frozen_layers: int) -> nn.ModuleList:
         count = self.model.config.get_text_config().num_hidden_layers
         lists = [part for part in self.modules() if isinstance(part, nn.ModuleList)]
         layers = next((part for part in lists if len(part) == count), None)
@@ -82,9 +91,12 @@ class Transformer(nn.Module):
             frozen_layers < count,
             f"backbone.frozen_layers must be below {count}, the backbone's number of layers",
         )
+        return layers[frozen_layers:]
+
+    def prepare_for_training(self, frozen_layers: int, dropout: float) -> None:
+        """Only the layers above the frozen ones learn: most words are met too seldom to."""
         self.requires_grad_(False)
-        layers[frozen_layers:].requires_grad_(True)
-        learning = set(layers[frozen_layers:].modules())
+        learning = set(self._layers_above(frozen_layers).requires_grad_(True).modules())
         for part in self.modules():
             share = dropout if part in learning else 0.0
             if isinstance(part, nn.Dropout):
@@ -104,7 +116,7 @@ class Backbone(Pretrained):
 
     def load(self, causal: bool, layers: int | None = None) -> Transformer:
         """A causal one comes with the layer that predicts the next token."""
-        from transformers import AutoConfig, AutoModel, AutoModelForCausalLM, AutoTokenizer
+        from transformers import AutoConfig, AutoModel, AutoModelForCausalLM
         from transformers.models.auto.modeling_auto import MODEL_FOR_MASKED_LM_MAPPING_NAMES
 
         with self.loading() as (place, revision), _quietly():
@@ -119,21 +131,39 @@ class Backbone(Pretrained):
             )
             if layers:
                 self._keep_layers(config.get_text_config(), layers)
-            kind: Any = AutoModelForCausalLM if causal else AutoModel
-            model, found = kind.from_pretrained(
-                place,
-                revision=revision,
-                config=config,
-                dtype=torch.float32,
-                output_loading_info=True,
-            )
-            # The pooler is not used, and masked language models come without one.
-            missing = sorted(key for key in found["missing_keys"] if "pooler" not in key)
-            require(not missing, f"{self.name} lacks weights, such as {', '.join(missing[:3])}")
-            tokenizer = AutoTokenizer.from_pretrained(place, revision=revision)
-            transformer = Transformer(model, tokenizer, causal).eval()
+            kind = AutoModelForCausalLM if causal else AutoModel
+            transformer = self._read(kind, config, place, revision, causal)
             self._check(transformer)
         return transformer.to(self.device)
+
+    def load_classifier(self) -> Transformer:
+        """With the head that it was fine-tuned with, and with no weight that learns."""
+        from transformers import AutoConfig, AutoModelForSequenceClassification
+
+        with self.loading() as (place, revision), _quietly():
+            config = AutoConfig.from_pretrained(place, revision=revision)
+            require(
+                any(one.endswith("SequenceClassification") for one in config.architectures or ()),
+                f"{self.name} is no classifier, and backbone.name must be an entailment model "
+                "here, such as cross-encoder/nli-deberta-v3-base",
+            )
+            transformer = self._read(AutoModelForSequenceClassification, config, place, revision)
+        return transformer.requires_grad_(False).to(self.device)
+
+    def _read(
+        self, kind: Any, config: Any, place: str, revision: str | None, causal: bool = False
+    ) -> Transformer:
+        from transformers import AutoTokenizer
+
+        model, found = kind.from_pretrained(
+            place, revision=revision, config=config, dtype=torch.float32, output_loading_info=True
+        )
+        # A bare encoder's pooler is not used, and masked language models come without one.
+        is_bare = model is model.base_model
+        missing = sorted(key for key in found["missing_keys"] if not (is_bare and "pooler" in key))
+        require(not missing, f"{self.name} lacks weights, such as {', '.join(missing[:3])}")
+        tokenizer = AutoTokenizer.from_pretrained(place, revision=revision)
+        return Transformer(model, tokenizer, causal).eval()
 
     def _keep_layers(self, config: Any, layers: int) -> None:
         require(

@@ -108,10 +108,26 @@ def train(
     config: TrainingConfig,
     seed: int,
     checkpoints: Checkpoints,
+    validate_first: bool = False,
 ) -> Iterator[Progress]:
-    """Train from the latest checkpoint, if there is one, and leave the best weights in place."""
+    """Train from the latest checkpoint, if there is one, and leave the best weights in place.
+
+    With `validate_first`, the weights that it starts from are a checkpoint too.
+    """
     optimizer = make_optimizer(network, config)
     position = checkpoints.restore(network, optimizer)
+
+    def validate() -> Validation:
+        network.eval()
+        validation = objective.validate()
+        if not all(map(math.isfinite, validation.metrics.values())):
+            raise DivergedError(position.step)
+        _rank(position, validation.score, config.keep_checkpoints)
+        checkpoints.save(position, network, optimizer)
+        return validation
+
+    if validate_first and not position.best:
+        yield Progress(0, 0, 0, {"epoch": 0}, validate())
     batches = objective.batches(position.epoch)
     window = _Window(position)
     while not _finished(position, config, len(batches)):
@@ -133,14 +149,7 @@ def train(
 
         epoch = position.epoch + position.batch / len(batches)
         metrics = window.close() | {"epoch": epoch, "learning_rate": rate}
-        validation = None
-        if validating:
-            network.eval()
-            validation = objective.validate()
-            if not all(map(math.isfinite, validation.metrics.values())):
-                raise DivergedError(position.step)
-            _rank(position, validation.score, config.keep_checkpoints)
-            checkpoints.save(position, network, optimizer)
+        validation = validate() if validating else None
         yield Progress(position.step, min(done, 1), position.examples, metrics, validation)
         if position.batch == 0 and not _finished(position, config, len(batches)):
             batches = objective.batches(position.epoch)

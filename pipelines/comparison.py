@@ -11,10 +11,9 @@ from modeling.devices import choose_device
 from modeling.errors import require
 from modeling.metrics.intervals import Estimate
 from modeling.metrics.paired import Difference, are_comparable, difference
-from pipelines.model_folder import load_model
+from pipelines.loading import fetch_model
 from pipelines.overlap import Seen
 from pipelines.protocols import Predictor
-from pipelines.registry import fetch_folder
 from pipelines.results import Dataset, Result
 from pipelines.selection import as_table
 
@@ -123,17 +122,20 @@ def score_alike(
 ) -> Comparison:
     """On the items that none of them has seen. Each model stands against those before it."""
     with ExitStack() as stack:
-        folders = {model: stack.enter_context(fetch_folder(model)) for model in models}
-        load = partial(load_model, device=choose_device(device), overrides=overrides)
+        where = choose_device(device)
+        loaders = {
+            model: partial(stack.enter_context(fetch_model(model)), where, overrides=overrides)
+            for model in models
+        }
         # Each is loaded twice, so that only one is in memory at a time.
-        known = {model: _task_and_seen(load(folder)) for model, folder in folders.items()}
+        known = {model: _task_and_seen(load()) for model, load in loaders.items()}
         for model, (task, _) in known.items():
             require(
                 task == known[models[0]][0], f"{model} is a model of another task than {models[0]}"
             )
         seen, entrants = Seen.join(seen for _, seen in known.values()), []
-        for model, folder in folders.items():
-            predictor = load(folder)
+        for model, load in loaders.items():
+            predictor = load()
             entrants.append(
                 Entrant(model, predictor.config, predictor.evaluate(data, split, score_seen, seen))
             )

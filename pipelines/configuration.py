@@ -1,7 +1,8 @@
 """Presets and `--section.key value` overrides, turned into a task's frozen configuration."""
 
 import json
-from collections.abc import Mapping
+import math
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any, TypeVar
@@ -10,7 +11,7 @@ from modeling.errors import UserError, require, suggestion
 from pipelines.yaml_files import names_in, read_named
 
 PRESETS = Path(__file__).parent / "presets"
-DEFAULT_PRESET = "cloze/gru"
+DEFAULT_PRESET = "cloze/nli-small"
 
 Config = TypeVar("Config")
 
@@ -24,6 +25,8 @@ class Preset:
     recipes: dict[str, Any] = field(default_factory=dict)  # Settings for one recipe alone.
     init_from: str | None = None  # A run's config.yaml gives these two as its flags did.
     seeds: int = 1
+    temperature: float = 1.0  # Calibrates a ready model. A training fits its own.
+    listing: dict[str, str] = field(default_factory=dict)  # What `thenwhat presets` says of it.
 
 
 def bundled_presets() -> list[Preset]:
@@ -54,7 +57,14 @@ def load_preset(name: str, may_continue: bool = False) -> Preset:
         f"{path} continues {init_from}, which only `train` can; to start from new weights, "
         "remove its `init_from`",
     )
-    return Preset(name, task, settings, description, recipes, init_from, seeds)
+    temperature, listing = settings.pop("temperature", 1.0), settings.pop("listing", {})
+    require(
+        isinstance(temperature, int | float) and 0 < temperature < math.inf,
+        f"in {path}, `temperature` must be a number above 0",
+    )
+    return Preset(
+        name, task, settings, description, recipes, init_from, seeds, temperature, listing
+    )
 
 
 def resolve(config_type: type[Config], *layers: Mapping[str, Any]) -> Config:
@@ -98,6 +108,17 @@ def require_same(
         f"the model of --init-from has {' and '.join(differences)}, unlike this run; "
         "leave out --preset and those settings to take the model's own",
     )
+
+
+def require_among(keys: Iterable[str], allowed: Sequence[str], refusal: str) -> None:
+    """`allowed` holds keys and whole sections, and the message lists them after `refusal`."""
+    sections = {one for one in allowed if "." not in one}
+    listed = [f"{one}.*" if one in sections else one for one in allowed]
+    listed = [one for one in listed if one.endswith("*") or one.split(".")[0] not in sections]
+    for key in keys:
+        require(
+            key in allowed or key.split(".")[0] in sections, f"{key} {refusal} {', '.join(listed)}"
+        )
 
 
 def settings_of(config: Any) -> dict[str, Any]:

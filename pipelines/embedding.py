@@ -22,9 +22,11 @@ class Embedder:
         self.use_cache = use_cache
 
     @classmethod
-    def find(cls, config: EncoderConfig, device: torch.device) -> "Embedder":
+    def find(
+        cls, config: EncoderConfig, device: torch.device, use_cache: bool = True
+    ) -> "Embedder":
         encoders = [_kind(is_trained_here(name)).find(name, device) for name in config.names]
-        return cls(encoders).with_int8(config.int8)
+        return cls(encoders, use_cache).with_int8(config.int8)
 
     @classmethod
     def load(

@@ -6,8 +6,7 @@ from typing import Any
 from modeling.devices import choose_device
 from pipelines import tracking
 from pipelines.configuration import settings_of
-from pipelines.model_folder import load_model
-from pipelines.registry import fetch_folder
+from pipelines.loading import fetch_model
 from pipelines.report import log_report
 from pipelines.results import Result
 from pipelines.start import recorded_start
@@ -23,8 +22,8 @@ def evaluate(
     score_seen: bool = False,
 ) -> Result:
     given, model = model, pin_version(model)
-    with fetch_folder(model) as folder:
-        predictor = load_model(folder, choose_device(device), overrides=overrides)
+    with fetch_model(model) as load:
+        predictor = load(choose_device(device), overrides=overrides)
         tracking.connect()  # Before the slow part, which a bad store would waste.
         result = predictor.evaluate(data, score_seen=score_seen)
         find_task(predictor.task).diagnose(predictor, result)

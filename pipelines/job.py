@@ -1,6 +1,6 @@
 """All that decides a training's result: enough to start it, or to go on with it after a stop."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -22,6 +22,11 @@ from pipelines.tasks import Task, find_task
 from pipelines.trainer import Trainer
 
 MAX_SEEDS = 100
+GRU_SETTINGS = (
+    *("encoder.", "negatives.shift", "negatives.shared", "model.kind", "model.hidden_size"),
+    *("model.bidirectional", "model.attention", "model.input_dropout", "model.widths"),
+    *("model.filters", "model.dense_size", "model.penalty"),
+)
 
 
 @dataclass(frozen=True)
@@ -67,7 +72,7 @@ def plan_job(
     if start and not preset:
         base = Preset("(from --init-from)", start.task, settings_of(start.config))
     else:
-        base = load_preset(preset or DEFAULT_PRESET, may_continue=True)
+        base = load_preset(preset, True) if preset else default_preset(flatten(overrides))
     if start:
         require(start.task == base.task, f"{init_from} is no model for the {base.task} task")
     config = configure(base, overrides)
@@ -81,6 +86,17 @@ def plan_job(
         init_from or base.init_from,
         seeds=base.seeds,
     )
+
+
+def default_preset(keys: Iterable[str]) -> Preset:
+    """The preset for a command that names none, and changes the settings `keys`."""
+    for key in keys:
+        require(
+            not key.startswith(GRU_SETTINGS),
+            f"{key} is a setting of the GRU and its kin, and the default preset is "
+            f"{DEFAULT_PRESET}; add --preset cloze/gru",
+        )
+    return load_preset(DEFAULT_PRESET)
 
 
 def configure(preset: Preset, *overrides: Mapping[str, Any]) -> Any:

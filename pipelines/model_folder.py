@@ -11,7 +11,7 @@ from safetensors import SafetensorError
 
 from modeling.errors import UserError, is_out_of_memory, require
 from modeling.files import save_json
-from pipelines.configuration import flatten, settings_of
+from pipelines.configuration import flatten, require_among, settings_of
 from pipelines.migrations import FOLDER_WITHOUT_UNKNOWN, bar_unknown
 from pipelines.protocols import Predictor
 from pipelines.tasks import find_task
@@ -65,12 +65,8 @@ def load_model(
         )
         _check_files(folder, header.get("sha256", {}))
         task = find_task(header["task"])
-        for key in overrides or {}:
-            require(
-                key in task.adjustable or key.split(".")[0] in task.adjustable,
-                f"{key} is not a setting that can change after training; a {header['task']} model "
-                f"takes {', '.join(one if '.' in one else f'{one}.*' for one in task.adjustable)}",
-            )
+        refusal = f"is not a setting that can change after training; a {header['task']} model takes"
+        require_among(overrides or {}, task.adjustable, refusal)
         if header["format_version"] < FOLDER_WITHOUT_UNKNOWN:
             header["config"] = bar_unknown(header["config"])
         header["config"] = flatten(header["config"]) | dict(overrides or {})
@@ -83,14 +79,15 @@ def load_model(
         raise UserError(f"the model in {folder} is damaged ({error!r}); copy it again") from error
 
 
-def open_model(folder: Path, device: torch.device) -> Predictor:
-    """For many small requests: with its encoders and parser loaded, so a fault shows at once.
-
-    It has no cache, because its answers should not depend on its machine's disk.
-    """
-    predictor = load_model(folder, device, use_cache=False)
+def warmed_up(predictor: Predictor) -> Predictor:
+    """With its encoders and parser loaded, so that a fault shows before the first request."""
     next(predictor.predict([predictor.example]))
     return predictor
+
+
+def open_model(folder: Path, device: torch.device) -> Predictor:
+    """For a server. It has no cache, because its answers should not depend on a machine's disk."""
+    return warmed_up(load_model(folder, device, use_cache=False))
 
 
 def _check_files(folder: Path, digests: Mapping[str, str]) -> None:

@@ -9,11 +9,10 @@ from typing import Any
 
 from modeling.devices import choose_device
 from modeling.errors import require
-from pipelines.model_folder import load_model
+from pipelines.loading import fetch_model
 from pipelines.protocols import Row
 from pipelines.readers import rows
 from pipelines.readers.sources import find_files
-from pipelines.registry import fetch_folder
 from pipelines.sources import locate, require_stories
 
 
@@ -21,8 +20,8 @@ def predict(
     model: str, source: str | Row, overrides: Mapping[str, Any], device: str = "auto"
 ) -> Iterator[Row]:
     """`source` names files, or is one request."""
-    with fetch_folder(model) as folder:
-        predictor = load_model(folder, choose_device(device), overrides=overrides)
+    with fetch_model(model) as load:
+        predictor = load(choose_device(device), overrides=overrides)
         if isinstance(source, str):
             yield from predictor.predict_file(source)
         else:

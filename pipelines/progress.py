@@ -35,8 +35,9 @@ def _show(progresses: Iterable[Progress], journal: Journal) -> None:
                 tracking.log_progress(progress)
                 if not bar.n:  # The clock starts here, and a resumed run is part of the way.
                     bar.n = bar.last_print_n = bar.initial = progress.done
-                loss = f"{progress.metrics['loss']:.4f}"
-                bar.set_postfix(step=str(progress.step), loss=loss, refresh=False)
+                if progress.step:
+                    loss = f"{progress.metrics['loss']:.4f}"
+                    bar.set_postfix(step=str(progress.step), loss=loss, refresh=False)
                 bar.update(progress.done - bar.n)
                 if progress.validation:
                     scores = progress.validation.metrics.items()

@@ -20,6 +20,8 @@ from pipelines.promotion_history import CHAMPION, PREVIOUS, PromotionHistory
 from pipelines.sources import NAMED, name_of
 from pipelines.versions import URI, find_version, uri_of
 
+ROUNDING = 1e-9  # An interval that starts at zero can come out just above it.
+
 
 @dataclass(frozen=True)
 class Rule:
@@ -34,7 +36,7 @@ class Rule:
 @dataclass(frozen=True)
 class Decision:
     moved: bool
-    champion: str  # Afterwards.
+    champion: str | None  # Afterwards.
     reason: str
     comparison: Comparison | None = None
     metric: str | None = None
@@ -45,7 +47,8 @@ class Decision:
 
     @property
     def summary(self) -> str:
-        return f"@champion {'is now' if self.moved else 'stays'} {self.champion}: {self.reason}"
+        state = f"{'is now' if self.moved else 'stays'} {self.champion or 'unset'}"
+        return f"@champion {state}: {self.reason}"
 
     def as_json(self) -> dict[str, Any]:
         scored = self.comparison.as_json() if self.comparison else {}
@@ -88,7 +91,8 @@ def promote(
     )
 
     tags = {"verb": "promote", "model": uris[-1], "mlflow.runName": f"promote {name}/{version}"}
-    decision = Decision(moves, uris[-1 if moves else 0], reason, comparison, metric)
+    afterwards = version if moves else champion
+    decision = Decision(moves, afterwards and uri_of(name, afterwards), reason, comparison, metric)
     with tracking.open_run(tags | {"promoted": json.dumps(moves)}) as run_id:
         log_comparison(comparison)
         tracking.describe_run(decision.notes, decision.as_text())
@@ -158,18 +162,36 @@ def _metric(comparison: Comparison, rule: Rule) -> str:
 
 
 def _judge(comparison: Comparison, metric: str, rule: Rule) -> tuple[bool, str]:
-    if not comparison.pairs:
-        return True, "there was no champion"
-    (gain,) = (pair.difference.gain for pair in comparison.pairs if pair.metric == metric)
-    least = gain.low if direction(metric) > 0 else -gain.high
-    holds = least > rule.margin
-    finding = (
-        f"the lower bound of the challenger's gain in {metric}, {least:+.4f}, is "
-        f"{'above' if holds else 'not above'} the margin of {rule.margin:g}"
+    holds, finding = (_beats_champion if comparison.pairs else _beats_chance)(
+        comparison, metric, rule
     )
     return (
         holds or rule.force,
         f"by --force, though {finding}" if rule.force and not holds else finding,
+    )
+
+
+def _beats_champion(comparison: Comparison, metric: str, rule: Rule) -> tuple[bool, str]:
+    (gain,) = (pair.difference.gain for pair in comparison.pairs if pair.metric == metric)
+    least = gain.low if direction(metric) > 0 else -gain.high
+    holds = least > rule.margin
+    return holds, (
+        f"the lower bound of the challenger's gain in {metric}, {least:+.4f}, is "
+        f"{'above' if holds else 'not above'} the margin of {rule.margin:g}"
+    )
+
+
+def _beats_chance(comparison: Comparison, metric: str, rule: Rule) -> tuple[bool, str]:
+    """A writer must score above zero in what it writes, which its perplexity does not show."""
+    (first,) = comparison.entrants
+    if metric not in first.result.chance and direction(metric) < 0:
+        metric = comparison.metrics[0]
+    score, chance = first.scores[metric], first.result.chance.get(metric, 0)
+    worst = score.low if direction(metric) > 0 else score.high
+    holds = direction(metric) * (worst - chance) > ROUNDING
+    return holds, (
+        f"there was no champion, and its {metric} of {score} is {'' if holds else 'not '}shown to "
+        + (f"beat the {score.shown(chance)} of chance" if chance else "lie above zero")
     )
 
 

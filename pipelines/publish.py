@@ -29,6 +29,8 @@ def score_best(trainer: Trainer, checkpoints: Path, run_id: str) -> tuple[Predic
     find_task(best.task).diagnose(best, result)
     result.regime, result.run_id, result.example = trainer.regime, run_id, best.example
     result.tags["checkpoint"] = best_name
+    if best.is_ready:
+        result.answer = next(best.predict([best.example]))
     mlflow.log_metric("time/score_seconds", time.perf_counter() - started)
     with tempfile.TemporaryDirectory() as scratch:
         for name, predictor in chain([(best_name, best)], kept):

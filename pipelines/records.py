@@ -52,8 +52,10 @@ class ClozeItem:
 
     def __post_init__(self) -> None:
         _check_context(self.context)
-        count = len(self.endings)
-        require(2 <= count <= MAX_ENDINGS, f"give 2 to {MAX_ENDINGS} endings, not {count}")
+        count, least = len(self.endings), 1 if self.label is None else 2  # One gets just its score.
+        require(
+            least <= count <= MAX_ENDINGS, f"give {least} to {MAX_ENDINGS} endings, not {count}"
+        )
         for number, ending in enumerate(self.endings, 1):
             _check_sentence(ending, f"ending {number}")
         if self.label is not None and not 1 <= self.label <= count:

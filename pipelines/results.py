@@ -89,6 +89,8 @@ class Result:
     # By split, the items with what the model made of them, in the task's own form.
     outputs: dict[str, Any] = field(default_factory=dict, repr=False, compare=False)
     example: dict[str, Any] = field(default_factory=dict)  # A request that the model takes.
+    answer: dict[str, Any] = field(default_factory=dict)  # The model's, to that request.
+    chance: dict[str, float] = field(default_factory=dict)  # By metric, what guessing scores.
 
     @property
     def metrics(self) -> dict[str, float]:

@@ -2,7 +2,10 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from typing import Any
+from operator import attrgetter
+from typing import Any, NamedTuple
+
+import torch
 
 from modeling.errors import require_choice
 from pipelines.cloze.config import ClozeConfig
@@ -20,6 +23,15 @@ from pipelines.skip_thought.trainer import SkipThoughtTrainer
 from pipelines.trainer import Trainer
 
 
+class Ready(NamedTuple):
+    """How a task uses a preset with no training."""
+
+    config: Callable[[Any], Any]  # Returns None for one that needs training.
+    load: Callable[[Any, float, torch.device, bool], Predictor]
+    settings: tuple[str, ...]  # The sections and keys that it takes, besides the adjustable ones.
+    unused: Callable[[Any], list[str]] = lambda _: []
+
+
 @dataclass(frozen=True)
 class Task:
     config: type[Any]
@@ -28,11 +40,22 @@ class Task:
     recipes: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)  # The default first.
     adjustable: tuple[str, ...] = ()  # The sections and keys that may change after training.
     diagnose: Callable[[Any, Result], None] = lambda *_: None  # Adds scores that a report needs.
+    ready: Ready | None = None
 
 
 TASKS = {
     "cloze": Task(
-        ClozeConfig, ClozeTrainer, ClozePredictor, adjustable=("encoder.int8",), diagnose=diagnose
+        ClozeConfig,
+        ClozeTrainer,
+        ClozePredictor,
+        adjustable=("encoder.int8",),
+        diagnose=diagnose,
+        ready=Ready(
+            ClozeConfig.without_training,
+            ClozePredictor.ready,
+            ("backbone.name", "backbone.layers", "encoder", "likelihood", "training.precision"),
+            attrgetter("unused_settings"),
+        ),
     ),
     "next": Task(
         NextConfig,
@@ -40,6 +63,11 @@ TASKS = {
         NextPredictor,
         RECIPES,
         ("decoding", "scoring", "parser", "corpus.documents"),
+        ready=Ready(
+            NextConfig.without_training,
+            NextPredictor.ready,
+            ("backbone.name", "backbone.layers", "system.context", "corpus", "split"),
+        ),
     ),
     "skip-thought": Task(
         SkipThoughtConfig,

@@ -14,15 +14,31 @@ SIZES = {
     "max_position_embeddings": 512,
     "initializer_range": 0.3,
 }
+NLI_LABELS = ("contradiction", "entailment", "neutral")
+DEBERTA_V3 = {
+    "relative_attention": True,
+    "position_buckets": 128,
+    "pos_att_type": ["p2c", "c2p"],
+    "share_att_key": True,
+    "position_biased_input": False,
+    "pooler_hidden_size": 16,
+}
 
 
-def write_backbone(folder, kind):
-    """`kind` is bert, roberta or llama. Their tokens are letters."""
-    from transformers import AutoConfig, AutoModel, AutoModelForCausalLM, AutoTokenizer
+def write_backbone(folder, kind, labels=()):
+    """`kind` is bert, roberta, deberta-v2 or llama. Their tokens are letters.
+
+    With `labels` it is a classifier.
+    """
+    import transformers as hf
+    from transformers import AutoTokenizer
 
     torch.manual_seed(0)
-    config = AutoConfig.for_model(kind, **SIZES, pad_token_id=0)
-    (AutoModelForCausalLM if kind == "llama" else AutoModel).from_config(config).save_pretrained(
+    more = DEBERTA_V3 if kind == "deberta-v2" else {}
+    more = more | ({"id2label": dict(enumerate(labels))} if labels else {})
+    config = hf.AutoConfig.for_model(kind, **SIZES, pad_token_id=0, **more)
+    bare = hf.AutoModelForCausalLM if kind == "llama" else hf.AutoModel
+    (hf.AutoModelForSequenceClassification if labels else bare).from_config(config).save_pretrained(
         folder
     )
     tokenizer = AutoTokenizer.from_pretrained(FIXTURES / "v1/encoder", bos_token="[CLS]")

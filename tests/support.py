@@ -22,7 +22,8 @@ from modeling.training import TrainingConfig, Validation, train
 ROOT = Path(__file__).parents[1]
 FIXTURES = ROOT / "tests" / "fixtures"
 SMALL_ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
-QUICK = [f"--encoder.name={SMALL_ENCODER}", "--model.hidden_size=16", "--training.epochs=4"]
+GRU = "--preset=cloze/gru"
+QUICK = [f"--encoder.name={SMALL_ENCODER}", "--model.hidden_size=16", "--training.epochs=4", GRU]
 REPORTS_PRESETS = (
     *("gru", "lstm", "vanilla", "bigru", "gru-bahdanau", "gru-luong", "gru-shifted"),
     *("attention-only", "tcnn"),
@@ -33,6 +34,7 @@ TINY = [  # For when only the mechanics matter.
     f"--encoder.name={FIXTURES}/v1/encoder",
     "--model.hidden_size=4",
     "--training.epochs=2",
+    GRU,
 ]
 CPU = torch.device("cpu")
 
@@ -98,9 +100,9 @@ class Scripted:
     def validate(self):
         return Validation(next(self.scores), {})
 
-    def run(self, folder, **settings):
+    def run(self, folder, validate_first=False, **settings):
         config = TrainingConfig(optimizer="sgd", learning_rate=1, **settings)
-        return list(train(self.network, self, config, 0, Checkpoints(folder)))
+        return list(train(self.network, self, config, 0, Checkpoints(folder), validate_first))
 
 
 def same_weights(first, second):

@@ -5,11 +5,12 @@ from dataclasses import dataclass
 
 @dataclass(frozen=True, kw_only=True)
 class Choice:
-    """`choice` counts from 1, and `probabilities` has one number for each ending."""
+    """`choice` counts from 1. Each ending has a probability, and a raw score of its own."""
 
     choice: int
     ending: str
     probabilities: tuple[float, ...]
+    scores: tuple[float, ...]
 
 
 @dataclass(frozen=True, kw_only=True)

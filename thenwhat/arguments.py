@@ -35,7 +35,7 @@ SWITCH = {"type": _switch, "nargs": "?", "const": True}
 SEVERAL = {"type": parts_of, "action": "extend"}
 
 FLAGS: dict[str, dict[str, Any]] = {
-    "preset": {"help": "a name from `thenwhat presets`, or a YAML file (default: cloze/gru)"},
+    "preset": {"help": "a name from `thenwhat presets`, or a YAML file (default: cloze/nli-small)"},
     "data": {
         **SEVERAL,
         "help": "a file, a folder, a glob, or a name: sample, rocstories, "
@@ -56,13 +56,16 @@ FLAGS: dict[str, dict[str, Any]] = {
     "resume": {"metavar": "RUN_ID", "help": "go on with a stopped run, as it was configured"},
     "init-from": {"metavar": "MODEL", "help": "start from a trained model's weights"},
     "bundle": {**SWITCH, "help": "pack the encoder and parser into the registered model"},
-    "model": {"required": True, "help": "a URI such as models:/story-cloze/1, or a model folder"},
+    "model": {
+        "required": True,
+        "help": "a ready preset (cloze/nli-small), a URI (models:/story-cloze/1) or a model folder",
+    },
     "models": {
         **SEVERAL,
         "nargs": "+",
         "required": True,
         "metavar": "MODEL",
-        "help": "two or more URIs or model folders, with spaces or commas between",
+        "help": "two or more ready presets, URIs or folders, with spaces or commas between",
     },
     "metric": {"help": "default: accuracy, strict_bleu or strict_event_accuracy"},
     "margin": {
@@ -76,7 +79,7 @@ FLAGS: dict[str, dict[str, Any]] = {
     "overwrite": {**SWITCH, "help": "let --output replace an input, or a file of another kind"},
     "format": {"help": "jsonl (the default), or labels: one ending's number a line"},
     "context": {**SEVERAL, "help": "the story so far, or one sentence"},
-    "ending": {**SEVERAL, "help": "a candidate; give two or more"},
+    "ending": {**SEVERAL, "help": "a candidate; repeat it for each"},
     "device": {"help": "auto (the default), cpu, cuda or cuda:N"},
     "space": {"help": "a search space from `thenwhat presets`, or a YAML file"},
     "table": {

@@ -19,6 +19,8 @@ if TYPE_CHECKING:
     from pipelines.promote import Decision
     from tuning.reproduce.conclusion import Conclusion
 
+PAPERS_PRESETS = {"cloze/gru": "the report's GRU", "next/t1-t2": "the paper's LSTM, which writes"}
+
 
 def columns(rows: Iterable[tuple[str, str]]) -> str:
     listed = list(rows)
@@ -76,18 +78,39 @@ def _show_notes(notes: Iterable[str]) -> None:
 
 
 def show_next_commands(result: Result) -> None:
-    model = result.model_uri or ""
-    scored = result.data.datasets.get("test") or result.data.datasets["valid"]
+    """After a training: one answer of its model, and what to try next."""
+    model, context = result.model_uri or "", " ".join(result.example["context"])
+    endings = result.example.get("endings")
+    if shown := _answer_lines(result):
+        print("\n".join([f"\nFor example: {context}", *shown]))
     print("\nNext:")
-    endings = {"ending": result.example["endings"]} if "endings" in result.example else {}
-    print(_command("predict", model=model, context=" ".join(result.example["context"]), **endings))
+    print(
+        _command(
+            "predict", model=model, context=context, **({"ending": endings} if endings else {})
+        )
+    )
+    scored = result.data.datasets.get("test") or result.data.datasets["valid"]
     train = result.data.datasets.get("train")
     held_out = train and scored.source == train.source and scored.source not in NAMED
     print(_command("evaluate", model=model, data="FILE" if held_out else scored.source))
+    if scored.source == "sample":
+        for preset, what in PAPERS_PRESETS.items():
+            print(f"{_command('train', preset=preset)}  # {what}")
     print(_command("presets"))
     mlflow = _program("mlflow") or "mlflow"
     from_make = mlflow.startswith(".venv") and Path("MLproject").exists()
     print("  make ui" if from_make else f"  {mlflow} ui")
+
+
+def _answer_lines(result: Result) -> list[str]:
+    answer = result.answer
+    if "choice" not in answer:
+        return [f"  -> {answer['text']}"] if "text" in answer else []
+    pairs = zip(result.example["endings"], answer["probabilities"], strict=True)
+    return [
+        f"  {'->' if number == answer['choice'] else '  '} {probability:6.1%}  {ending}"
+        for number, (ending, probability) in enumerate(pairs, 1)
+    ]
 
 
 def _command(verb: str, **flags: str | list[str]) -> str:

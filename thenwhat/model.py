@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, TypedDict, Unpack
 from modeling.errors import require
 from thenwhat.answers import Choice, Event, Events, Text
 from thenwhat.environment import turn_telemetry_off
+from thenwhat.locations import plain_settings
 
 if TYPE_CHECKING:
     from pipelines.protocols import Predictor
@@ -35,7 +36,7 @@ class Decoding(TypedDict, total=False):
 
 
 class Model:
-    """A trained model, wholly in memory. `thenwhat.load` makes one, and threads may share it.
+    """A model, wholly in memory. `thenwhat.load` makes one, and threads may share it.
 
     A `context` is a text, or a list of sentences. A list of one is split as a text is.
     """
@@ -50,10 +51,10 @@ class Model:
         return self._predictor.task
 
     def choose(self, context: str | Sequence[str], endings: Sequence[str]) -> Choice:
-        """The ending that a cloze model finds likeliest."""
+        """The ending that a cloze model finds likeliest. A single ending gets its score too."""
         row = self._ask("choice", {"context": context, "endings": endings}, {})
-        shares = tuple(row["probabilities"])
-        return Choice(choice=row["choice"], ending=row["ending"], probabilities=shares)
+        numbers = {field: tuple(row[field]) for field in ("probabilities", "scores")}
+        return Choice(choice=row["choice"], ending=row["ending"], **numbers)
 
     def generate(self, context: str | Sequence[str], **decoding: Unpack[Decoding]) -> Text:
         """The next sentence, from a model that writes text."""
@@ -94,17 +95,25 @@ class Model:
             yield answer
 
 
-def load(uri: str | os.PathLike[str], *, device: str = "auto") -> Model:
-    """Load an MLflow model URI, such as `models:/story-cloze@champion`, or a model folder."""
+def load(
+    uri: str | os.PathLike[str],
+    *,
+    device: str = "auto",
+    settings: Mapping[str, object] | None = None,
+) -> Model:
+    """Load an MLflow model URI, a model folder, or a ready preset such as `cloze/nli-small`.
+
+    `settings` are those that `thenwhat predict` takes, as in `{"likelihood.per_token": True}`.
+    """
     turn_telemetry_off()
     from modeling.devices import choose_device
-    from pipelines.model_folder import open_model
-    from pipelines.registry import fetch_folder
+    from pipelines.loading import fetch_model
+    from pipelines.model_folder import warmed_up
 
     require(isinstance(uri, str | os.PathLike), f"expected a URI or a folder, not {uri!r:.60}")
     where = choose_device(device)
-    with fetch_folder(os.fspath(uri)) as folder:
-        return Model(open_model(folder, where))
+    with fetch_model(os.fspath(uri)) as read:
+        return Model(warmed_up(read(where, use_cache=False, overrides=plain_settings(settings))))
 
 
 def _text(row: Mapping[str, Any]) -> Text:

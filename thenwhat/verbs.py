@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from modeling.errors import require, require_choice
 from pipelines import outputs
 from pipelines.sources import Sources, pin
-from thenwhat import display
+from thenwhat import display, listing
 
 if TYPE_CHECKING:
     from tuning.placement import Placement
@@ -230,10 +230,4 @@ def presets(arguments: Namespace) -> None:
         settings = {"task": job.task, **job.settings}
         print(json.dumps(settings) if arguments.json else yaml.safe_dump(settings, sort_keys=False))
         return
-    listed = {preset.name: preset.description for preset in bundled_presets()}
-    spaces = {space.name: space.description for space in bundled_spaces()}
-    if arguments.json:
-        print(json.dumps({"presets": listed, "spaces": spaces}))
-        return
-    print(display.columns(listed.items()))
-    print(f"\nSearch spaces, for `tune --space`:\n{display.columns(spaces.items())}")
+    listing.show(bundled_presets(), bundled_spaces(), arguments.json)

@@ -8,14 +8,13 @@ from typing import Any, Self
 
 from modeling.errors import UserError, require
 from pipelines.configuration import (
-    DEFAULT_PRESET,
     Preset,
     flatten,
     load_preset,
     resolve,
     settings_of,
 )
-from pipelines.job import Job, configure
+from pipelines.job import Job, configure, default_preset
 from pipelines.sources import Sources
 from tuning.aliases import with_versions
 from tuning.dimensions import Dimension
@@ -165,11 +164,17 @@ def plan_sweep(
     storage: str | None = None,
 ) -> Plan:
     """`limits` override the space's trials, minutes or seeds."""
-    found = load_space(space)
+    found, overrides = load_space(space), flatten(overrides)
+    keys = [
+        *overrides,
+        *flatten(found.settings),
+        *(k for one in found.dimensions for k in one.keys),
+    ]
+    preset = preset or found.preset
     return Plan(
         replace(found, search=found.search | dict(limits)),
-        load_preset(preset or found.preset or DEFAULT_PRESET),
-        flatten(overrides),
+        load_preset(preset) if preset else default_preset(keys),
+        overrides,
         sources,
         name,
         bundle,

@@ -10,7 +10,7 @@ from modeling.errors import require, require_choice
 
 
 class Kind(NamedTuple):
-    stands_on: str  # vectors, n-grams, encoder, language-model or next-model
+    stands_on: str  # vectors, n-grams, encoder, entailment, language-model or next-model
     learns_by: str | None  # gradient or regression
     loss: str = "softmax"
 
@@ -22,6 +22,7 @@ KINDS = {
     "linear": Kind("vectors", "regression"),
     "ending-only": Kind("n-grams", "regression"),
     "cross-encoder": Kind("encoder", "gradient"),
+    "entailment": Kind("entailment", "gradient"),
     "language-model": Kind("language-model", None),
     "tuned-language-model": Kind("language-model", "gradient"),
     "next-model": Kind("next-model", None),
@@ -42,6 +43,8 @@ class ScorerConfig:
     loss: str | None = None  # The kind's own, unless given.
     penalty: float = 1.0  # On the squared weights of a regression.
     read_once: bool = True  # Whether a cross-encoder reads a context once for all its endings.
+    # Of an entailment model, which also works as it is. Unless given, only `train` fine-tunes it.
+    fine_tune: bool | None = None
 
     def __post_init__(self) -> None:
         require_choice("model.kind", self.kind, KINDS)
@@ -55,8 +58,12 @@ class ScorerConfig:
             self.kind in CELLS or not self.bidirectional,
             f"model.bidirectional needs a recurrent model.kind: {', '.join(CELLS)}",
         )
+        require(
+            self.kind == "entailment" or self.fine_tune is None,
+            f"a {self.kind} model takes no model.fine_tune, which is for entailment models",
+        )
         if self.loss is not None:
-            require_choice("model.loss", self.loss, ("binary", "softmax"))
+            require_choice("model.loss", self.loss, ("binary", "softmax", "sigmoid"))
         for key in ("hidden_size", "filters", "dense_size", "penalty"):
             require(0 < getattr(self, key) < math.inf, f"model.{key} must be above 0")
         for key in ("input_dropout", "dropout"):
@@ -66,4 +73,5 @@ class ScorerConfig:
     @property
     def traits(self) -> Kind:
         own = KINDS[self.kind]
-        return own._replace(loss=self.loss or own.loss)
+        learns_by = None if self.fine_tune is False else own.learns_by
+        return own._replace(learns_by=learns_by, loss=self.loss or own.loss)

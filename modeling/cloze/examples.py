@@ -13,7 +13,7 @@ PADDING = -1
 @dataclass(frozen=True)
 class Examples:
     context: Tensor  # [N, L], padded on the left
-    endings: Tensor  # [N, E], padded on the right
+    endings: Tensor  # [N, E], with padding where an item has fewer
 
     @classmethod
     def of(cls, contexts: Sequence[list[int]], endings: Sequence[list[int]]) -> "Examples":

@@ -24,12 +24,13 @@ Likelihoods = Callable[[Texts, Texts], Sequence[tuple[float, int]]]
 class LikelihoodConfig:
     prior_weight: float = 1.0
     per_token: bool = False
+    context: bool = True  # Without it, the score is the ending's own likelihood: a control.
 
     def __post_init__(self) -> None:
         require(0 <= self.prior_weight <= 2, "likelihood.prior_weight must be from 0 to 2")
 
     def logits(self, given_story: Tensor, alone: Tensor, tokens: Tensor) -> Tensor:
-        logits = given_story - self.prior_weight * alone
+        logits = given_story - self.prior_weight * alone if self.context else alone
         return logits / tokens if self.per_token else logits
 
 
@@ -60,7 +61,7 @@ class TunedLikelihoodScorer(TunedScorer):
     def read(self, contexts: Texts, endings: Texts) -> Tensor:
         given_story, tokens = log_likelihoods(self.transformer, contexts, endings)
         alone = torch.zeros_like(given_story)
-        if self.config.prior_weight:
+        if self.config.prior_weight or not self.config.context:
             alone, _ = log_likelihoods(self.transformer, [[]], [flat(endings)])
         return self.config.logits(given_story, alone, tokens)
 

@@ -35,6 +35,7 @@ class NegativesConfig:
     negated: int = 0
     lm: int = 0
     shared: int = 0  # Random endings that the stories of a batch have in common.
+    fill: bool = True  # Whether random endings stand in for each kind that a story has none of.
     pool_size: int = 4
     writer: str | None = None  # The next-sentence model behind `lm`.
 
@@ -100,6 +101,8 @@ class WrongEndings:
             if count
         ]
         endings = np.hstack([self.true[:, None], *drawn])
+        if drawn and (has_none := (endings[:, 1:] == PADDING).all(1)).any():
+            endings[has_none, 1] = self.random(1, generator(self.seed, "fill", epoch))[has_none, 0]
         return Examples(self.data.stories.context, torch.from_numpy(endings))
 
     def offsets(self) -> Tensor:
@@ -128,14 +131,16 @@ class WrongEndings:
         return self.true[:, None].repeat(count, 1)
 
     def _among(self, candidates: np.ndarray, count: int, rng: np.random.Generator) -> np.ndarray:
-        """No repeats until a story's candidates run out, and random endings if it has none."""
+        """No repeats until a story's candidates run out. If it has none, `config.fill` decides."""
         usable = candidates != PADDING
         usable &= self.wording[candidates] != self.wording[self.true, None]
         usable_first = (rng.random(candidates.shape) + ~usable).argsort(1)
         available = usable.sum(1, keepdims=True)
         columns = np.take_along_axis(usable_first, np.arange(count) % available.clip(min=1), 1)
         drawn = np.take_along_axis(candidates, columns, 1)
-        return drawn if available.all() else np.where(available, drawn, self.random(count, rng))
+        if available.all():
+            return drawn
+        return np.where(available, drawn, self.random(count, rng) if self.config.fill else PADDING)
 
     @cached_property
     def _neighbours_endings(self) -> np.ndarray:

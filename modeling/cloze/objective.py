@@ -108,7 +108,14 @@ def _softmax(logits: Tensor, present: Tensor) -> Tensor:
     return -logits.float().masked_fill(~present, -torch.inf).log_softmax(1)[:, 0].mean()
 
 
-LOSSES = {"binary": _binary, "softmax": _softmax}  # The true ending stands first.
+def _sigmoid(logits: Tensor, present: Tensor) -> Tensor:
+    """Bounded, so that a sampled ending which happens to fit its story does little harm."""
+    wrong = logits[:, 1:].float().masked_fill(~present[:, 1:], -torch.inf)
+    return (wrong - logits[:, :1]).sigmoid().sum(1).mean()
+
+
+# The true ending stands first.
+LOSSES = {"binary": _binary, "softmax": _softmax, "sigmoid": _sigmoid}
 
 
 def validate(scorer: AnyScorer, data: TrainingData) -> Validation:

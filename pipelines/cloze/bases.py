@@ -2,7 +2,6 @@
 
 import shutil
 from collections.abc import Mapping, Sequence
-from copy import deepcopy
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
@@ -13,6 +12,7 @@ from torch import Tensor
 
 from modeling.backbones import Backbone, Transformer
 from modeling.cloze.cross_encoder import CrossEncoder
+from modeling.cloze.entailment import EntailmentScorer, label_columns
 from modeling.cloze.likelihood import (
     Likelihoods,
     LikelihoodScorer,
@@ -44,7 +44,7 @@ class Basis:
     is_slow: ClassVar[bool] = False
 
     @classmethod
-    def find(cls, config: ClozeConfig, device: torch.device) -> Self:
+    def find(cls, config: ClozeConfig, device: torch.device, use_cache: bool = True) -> Self:
         return cls()
 
     @classmethod
@@ -110,8 +110,8 @@ class Vectors(Basis):
         self.embedder, self.device = embedder, device
 
     @classmethod
-    def find(cls, config: ClozeConfig, device: torch.device) -> Self:
-        return cls(Embedder.find(config.encoder, device), device)
+    def find(cls, config: ClozeConfig, device: torch.device, use_cache: bool = True) -> Self:
+        return cls(Embedder.find(config.encoder, device, use_cache), device)
 
     @classmethod
     def load(
@@ -172,8 +172,8 @@ class _OneModel(Basis):
         self.config, self.source, self.use_cache = config, source, use_cache
 
     @classmethod
-    def find(cls, config: ClozeConfig, device: torch.device) -> Self:
-        return cls(config, cls.source_type.find(str(config.backbone.name), device))
+    def find(cls, config: ClozeConfig, device: torch.device, use_cache: bool = True) -> Self:
+        return cls(config, cls.source_type.find(str(config.backbone.name), device), use_cache)
 
     @classmethod
     def load(
@@ -254,13 +254,31 @@ class OnBackbone(_OneModel):
             self.transformer.save(folder)
 
 
+class OnEntailmentModel(OnBackbone):
+    @cached_property
+    def transformer(self) -> Transformer:
+        loaded = self.source.load_classifier()
+        label_columns(loaded.model.config.id2label)  # Refuses before the data is read.
+        return loaded
+
+    def scorer(self, config: ClozeConfig, weights: Weights) -> AnyScorer:
+        return super().scorer(config, weights) if config.model.traits.learns_by else self._untuned
+
+    @cached_property
+    def _untuned(self) -> EntailmentScorer:
+        scorer = EntailmentScorer(self.transformer, self.config.training.precision)
+        if self.use_cache:
+            scorer.remember()
+        return scorer
+
+
 class OnNextModel(_OneModel):
     source_type = NextSource
     source: NextSource
 
     @classmethod
-    def find(cls, config: ClozeConfig, device: torch.device) -> Self:
-        found = super().find(config, device)
+    def find(cls, config: ClozeConfig, device: torch.device, use_cache: bool = True) -> Self:
+        found = super().find(config, device, use_cache)
         found.source.predictor.check_has_likelihood()
         return found
 
@@ -287,6 +305,7 @@ BASES: dict[str, type[Basis]] = {
     "vectors": Vectors,
     "n-grams": Ngrams,
     "encoder": OnBackbone,
+    "entailment": OnEntailmentModel,
     "language-model": OnBackbone,
     "next-model": OnNextModel,
 }
@@ -300,11 +319,13 @@ def tuned_scorer(
     config: ClozeConfig, pretrained: Transformer, device: torch.device, weights: Weights | None
 ) -> TunedScorer:
     """On a copy of `pretrained`, which other trials and checkpoints start from too."""
-    transformer, precision = deepcopy(pretrained), config.training.precision
-    transformer.prepare_for_training(config.backbone.frozen_layers, config.model.dropout)
+    transformer = pretrained.copy_for_training(config.backbone.frozen_layers, config.model.dropout)
+    precision = config.training.precision
     scorer: TunedScorer
     if config.model.traits.stands_on == "encoder":
         scorer = CrossEncoder(transformer, config.model.read_once, precision)
+    elif config.model.traits.stands_on == "entailment":
+        scorer = EntailmentScorer(transformer, precision)
     else:
         scorer = TunedLikelihoodScorer(transformer, config.likelihood, precision)
     scorer.to(device).eval()

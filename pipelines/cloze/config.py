@@ -1,7 +1,8 @@
 """Every setting of a Story Cloze run."""
 
 from collections.abc import Hashable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from typing import Self
 
 from modeling.backbones import BackboneConfig
 from modeling.cloze.config import ScorerConfig
@@ -12,6 +13,8 @@ from modeling.errors import require
 from modeling.training import TrainingConfig
 from pipelines.cloze.splits import ItemsConfig, StoriesConfig
 from pipelines.configuration import flatten, settings_of
+
+TRANSFORMERS = ("encoder", "entailment", "language-model")
 
 
 @dataclass(frozen=True)
@@ -38,6 +41,10 @@ class ClozeConfig:
             f"a {kind} model has no sentence encoder, so it takes no encoder.int8",
         )
         require(
+            traits.stands_on != "entailment" or not self.backbone.layers,
+            "an entailment model's head needs all of its layers, so it takes no backbone.layers",
+        )
+        require(
             bool(traits.learns_by) or not self.items.train,
             f"a {kind} model is not trained, so it takes no items.train",
         )
@@ -54,6 +61,12 @@ class ClozeConfig:
     def registered_name(self) -> str:
         return "story-cloze"
 
+    def without_training(self) -> Self | None:
+        """The same model as it was pretrained, or None if it is of no use so."""
+        if self.model.kind == "entailment" and self.model.fine_tune is None:
+            return replace(self, model=replace(self.model, fine_tune=False))
+        return None if self.model.traits.learns_by else self
+
     @property
     def samples_endings(self) -> bool:
         """Whether it learns from stories, which need wrong endings."""
@@ -65,7 +78,7 @@ class ClozeConfig:
         stands_on, learns_by, _ = self.model.traits
         is_used = {
             ("encoder.", "model.input_dropout"): stands_on == "vectors",
-            ("backbone.layers", "backbone.frozen"): stands_on in ("encoder", "language-model"),
+            ("backbone.layers", "backbone.frozen"): stands_on in TRANSFORMERS,
             ("likelihood.",): stands_on in ("language-model", "next-model"),
             ("model.read_once",): stands_on == "encoder",
             ("model.loss", "model.dropout"): learns_by == "gradient",
@@ -105,7 +118,7 @@ class ClozeConfig:
                 self.backbone.layers,
             ),
             (tuple(self.pool_sizes.items()), self.negatives.writer),
-            stands_on == "language-model" and self.training.precision,
+            stands_on in ("entailment", "language-model") and self.training.precision,
         )
 
     @property

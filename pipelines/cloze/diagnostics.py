@@ -87,4 +87,4 @@ class Probe:
         return torch.stack(losses, 1)
 
     def _logits(self, examples: Examples) -> Tensor:
-        return self.predictor.logits_of(self.table, examples)
+        return self.predictor.scores_of(self.table, examples) / self.predictor.temperature

@@ -67,7 +67,10 @@ class PreparedCloze:
             config.seed,
             config.model.traits.loss,
         )
-        yield from train(scorer, objective, config.training, config.seed, checkpoints)
+        works_untrained = config.model.traits.stands_on in ("entailment", "language-model")
+        yield from train(
+            scorer, objective, config.training, config.seed, checkpoints, works_untrained
+        )
 
     def assess(self, config: ClozeConfig, device: torch.device, folder: Path) -> dict[str, float]:
         checkpoints = Checkpoints(folder)
@@ -105,6 +108,6 @@ class Untrained:
 
     def assess(self, config: ClozeConfig, device: torch.device, folder: Path) -> dict[str, float]:
         logits = self.values
-        if config.model.traits.stands_on != "vectors":
+        if config.model.traits.stands_on in ("language-model", "next-model"):
             logits = spread(config.likelihood.logits(*self.values), self.valid)
         return validation_of(logits, self.valid, self.answers).metrics

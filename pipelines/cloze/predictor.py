@@ -46,7 +46,7 @@ class ClozePredictor:
     is_ready: ClassVar[bool] = True
     example: ClassVar[Row] = {
         "context": ["Mia baked a cake.", "She left it in the oven too long."],
-        "endings": ["The cake was burnt.", "Her bicycle had a flat tyre."],
+        "endings": ["The cake came out perfect.", "The cake was burnt."],
     }
 
     config: ClozeConfig
@@ -73,6 +73,15 @@ class ClozePredictor:
             Seen.load(folder),
             temperature,
         )
+
+    @classmethod
+    def ready(
+        cls, config: ClozeConfig, temperature: float, device: torch.device, use_cache: bool
+    ) -> Self:
+        """Of a configuration that needs no training."""
+        basis = basis_for(config).find(config, device, use_cache)
+        config = basis.exact(config)
+        return cls(config, basis.regime, basis, basis.scorer(config, {}), Seen(), temperature)
 
     def save(self, folder: Path, self_contained: bool, bundle: bool = False) -> dict[str, Any]:
         save_tensors(folder / WEIGHTS, self.scorer.state_dict())
@@ -117,12 +126,12 @@ class ClozePredictor:
 
     def logits(self, items: Sequence[ClozeItem]) -> Tensor:
         """Calibrated, [items, E], and minus infinity where an item has fewer endings."""
-        rows = [row for _, logits in self._logits(items) for row in logits]
-        return pad_sequence(rows, batch_first=True, padding_value=-torch.inf)
+        rows = [row for _, scores in self._scores(items) for row in scores]
+        return pad_sequence(rows, batch_first=True, padding_value=-torch.inf) / self.temperature
 
-    def logits_of(self, table: Any, examples: Examples) -> Tensor:
-        logits = tie_equal_endings(self.scorer.score(table, examples), examples.endings)
-        return logits / self.temperature
+    def scores_of(self, table: Any, examples: Examples) -> Tensor:
+        """Raw: the logits before the temperature divides them."""
+        return tie_equal_endings(self.scorer.score(table, examples), examples.endings)
 
     def predict_file(self, source: str) -> Iterator[Row]:
         return self._choices(_items_in(source))
@@ -142,24 +151,27 @@ class ClozePredictor:
         outputs = [
             ColSpec(DataType.long, "choice"),
             ColSpec(Array(DataType.double), "probabilities"),
+            ColSpec(Array(DataType.double), "scores"),
         ]
         return ModelSignature(input_schema("context", "endings"), Schema([*outputs]))
 
     def _choices(self, items: Iterable[ClozeItem]) -> Iterator[Row]:
-        for chunk, logits in self._logits(items):
-            choices, shares = logits.argmax(1).tolist(), logits.double().softmax(1).tolist()
-            for item, choice, probabilities in zip(chunk, choices, shares, strict=True):
+        for chunk, scores in self._scores(items):
+            shares = (scores / self.temperature).double().softmax(1)
+            columns = scores.argmax(1).tolist(), shares.tolist(), scores.tolist()
+            for item, choice, probabilities, raw in zip(chunk, *columns, strict=True):
                 yield {
                     **join_keys(item),
                     "choice": choice + 1,
                     "ending": item.endings[choice],
                     "probabilities": probabilities[: len(item.endings)],
+                    "scores": raw[: len(item.endings)],
                 }
 
-    def _logits(self, items: Iterable[ClozeItem]) -> Iterator[tuple[list[ClozeItem], Tensor]]:
+    def _scores(self, items: Iterable[ClozeItem]) -> Iterator[tuple[list[ClozeItem], Tensor]]:
         for chunk in chunks(items):
             table = SentenceTable(chunk)
-            yield chunk, self.logits_of(self.basis.table(table.sentences), table.examples(chunk))
+            yield chunk, self.scores_of(self.basis.table(table.sentences), table.examples(chunk))
 
 
 def _items_in(source: str) -> Iterator[ClozeItem]:

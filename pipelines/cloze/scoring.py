@@ -1,6 +1,7 @@
 """A cloze model's scores on labelled items, and its predictions to read."""
 
 from collections.abc import Sequence
+from statistics import fmean
 from typing import Any, NamedTuple
 
 from torch import Tensor
@@ -31,6 +32,7 @@ class Outputs(NamedTuple):
 def add_scores(result: Result, split: str, items: Sequence[ClozeItem], logits: Tensor) -> None:
     result.scores[split] = {"accuracy": accuracy(items, logits)}
     result.outputs[split] = Outputs(items, logits)
+    result.chance["accuracy"] = fmean(1 / len(item.endings) for item in items)
     paths = [item.place.path for item in items if item.place]
     result.score_files(
         split, "accuracy", paths, lambda rows: accuracy([items[row] for row in rows], logits[rows])

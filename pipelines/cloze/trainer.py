@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 import torch
 
-from modeling.checkpoints import Checkpoints
+from modeling.checkpoints import Checkpoints, Position
 from modeling.cloze.examples import TrainingData
 from modeling.cloze.likelihood import LikelihoodScorer
 from modeling.cloze.negatives import mean_shift
@@ -43,6 +43,9 @@ class ClozeTrainer:
         device: torch.device,
         start: ClozePredictor | None,
     ) -> None:
+        if config.model.kind == "entailment" and config.model.fine_tune is None:
+            # On record, so that the run's config.yaml does not pass for a ready preset.
+            config = replace(config, model=replace(config.model, fine_tune=True))
         self.start = start
         self.basis = (
             _inherit(start, config, device) if start else basis_for(config).find(config, device)
@@ -109,6 +112,7 @@ class ClozeTrainer:
             yield "untrained", self._predictor({})
             return
         checkpoints = Checkpoints(folder)
+        self.summary.notes += self._notes_on(checkpoints.position())
         for step in checkpoints.best_steps():
             yield f"step-{step}", self._predictor(checkpoints.weights(step))
 
@@ -117,6 +121,20 @@ class ClozeTrainer:
         for split, labelled in self.splits.scored.items():
             predictor.add_scores(result, split, labelled.items)
         return result
+
+    def _notes_on(self, position: Position) -> Iterator[str]:
+        if not position.best[0][1]:
+            yield "Training gained nothing on validation, so the model keeps its first weights."
+        if position.examples and not position.epoch:
+            unit, is_limited = (
+                "items" if self.splits.items else "stories",
+                self.config.stories.limit,
+            )
+            yield (
+                f"Training ended at its budget, after {position.examples:,} {unit}. Give it more "
+                "with --training.minutes 60, or all with --training.epochs 1"
+                + (" --stories.limit null." if is_limited and self.splits.stories else ".")
+            )
 
     def _predictor(self, weights: Weights) -> ClozePredictor:
         parts = self.config, self.regime, self.basis, self.basis.scorer(self.config, weights)

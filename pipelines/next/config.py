@@ -2,7 +2,7 @@
 
 from collections.abc import Hashable
 from dataclasses import asdict, dataclass, field
-from typing import Any
+from typing import Any, Self
 
 from modeling.backbones import BackboneConfig
 from modeling.errors import require, require_choice
@@ -72,6 +72,10 @@ class NextConfig:
             not self.decoding.consensus or self.system.design.writes == "text",
             f"decoding.consensus goes by BLEU, and {self.system.name} writes events; leave it out",
         )
+
+    def without_training(self) -> Self | None:
+        """Itself if its system learns nothing, and else None."""
+        return None if self.system.design.learns else self
 
     @property
     def scores_events(self) -> bool:

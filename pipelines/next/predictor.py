@@ -18,6 +18,7 @@ from pipelines.configuration import resolve
 from pipelines.documents import Document
 from pipelines.migrations import FOLDER_WITHOUT_UNKNOWN
 from pipelines.next.config import NextConfig
+from pipelines.next.language_fitting import LanguageLearner
 from pipelines.next.learners import LEARNERS
 from pipelines.next.likelihood import Likelihood
 from pipelines.next.model import Guess, NextModel
@@ -76,6 +77,16 @@ class NextPredictor:
         parsed_by = header["parsed_by"]
         is_old = header["format_version"] < FOLDER_WITHOUT_UNKNOWN
         return cls(config, device, model, parsed_by, seen, boilerplate, copy, regime, is_old)
+
+    @classmethod
+    def ready(
+        cls, config: NextConfig, temperature: float, device: torch.device, use_cache: bool
+    ) -> Self:
+        """Of a language model as it was pretrained."""
+        learner = LanguageLearner(config, None)
+        learner.model.transformer.to(device)
+        nothing, regime = np.empty(0, np.int64), Regime.ZERO_SHOT
+        return cls(learner.config, device, learner.model, None, Seen(), nothing, None, regime)
 
     def save(self, folder: Path, self_contained: bool, bundle: bool = False) -> dict[str, Any]:
         header = self.model.save(folder, self_contained, bundle)

@@ -25,7 +25,7 @@ from pipelines.readers.contexts import Context, read_contexts
 from pipelines.results import DataSummary, Regime, Result
 from pipelines.sentence_encoder import SentenceEncoder, stored_vocabulary, vocabulary_in
 from pipelines.skip_thought.config import SkipThoughtConfig
-from pipelines.skip_thought.scoring import nearest_sentences, perplexities
+from pipelines.skip_thought.scoring import DECODERS, nearest_sentences, perplexities
 from pipelines.sources import locate
 
 if TYPE_CHECKING:
@@ -84,7 +84,7 @@ class SkipThoughtPredictor:
         return result
 
     def scores(self, summary: DataSummary, splits: Mapping[str, Sequence[Item]]) -> Result:
-        result = Result(summary)
+        result = Result(summary, chance=dict.fromkeys(DECODERS, len(self.vocabulary)))
         for split, items in splits.items():
             result.scores[split] = perplexities(self.network, self.vocabulary, items)
             result.outputs[split] = nearest_sentences(self.reader, items)

@@ -12,7 +12,7 @@ from pipelines.configuration import bundled_presets
 from pipelines.model_folder import load_model
 from pipelines.readers import read_records
 from pipelines.registry import fetch_folder
-from tests.backbones import write_backbone
+from tests.backbones import NLI_LABELS, write_backbone
 from tests.support import CPU, FIXTURES, REPORTS_PRESETS, model_weights, same_weights
 
 V1 = FIXTURES / "v1"
@@ -33,7 +33,7 @@ PRESETS = {
     "next-model": ("stories-only", [f"--backbone.name={LSTM}"]),
     "language-model": ("zero-shot", ["--backbone.name={llama}", "--training.precision=float32"]),
     "language-model-tuned": ("stories-only", ["--backbone.name={llama}", *TUNING]),
-    "best": ("stories-only", ["--backbone.name={roberta}", *TUNING]),
+    "best": ("stories-only", ["--backbone.name={nli}", *TUNING]),
     "cross-encoder": ("stories-only", ["--backbone.name={roberta}", *TUNING]),
     "cross-encoder-labelled": ("cloze-labelled", ["--backbone.name={roberta}", *TUNING]),
 }
@@ -41,9 +41,8 @@ PRESETS = {
 
 @pytest.fixture(scope="module")
 def backbones(tmp_path_factory):
-    return {
-        kind: write_backbone(tmp_path_factory.mktemp(kind), kind) for kind in ("roberta", "llama")
-    }
+    plain = {k: write_backbone(tmp_path_factory.mktemp(k), k) for k in ("roberta", "llama")}
+    return plain | {"nli": write_backbone(tmp_path_factory.mktemp("nli"), "deberta-v2", NLI_LABELS)}
 
 
 @pytest.fixture(scope="module")
@@ -67,7 +66,14 @@ def result_of(thenwhat, words):
 
 
 def test_no_preset_goes_untrained():
-    elsewhere = {*REPORTS_PRESETS, "gru-skip-thought"}
+    elsewhere = {
+        *REPORTS_PRESETS,
+        "gru-skip-thought",
+        "nli-small",
+        "nli",
+        "nli-large",
+        "nli-multilingual",
+    }
     bundled = {one.name for one in bundled_presets() if one.task == "cloze"}
     assert bundled == {f"cloze/{name}" for name in PRESETS.keys() | elsewhere}
 
@@ -121,7 +127,7 @@ def test_a_model_that_learns_nothing_names_no_training_data(result_of, store):
 def test_a_registered_model_outlives_the_folder_that_it_stands_on(
     name, thenwhat, words, backbones, tmp_path, empty_cache
 ):
-    source = shutil.copytree(LSTM if name == "next-model" else backbones["roberta"], tmp_path / "a")
+    source = shutil.copytree(LSTM if name == "next-model" else backbones["nli"], tmp_path / "a")
     result = thenwhat("train", *words(name), f"--backbone.name={source}", "--json").json
     shutil.rmtree(source)
     shutil.rmtree(empty_cache)
@@ -129,11 +135,12 @@ def test_a_registered_model_outlives_the_folder_that_it_stands_on(
     assert again["metrics"]["test/accuracy"] == result["metrics"]["test/accuracy"]
 
 
-def test_a_stopped_cross_encoder_goes_on_to_the_same_weights(
-    thenwhat, words, stop_after_a_checkpoint
+@pytest.mark.parametrize("name", ["cross-encoder", "best"])
+def test_a_stopped_fine_tuning_goes_on_to_the_same_weights(
+    name, thenwhat, words, stop_after_a_checkpoint
 ):
     longer = ["--training.epochs=3", "--negatives.near=1", "--negatives.neighbours=3"]
-    settings = [*words("best"), *longer, "--model.dropout=0.1"]
+    settings = [*words(name), *longer, "--model.dropout=0.1"]
     whole = thenwhat("train", *settings, "--json").json
     resumed = thenwhat("train", "--resume", stop_after_a_checkpoint(*settings), "--json").json
     assert same_weights(*(model_weights(one["model_uri"]) for one in (whole, resumed)))
@@ -164,7 +171,7 @@ def test_a_writer_that_was_saved_with_a_beam_still_samples(thenwhat, words, tmp_
 
 
 def test_a_pool_is_written_and_embedded_once(thenwhat, empty_cache):
-    command = ["preprocess", *VECTORS, "--stories.limit=40", "--json"]
+    command = ["preprocess", "--preset=cloze/gru", *VECTORS, "--stories.limit=40", "--json"]
     thenwhat(*command)
     first, second = (thenwhat(*command, "--negatives.negated=1") for _ in range(2))
     assert "Writing the negated" in first.err
@@ -175,7 +182,10 @@ def test_a_pool_is_written_and_embedded_once(thenwhat, empty_cache):
 @pytest.mark.parametrize(
     ("name", "more", "message"),
     [
-        ("best", "--backbone.name={llama}", "must be an encoder"),
+        ("cross-encoder", "--backbone.name={llama}", "must be an encoder"),
+        ("best", "--backbone.name={roberta}", "must be an entailment model"),
+        ("best", "--backbone.layers=1", "takes no backbone.layers"),
+        ("cosine", "--model.fine_tune=false", "takes no model.fine_tune"),
         ("best", "--backbone.name=null", "needs a backbone.name"),
         ("best", "--backbone.frozen_layers=2", "must be below 2"),
         ("best", "--negatives.shifted=1", "takes no negatives.shifted"),

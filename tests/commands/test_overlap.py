@@ -5,12 +5,17 @@ import pytest
 from modeling.metrics.intervals import proportion
 from pipelines.readers import read_records
 from pipelines.sources import SAMPLE
-from tests.support import FIXTURES, write_rows
+from tests.support import FIXTURES, GRU, write_rows
 
 STORIES, VALID, TEST = (
     list(read_records(str(SAMPLE / f"{name}.csv"))) for name in ("stories", "valid", "test")
 )
-FAST = [f"--encoder.name={FIXTURES}/v1/encoder", "--model.hidden_size=4", "--training.epochs=1"]
+FAST = [
+    GRU,
+    f"--encoder.name={FIXTURES}/v1/encoder",
+    "--model.hidden_size=4",
+    "--training.epochs=1",
+]
 WRITER = ["--preset=next/t1-t2", "--model.hidden_size=4", "--model.embedding_size=4"]
 
 

@@ -5,10 +5,10 @@ import re
 
 import pytest
 
-from tests.support import FIXTURES, TINY, write_rows
+from tests.support import FIXTURES, GRU, TINY, write_rows
 
 V1 = FIXTURES / "v1"
-SAMPLE = ["--model.hidden_size=4", f"--encoder.name={V1}/encoder", "--training.epochs=1"]
+SAMPLE = [GRU, "--model.hidden_size=4", f"--encoder.name={V1}/encoder", "--training.epochs=1"]
 COPY = ["--preset=next/t1-t1", "--scoring.limit=40"]
 LSTM = ["--preset=next/t1-t2", "--model.hidden_size=4", "--training.steps=2", "--scoring.limit=40"]
 
@@ -82,7 +82,7 @@ def test_compare_refuses_what_cannot_be_paired(thenwhat, rivals):
 
 def test_promotion_keeps_the_evidence_and_can_be_undone(thenwhat, store, rivals, fresh):
     _, data, gain = rivals
-    assert "no champion" in thenwhat("promote", f"--model=models:/{fresh}/1", data).out
+    assert "no champion" in thenwhat("promote", f"--model=models:/{fresh}/1", data, "--force").out
     assert champion(store, fresh) == {"champion": 1}
     result = thenwhat("promote", f"--model=models:/{fresh}/latest", data, "--json").json
     assert result["promoted"] and champion(store, fresh) == {"champion": 2, "previous": 1}
@@ -95,6 +95,22 @@ def test_promotion_keeps_the_evidence_and_can_be_undone(thenwhat, store, rivals,
     assert thenwhat("promote", "--model", fresh, "--rollback").code == 0
     assert champion(store, fresh) == {"champion": 1}
     assert "no @previous" in thenwhat("promote", f"--model=models:/{fresh}", "--rollback").refusal
+
+
+def test_a_first_champion_must_be_shown_to_beat_chance(thenwhat, store, rivals, fresh):
+    outcome = thenwhat("promote", f"--model=models:/{fresh}/1", "--data=sample")
+    assert outcome.code == 3 and "@champion stays unset" in outcome.out
+    assert "is not shown to beat the 50.0% of chance" in outcome.out and not champion(store, fresh)
+    assert thenwhat("promote", f"--model=models:/{fresh}/2", rivals[1]).code == 0
+    assert champion(store, fresh) == {"champion": 2}
+
+
+@pytest.mark.parametrize("metric", ["strict_bleu", "perplexity"])
+def test_a_first_writer_must_score_above_zero(thenwhat, store, metric):
+    uri = thenwhat("train", *LSTM, f"--name=mute-{metric}", "--json").json["model_uri"]
+    outcome = thenwhat("promote", "--model", uri, "--metric", metric)
+    assert outcome.code == 3 and "strict_bleu of 0.00" in outcome.out
+    assert not champion(store, f"mute-{metric}")
 
 
 @pytest.mark.parametrize(("holder", "challenger"), [(2, 1), (1, 2)])

@@ -3,9 +3,14 @@ import statistics
 import pytest
 
 from pipelines import tracking
-from tests.support import FIXTURES, model_weights, same_weights
+from tests.support import FIXTURES, GRU, model_weights, same_weights
 
-WORDS = [f"--encoder.name={FIXTURES}/v1/encoder", "--model.hidden_size=4", "--training.epochs=2"]
+WORDS = [
+    GRU,
+    f"--encoder.name={FIXTURES}/v1/encoder",
+    "--model.hidden_size=4",
+    "--training.epochs=2",
+]
 
 
 @pytest.fixture(scope="module")

@@ -21,7 +21,7 @@ from pipelines.readers import read_records
 from pipelines.records import ClozeItem
 from pipelines.registry import fetch_folder
 from pipelines.sources import Sources
-from tests.support import CPU, FIXTURES, TINY, model_weights, same_weights, write_rows
+from tests.support import CPU, FIXTURES, GRU, TINY, model_weights, same_weights, write_rows
 
 V1, V2 = FIXTURES / "v1", FIXTURES / "v2"
 STORIES, ITEMS, HUB_LIKE = V1 / "stories.jsonl", V1 / "items.jsonl", str(V1 / "encoder")
@@ -68,7 +68,9 @@ def test_a_preset_has_the_published_size_and_its_small_form_the_same_name(name):
 def test_evaluate_repeats_the_trainings_score_and_has_a_report(thenwhat, uni):
     command = ["evaluate", "--model", uni["model_uri"], "--json", "--data"]
     result = thenwhat(*command, V1 / "trees.conllu").json
-    low, value, high = (result["metrics"][f"valid/perplexity{end}"] for end in ("_low", "", "_high"))
+    low, value, high = (
+        result["metrics"][f"valid/perplexity{end}"] for end in ("_low", "", "_high")
+    )
     assert low < value < high and value == pytest.approx(uni["metrics"]["valid/perplexity"])
     for run in (uni, result):
         assert "Nearest sentences" in load_text(f"runs:/{run['run_id']}/report.html")
@@ -209,7 +211,7 @@ def test_a_worker_needs_only_what_it_is_sent(folder, tmp_path, empty_cache):
     ids=lambda value: Path(value).name,
 )
 def test_what_has_no_encoder_is_refused(thenwhat, uni, name, message):
-    assert message in thenwhat("preprocess", f"--encoder.name=[{LSTM}, {name}]").refusal
+    assert message in thenwhat("preprocess", GRU, f"--encoder.name=[{LSTM}, {name}]").refusal
 
 
 def test_a_stored_skip_thought_model_gives_what_it_gave():

@@ -66,7 +66,7 @@ def test_the_logged_configuration_is_a_preset_that_gives_the_same_model(thenwhat
 @pytest.mark.parametrize("preset", [f"cloze/{name}" for name in REPORTS_PRESETS])
 def test_each_preset_trains_a_model_that_predicts_as_it_was_scored(thenwhat, preset):
     sizes = ["--model.filters=4", "--model.dense_size=4", "--negatives.shift_items=1"]
-    result = thenwhat("train", "--preset", preset, *TINY, *sizes, "--json").json
+    result = thenwhat("train", *TINY, "--preset", preset, *sizes, "--json").json
     shifted = preset == "cloze/gru-shifted"
     assert result["regime"] == ("cloze-labelled" if shifted else "stories-only")
     assert result["items"] == {
@@ -119,7 +119,7 @@ def test_init_from_starts_at_the_models_weights_and_keeps_its_regime(thenwhat, t
 
 def test_init_from_a_model_of_another_shape_is_refused(thenwhat, trained):
     start = ["train", "--data=sample", "--init-from", trained["model_uri"]]
-    assert "model.kind gru" in thenwhat(*start, "--preset=cloze/lstm", *QUICK).refusal
+    assert "model.kind gru" in thenwhat(*start, *QUICK, "--preset=cloze/lstm").refusal
     assert f"encoder.name {SMALL_ENCODER}" in thenwhat(*start, TINY[2]).refusal
 
 
@@ -155,6 +155,7 @@ def test_preprocess_fills_the_cache_that_train_reads(thenwhat, empty_cache):
         (["--data", "absent.csv"], "absent.csv"),
         (["--dta", "x.csv"], "Did you mean --data?"),
         (["--init_from", "x"], "Did you mean --init-from?"),
+        (["--encoder.name", "x"], "add --preset cloze/gru"),
         (["--epochs", "3"], "Did you mean training.epochs?"),
         (["--training.epochs"], "needs a value"),
         (["stories.csv"], "does not take stories.csv"),
@@ -172,9 +173,13 @@ def test_a_mistake_gets_one_message_and_starts_no_run(thenwhat, store, words, me
 
 
 def test_presets_lists_them_and_shows_one_in_full(thenwhat):
-    presets, spaces = (part.splitlines() for part in thenwhat("presets").out.split("\n\n"))
+    *groups, spaces, _ = (part.splitlines() for part in thenwhat("presets").out.split("\n\n"))
+    names = [[line.split()[0] for line in lines[1:] if line[2] != " "] for lines in groups]
     listed = thenwhat("presets", "--json").json
-    assert [line.split()[0] for line in presets] == list(listed["presets"])
+    assert groups[0][0].startswith("Ready") and "cloze/nli-small" in names[0]
+    assert sorted(name for group in names for name in group) == list(listed["presets"])
+    for name in (*names[0], *names[1]):
+        assert listed["listings"][name].keys() == {"purpose", "score", "download", "speed"}
     assert [line.split()[0] for line in spaces[1:]] == list(listed["spaces"])
     assert "negative-ratio" in listed["spaces"]
     Path("shown.yaml").write_text(thenwhat("presets", "--preset", "cloze/tcnn").out)

@@ -91,3 +91,13 @@ def test_the_style_scorer_learns_a_word_and_ignores_the_story():
     one, other = scorer.score(sentences, Examples.of([[0], [2]], [[5, 6], [5, 6]]))
     assert one[0] > one[1]
     assert torch.equal(one, other)
+
+
+def test_without_filling_a_story_gets_the_kinds_that_it_has_or_else_one_random_ending():
+    pool = torch.full((len(DATA.stories), 1), PADDING)
+    pool[0] = 7
+    data = replace(DATA, pools={"antonym": pool, "negated": torch.full_like(pool, PADDING)})
+    config = NegativesConfig(random=0, antonym=1, negated=1, fill=False)
+    drawn = WrongEndings(data, config, 0).for_epoch(0).endings
+    assert drawn[0, 1:].tolist() == [7, PADDING]
+    assert (drawn[1:, 2] == PADDING).all() and torch.isin(drawn[1:, 1], drawn[:, 0]).all()

@@ -65,7 +65,7 @@ def test_settings_that_a_kind_does_not_use_are_named():
         return plan_job(preset, overrides, Sources.of(None)).config.unused_settings
 
     assert not any(unused(one.name, {}) for one in bundled_presets() if one.task == "cloze")
-    changes = {"stories.limit": 9, "encoder.name": "mine", "backbone.layers": 20}
+    changes = {"stories.limit": 9, "encoder.name": "mine", "backbone.frozen_layers": 20}
     assert unused("cloze/best", changes) == ["encoder.name"]
     assert unused("cloze/linear", changes) == ["stories.limit", "backbone.layers"]
 

@@ -1,5 +1,7 @@
 task: cloze
 description: Additive attention from the ending over the sentence vectors, with no RNN
+listing:
+  purpose: report
 model:
   kind: attention
   attention: bahdanau

@@ -1,22 +1,27 @@
 task: cloze
-description: The best from stories alone, RoBERTa-large tuned on MNLI as a cross-encoder
+description: The best from stories alone, cloze/nli-large fine-tuned against reversed endings
+listing:
+  purpose: recommended
 model:
-  kind: cross-encoder
+  kind: entailment
+  loss: sigmoid
+  fine_tune: true
 backbone:
-  name: FacebookAI/roberta-large-mnli
+  name: cross-encoder/nli-deberta-v3-large@bab4bc7178836f731dcfd18c06ca9def0a137712
   frozen_layers: 18
 stories:
   limit: 20000  # More than it trains on, so that wrong endings come from closer stories.
 items:
-  valid_limit: 500  # A CPU reads two items a second.
+  valid_limit: 500
 negatives:
   random: 0
-  renamed: 1
   contrary: 1
   antonym: 1
+  negated: 1
+  fill: false
 training:
   optimizer: adam
-  learning_rate: 0.00004
+  learning_rate: 0.00002
   schedule: linear
   clip_norm: 1
   batch_size: 16

@@ -1,5 +1,7 @@
 task: cloze
 description: RoBERTa-large, tuned on MNLI, reads story and ending together and learns from labelled items
+listing:
+  purpose: recommended
 model:
   kind: cross-encoder
   read_once: false  # 1.7 times the work, and more accurate.

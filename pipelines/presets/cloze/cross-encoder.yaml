@@ -1,5 +1,7 @@
 task: cloze
 description: RoBERTa-base reads story and ending together, and learns from stories
+listing:
+  purpose: other
 model:
   kind: cross-encoder
 backbone:

@@ -1,5 +1,7 @@
 task: cloze
 description: A smaller GRU against two random wrong endings and the true one with an antonym in it
+listing:
+  purpose: other
 model:
   kind: gru
   hidden_size: 500

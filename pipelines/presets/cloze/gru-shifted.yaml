@@ -1,5 +1,7 @@
 task: cloze
 description: The GRU against its true ending's vector, shifted as in 100 labelled items
+listing:
+  purpose: report
 model:
   kind: gru
 negatives:

@@ -1,4 +1,6 @@
 task: cloze
 description: The report's choice, a GRU of 1000 units against six random wrong endings
+listing:
+  purpose: report
 model:
   kind: gru

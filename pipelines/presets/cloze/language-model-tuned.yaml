@@ -1,5 +1,7 @@
 task: cloze
 description: That language model, fine-tuned to prefer a story's ending to wrong ones
+listing:
+  purpose: other
 model:
   kind: tuned-language-model
 backbone:

@@ -1,5 +1,7 @@
 task: cloze
 description: The latest next-sentence model, by how much the story raises an ending's likelihood
+listing:
+  purpose: other
 model:
   kind: next-model
 backbone:

@@ -1,5 +1,7 @@
 task: cloze
 description: Ippolito's network, with a softmax over 2,048 endings and one over the story's own sentences
+listing:
+  purpose: other
 model:
   kind: ranker
   hidden_size: 1024

@@ -1,5 +1,7 @@
 task: next
 description: A small next/t1-t2-pointer with a beam and a least length
+listing:
+  purpose: recommended
 system:
   name: t1-t2
   context: 2

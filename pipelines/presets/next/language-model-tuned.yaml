@@ -1,5 +1,7 @@
 task: next
 description: next/language-model, fine-tuned on the corpus
+listing:
+  purpose: other
 system:
   name: language-model-tuned
   context: 3

@@ -1,5 +1,7 @@
 task: next
 description: A pretrained causal language model as it is, from three sentences
+listing:
+  purpose: ready
 system:
   name: language-model
   context: 3

@@ -1,4 +1,6 @@
 task: next
 description: The baseline that always gives the commonest training event
+listing:
+  purpose: baseline
 system:
   name: most-common

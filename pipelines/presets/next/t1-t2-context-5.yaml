@@ -1,5 +1,7 @@
 task: next
 description: next/t1-t2 from a context of 5, as in the paper's Table 3
+listing:
+  purpose: paper
 system:
   name: t1-t2
   context: 5

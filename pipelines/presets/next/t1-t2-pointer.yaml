@@ -1,5 +1,7 @@
 task: next
 description: next/t1-t2-subword with attention over three sentences, from which it can copy
+listing:
+  purpose: other
 system:
   name: t1-t2
   context: 3

@@ -1,5 +1,7 @@
 task: skip-thought
 description: A bi-skip encoder of 320 dimensions, for a CPU
+listing:
+  purpose: encoder
 model:
   bidirectional: true
   embedding_size: 128

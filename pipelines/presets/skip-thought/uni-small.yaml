@@ -1,5 +1,7 @@
 task: skip-thought
 description: A uni-skip encoder of 320 dimensions, for a CPU
+listing:
+  purpose: encoder
 model:
   embedding_size: 128
   hidden_size: 320

@@ -1,0 +1,71 @@
+"""An entailment (NLI) model as a scorer: the story is the premise, and an ending the hypothesis."""
+
+from collections.abc import Mapping
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from modeling.backbones import Transformer
+from modeling.batching import by_length
+from modeling.cloze.memory import Texts
+from modeling.cloze.packing import BATCH_TOKENS
+from modeling.cloze.pairs import PairTemplate
+from modeling.cloze.tuned import TunedScorer
+from modeling.errors import require
+
+# How the two labels start, in any case. A model of two classes has no contradiction.
+ENTAILED, CONTRADICTED = ("entail",), ("contradict", "not_entail", "not entail", "non_entail")
+
+
+class EntailmentScorer(TunedScorer):
+    """An ending's score is the logit of entailment less that of contradiction."""
+
+    def __init__(self, transformer: Transformer, precision: str = "auto") -> None:
+        super().__init__(transformer, precision)
+        self.template = PairTemplate.of(transformer.tokenizer)
+        self.entailed, self.contradicted = label_columns(transformer.model.config.id2label)
+
+    def read(self, contexts: Texts, endings: Texts) -> Tensor:
+        transformer, device = self.transformer, self.transformer.device
+        stories, candidates = self.template.encode(transformer, contexts, endings)
+        pairs = [
+            (story, one) for story, some in zip(stories, candidates, strict=True) for one in some
+        ]
+        lengths = [len(story) + len(ending) for story, ending in pairs]
+        # Without a pad token, a decoder's head cannot find the end of a row in a batch.
+        pad = transformer.model.config.pad_token_id
+        budget = 0 if pad is None else BATCH_TOKENS[device.type]
+        scores, order = [], []
+        for batch in by_length(lengths, budget, transformer.can_pad):
+            # [3, B, T]: the tokens, the mask, and which tokens are the ending's
+            layout = np.zeros((3, len(batch), lengths[batch[-1]]), np.int64)
+            layout[0] = pad or 0
+            for row, number in enumerate(batch):
+                story, ending = pairs[number]
+                layout[0, row, : lengths[number]] = story + ending
+                layout[1, row, : lengths[number]] = 1
+                layout[2, row, len(story) : lengths[number]] = 1
+            tokens, mask, is_ending = torch.from_numpy(layout).to(device, non_blocking=True)
+            inputs = {"input_ids": tokens, "attention_mask": mask}
+            if self.template.ending_type is not None:
+                inputs["token_type_ids"] = is_ending * self.template.ending_type
+            logits = transformer.model(**inputs).logits.float()
+            scores.append(logits[:, self.entailed] - logits[:, self.contradicted])
+            order += batch
+        return torch.cat(scores)[torch.tensor(order).argsort().to(device, non_blocking=True)]
+
+
+def label_columns(id2label: Mapping[int, str]) -> tuple[int, int]:
+    """The columns of entailment and of contradiction, which differ from model to model."""
+    entailed, contradicted = (
+        [column for column, label in id2label.items() if label.lower().startswith(starts)]
+        for starts in (ENTAILED, CONTRADICTED)
+    )
+    require(
+        len(entailed) == len(contradicted) == 1,
+        f"the backbone's labels are {', '.join(list(id2label.values())[:5])}, and an entailment "
+        "model needs `entailment` and `contradiction` in the id2label of its config.json; name "
+        "one such as cross-encoder/nli-deberta-v3-base",
+    )
+    return entailed[0], contradicted[0]

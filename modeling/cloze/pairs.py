@@ -1,0 +1,43 @@
+"""A story and an ending as the pair of texts that an encoder was trained to read."""
+
+from typing import Any, NamedTuple, Self
+
+from modeling.backbones import Transformer
+from modeling.cloze.memory import Texts
+from modeling.cloze.packing import cut_to_fit
+from modeling.cloze.texts import flat, nested_like
+
+
+class PairTemplate(NamedTuple):
+    """The special tokens with which a tokeniser joins two texts."""
+
+    opening: list[int]
+    middle: list[int]
+    closing: list[int]
+    ending_type: int | None  # The token type of the second text, if the model takes types.
+
+    @classmethod
+    def of(cls, tokenizer: Any) -> Self:
+        pair = tokenizer("a", "b")
+        tokens, parts = pair["input_ids"], pair.sequence_ids()
+        first, second = parts.index(0), parts.index(1)
+        return cls(
+            tokens[:first],
+            tokens[first + parts.count(0) : second],
+            tokens[second + parts.count(1) :],
+            pair["token_type_ids"][second] if "token_type_ids" in pair else None,
+        )
+
+    def encode(
+        self, transformer: Transformer, contexts: Texts, endings: Texts, prefix: str = ""
+    ) -> tuple[list[list[int]], list[list[list[int]]]]:
+        """The tokens of each story, and of each of its endings, which follow them in a row."""
+        stories, candidates = cut_to_fit(
+            transformer.tokens([" ".join(context) for context in contexts]),
+            nested_like(transformer.tokens([prefix + one for one in flat(endings)]), endings),
+            transformer.max_tokens - len(self.opening + self.middle + self.closing),
+        )
+        return (
+            [self.opening + story + self.middle for story in stories],
+            [[one + self.closing for one in some] for some in candidates],
+        )

@@ -1,0 +1,29 @@
+task: cloze
+description: "The default, a small entailment model: DeBERTa-v3-xsmall, tuned on SNLI and MultiNLI"
+listing:
+  purpose: ready
+model:
+  kind: entailment
+  loss: sigmoid
+backbone:
+  name: cross-encoder/nli-deberta-v3-xsmall@a150876415327c80daeff35ca6f68f5ed8cf5c24
+  frozen_layers: 8
+stories:
+  limit: 20000  # More than it trains on, so that wrong endings come from closer stories.
+negatives:
+  random: 0
+  contrary: 1
+  antonym: 1
+  negated: 1
+  fill: false
+training:
+  optimizer: adam
+  learning_rate: 0.00005
+  schedule: linear
+  clip_norm: 1
+  batch_size: 16
+  epochs: 1
+  steps: 300
+  validate_every: 1000
+  keep_checkpoints: 1
+  precision: mixed

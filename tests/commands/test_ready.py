@@ -1,0 +1,129 @@
+"""Presets that need no training, as --model and in `thenwhat.load`, and the default preset."""
+
+import json
+import math
+
+import pytest
+from mlflow.artifacts import download_artifacts
+
+import thenwhat as api
+from pipelines.configuration import bundled_presets
+from pipelines.job import configure
+from pipelines.tasks import find_task
+from tests.backbones import NLI_LABELS, write_backbone
+from tests.support import FIXTURES, TINY, write_rows
+
+ITEMS = FIXTURES / "v1/items.jsonl"
+STORY, ENDINGS = "Eva ran a race. She led all the way.", ["She came last.", "She won."]
+ASK = ["--context", STORY, *(f"--ending={ending}" for ending in ENDINGS)]
+
+
+@pytest.fixture(scope="module")
+def nli(tmp_path_factory):
+    folder = write_backbone(tmp_path_factory.mktemp("nli"), "deberta-v2", NLI_LABELS)
+    return [f"--backbone.name={folder}", "--training.precision=float32"]
+
+
+@pytest.fixture(scope="module")
+def llama(tmp_path_factory):
+    return write_backbone(tmp_path_factory.mktemp("llama"), "llama")
+
+
+def test_the_default_answers_sensibly_with_no_run_and_no_store(thenwhat, tmp_path, monkeypatch):
+    monkeypatch.delenv("MLFLOW_TRACKING_URI")
+    monkeypatch.chdir(tmp_path)
+    answer = thenwhat("predict", "--model=cloze/nli-small", *ASK).json
+    assert answer["ending"] == "She won." and answer["probabilities"][1] > 0.8
+    model = api.load("cloze/nli-small")
+    assert model.choose(STORY, ENDINGS).scores == pytest.approx(answer["scores"])
+    alone = model.choose(STORY, ENDINGS[1:])
+    assert alone.scores == pytest.approx(answer["scores"][1:], abs=0.1)  # In bfloat16.
+    assert not list(tmp_path.iterdir())
+
+
+def test_the_presets_listed_as_ready_are_and_their_backbones_are_pinned():
+    for preset in bundled_presets():
+        ready, config = find_task(preset.task).ready, configure(preset)
+        is_ready = bool(ready and ready.config(config))
+        # That one stands on a model which the user has trained.
+        assert is_ready == (preset.listing["purpose"] == "ready" or "next-model" in preset.name)
+        assert "/nli" not in preset.name or len(config.backbone.name.partition("@")[2]) == 40
+
+
+def test_probabilities_are_the_raw_scores_under_the_presets_temperature(thenwhat, nli, tmp_path):
+    preset = tmp_path / "mine.yaml"
+    preset.write_text("{task: cloze, temperature: 2, model.kind: entailment, backbone.name: x}")
+    answer = thenwhat("predict", "--model", preset, *nli, *ASK).json
+    lead = answer["scores"][0] - answer["scores"][1]
+    assert answer["probabilities"][0] == pytest.approx(1 / (1 + math.exp(-lead / 2)))
+
+
+def test_a_language_models_scoring_settings_are_given_with_it(llama):
+    def scores(**likelihood):
+        settings = {"backbone.name": llama, "training.precision": "float32"}
+        model = api.load("cloze/language-model", settings=settings | {"likelihood": likelihood})
+        return model.choose(STORY, ["Won."]).scores[0]
+
+    plain = scores(prior_weight=0)
+    assert scores(prior_weight=0, per_token=True) == pytest.approx(plain / 4)
+    alone = scores(context=False)
+    assert scores() == pytest.approx(plain - alone, abs=1e-4) and plain != pytest.approx(alone)
+
+
+def test_the_other_ready_presets_answer(thenwhat, llama):
+    encoder = f"--encoder.name={FIXTURES}/v1/encoder"
+    cosines = thenwhat("predict", "--model=cloze/cosine", encoder, *ASK).json["scores"]
+    assert len(cosines) == 2 and all(abs(cosine) <= 1 for cosine in cosines)
+    settings = {"backbone.name": llama, "decoding.max_tokens": 4}
+    written = api.load("next/language-model", settings=settings).generate(STORY)
+    flags = [f"--{key}={value}" for key, value in settings.items()]
+    command = ["predict", "--model=next/language-model", "--context", STORY, *flags]
+    assert thenwhat(*command).json["text"] == written.text
+
+
+def test_a_ready_preset_is_evaluated_and_compared_as_its_registered_twin(thenwhat, nli, store):
+    scored = thenwhat("evaluate", "--model=cloze/nli", *nli, "--data", ITEMS, "--json").json
+    assert scored["regime"] == "zero-shot"
+    assert store.get_run(scored["run_id"]).data.tags["model"] == "cloze/nli"
+    twin = thenwhat("train", "--model.fine_tune=false", *nli, "--valid", ITEMS, "--json").json
+    assert (twin["regime"], list(twin["items"])) == ("zero-shot", ["valid"])
+    assert twin["metrics"]["valid/accuracy"] == scored["metrics"]["test/accuracy"]
+    models = ["--models", "cloze/nli", "cloze/nli-small"]
+    (gap,) = thenwhat("compare", *models, *nli, "--data", ITEMS, "--json").json["differences"]
+    assert gap["difference"] == 0
+
+
+def test_a_training_that_gains_nothing_registers_the_untrained_weights(thenwhat, nli, tmp_path):
+    untrained = thenwhat("predict", "--model=cloze/nli-small", *nli, "--input", ITEMS).rows
+    labelled = [
+        json.loads(line) | {"label": answer["choice"]}
+        for line, answer in zip(ITEMS.read_text().splitlines(), untrained, strict=True)
+    ]
+    valid = write_rows(tmp_path / "agreeing.jsonl", labelled)
+    words = ["--backbone.frozen_layers=1", "--training.learning_rate=0.1", "--training.steps=1"]
+    result = thenwhat(
+        "train", TINY[0], "--valid", valid, *nli, *words, "--training.batch_size=4", "--json"
+    ).json
+    assert (result["tags"]["checkpoint"], result["metrics"]["valid/accuracy"]) == ("step-0", 1)
+    notes = " ".join(result["notes"])
+    assert "keeps its first weights" in notes and "after 4 stories. Give it more" in notes
+    answers = thenwhat("predict", "--model", result["model_uri"], "--input", ITEMS).rows
+    for answer, expected in zip(answers, untrained, strict=True):
+        assert answer["scores"] == pytest.approx(expected["scores"], abs=1e-5)
+    preset = download_artifacts(f"runs:/{result['run_id']}/config.yaml")
+    assert "needs training" in thenwhat("predict", "--model", preset, *ASK).refusal
+
+
+@pytest.mark.parametrize(
+    ("words", "message"),
+    [
+        (["--model=cloze/gru"], "cloze/gru needs training"),
+        (["--model=cloze/best"], "cloze/best needs training"),
+        (["--model=skip-thought/uni"], "needs training"),
+        (["--model=cloze/nli-smal"], "Did you mean cloze/nli-small?"),
+        (["--model=cloze/nli", "--training.epochs=2"], "is not a setting for scoring"),
+        (["--model=cloze/nli", "--likelihood.per_token=true"], "makes no use of likelihood"),
+    ],
+)
+def test_what_is_not_ready_is_refused(thenwhat, words, message):
+    assert message in thenwhat("predict", *words, *ASK).refusal
