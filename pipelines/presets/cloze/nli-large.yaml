@@ -7,7 +7,7 @@ model:
   loss: sigmoid
 backbone:
   name: cross-encoder/nli-deberta-v3-large@bab4bc7178836f731dcfd18c06ca9def0a137712
-  frozen_layers: 18
+  frozen_layers: 16
 stories:
   limit: 20000  # More than it trains on, so that wrong endings come from closer stories.
 items:
@@ -20,7 +20,7 @@ negatives:
   fill: false
 training:
   optimizer: adam
-  learning_rate: 0.00002
+  learning_rate: 0.00003
   schedule: linear
   clip_norm: 1
   batch_size: 16
