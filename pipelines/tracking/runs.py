@@ -13,6 +13,7 @@ from mlflow.exceptions import MlflowException
 from modeling.errors import UserError
 from modeling.redaction import redact
 from pipelines.disk import disk_fault
+from pipelines.tracking.interrupts import stops_between_transactions
 from pipelines.tracking.launcher import RUN_NAME, has_generated_name
 from pipelines.tracking.links import run_url
 from pipelines.tracking.local import database_file
@@ -35,7 +36,7 @@ def open_run(tags: Mapping[str, str | None], again: str | None = None) -> Iterat
     Inside another run, it is that run's child. `again` is the id of a run to reopen instead.
     """
     client = connect()
-    with request_limits(RETRIES), _explained():
+    with stops_between_transactions(), request_limits(RETRIES), _explained():
         run = _start(client, tags, again)
         run_id = run.info.run_id
         try:
