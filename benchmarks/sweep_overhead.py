@@ -36,7 +36,7 @@ def measure(trials: int, steps: int, encoder: str) -> None:
     settings = {"encoder.name": encoder, "training.steps": steps, "model.hidden_size": 500}
     rates = {"training.learning_rate": {"log-uniform": [1e-4, 1e-3]}}
     Path("space.yaml").write_text(yaml.safe_dump({"parameters": rates, "trials": trials}))
-    plan = plan_sweep("space.yaml", None, settings, {}, Sources.of("sample"))
+    plan = plan_sweep("space.yaml", "cloze/gru", settings, {}, Sources.of("sample"))
     result = sweep.start(plan, sweep.Placement(OWN, cpus=1))
 
     client = tracking.connect()

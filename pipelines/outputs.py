@@ -19,7 +19,8 @@ _LONGEST_LINE = 1 << 26  # Bytes. A row of sentence vectors can take several meg
 _REMEDY = "name another --output, or give --overwrite"
 _JOIN_KEYS = {"id", "file", "row", "document"}
 _ANSWER_KEYS = (
-    {"choice", "ending", "probabilities"},
+    {"choice", "ending", "probabilities", "scores"},
+    {"choice", "ending", "probabilities"},  # As earlier releases wrote them.
     {"text", "score"},
     {"events", "score"},
     {"sentences", "vectors"},

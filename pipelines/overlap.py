@@ -62,10 +62,10 @@ class Overlap:
     trained: np.ndarray
     chosen: np.ndarray
 
-    def split_for(self, wanted: str, summary: DataSummary) -> str:
+    def split_for(self, wanted: str, summary: DataSummary, score_seen: bool) -> str:
         """The data that chose a model is validation data, whatever it is given as."""
         can_test = _are_enough(~self.trained & ~self.chosen)
-        if wanted == "valid" or can_test or not _are_enough(~self.trained):
+        if wanted == "valid" or score_seen or can_test or not _are_enough(~self.trained):
             return wanted
         summary.notes.append(
             f"{self.chosen.sum():,} of these {self.unit} helped to choose a model, so this is a "

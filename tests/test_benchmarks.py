@@ -18,6 +18,7 @@ from benchmarks import (
     machine,
     next_decoding,
     next_training,
+    ready,
     scaling,
 )
 from benchmarks.pairs import Corpus, random_corpus, training_operations
@@ -54,6 +55,7 @@ def test_each_benchmark_prints_a_row_for_each_form(table):
     }
     steps = table(cloze_step, "--device cpu --widths 8 --steps 1 --rounds 1 --models vanilla")
     assert [row[:3] for row in steps] == [["vanilla", "8", "plain"], ["vanilla", "8", "shared"]]
+    assert table(ready, "cloze/nli-small --seconds 0.01")[0][::2] == ["cloze/nli-small", "1.00"]
     embedded = table(embedding, f"--sentences 4 --rounds 1 --encoder {SMALL_ENCODER}")
     forms = ["float32", "int8"] if "int8" in machine.with_integers(CPU) else ["float32"]
     assert [row[1] for row in embedded if row[0] == "thenwhat"] == forms

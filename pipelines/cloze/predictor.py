@@ -111,7 +111,7 @@ class ClozePredictor:
     ) -> Result:
         labelled, summary = LabelledItems.read(source, split), DataSummary(notes=notes_on(source))
         overlap = labelled.overlap(seen or self.seen)
-        split = overlap.split_for(split, summary)
+        split = overlap.split_for(split, summary, score_seen)
         labelled = labelled.unseen(overlap, split, summary, score_seen)
         summary.datasets[split] = labelled.dataset
         if labelled.sampled:

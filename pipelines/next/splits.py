@@ -122,7 +122,7 @@ def part_to_evaluate(
     else:
         part = _count_copies(Part.read(source, split, corpus, summary), split, summary)
     overlap = part.overlap(seen)
-    split = overlap.split_for(split, summary)
+    split = overlap.split_for(split, summary, score_seen)
     part = part.unseen(overlap, split, summary, score_seen)
     summary.datasets[split] = part.dataset(scoring.limit)
     beyond = "sentences lie beyond scoring.limit, and are not scored."

@@ -5,10 +5,10 @@ import re
 import yaml
 
 from pipelines import tracking
-from tests.support import FIXTURES
+from tests.support import FIXTURES, GRU
 
 V1 = FIXTURES / "v1"
-CLOZE = [f"--encoder.name={V1}/encoder", "--model.hidden_size=4"]  # On the bundled sample.
+CLOZE = [GRU, f"--encoder.name={V1}/encoder", "--model.hidden_size=4"]  # On the bundled sample.
 DIVERGING = 1e38
 
 

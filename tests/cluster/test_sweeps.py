@@ -331,7 +331,12 @@ def test_models_that_learn_at_once_or_never_stand_beside_others(thenwhat, store,
         "lifted": language | {"backbone.name": llama, "likelihood.prior_weight": 1},
         "cosine": {"model.kind": "cosine"},
     }
-    few = ["--stories.limit=12", "--items.valid_limit=12", f"--test={V1}/items.jsonl"]
+    few = [
+        "--data=sample",
+        "--stories.limit=12",
+        "--items.valid_limit=12",
+        f"--test={V1}/items.jsonl",
+    ]
     thenwhat("preprocess", *CLOZE, *few)  # Quicker here than on the nodes.
     grid = space(tmp_path, {"scorer": {"grid": models}}, prune=True)
     done = thenwhat("tune", grid, *CLOZE, *few, "--training.epochs=1", cluster.flag, "--json").json

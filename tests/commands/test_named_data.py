@@ -166,7 +166,7 @@ def passages(source, split="train"):
 
 def test_rocstories_brings_the_cloze_test_and_its_terms(thenwhat):
     encoder = f"--encoder.name={FIXTURES}/v1/encoder"
-    done = thenwhat("preprocess", "--data=rocstories", encoder, "--json")
+    done = thenwhat("preprocess", "--preset=cloze/gru", "--data=rocstories", encoder, "--json")
     assert done.json["items"] == ROWS["rocstories"]
     assert done.err.index("do not redistribute") < done.err.index("Downloading")
     assert done.err.count("do not redistribute") == 1

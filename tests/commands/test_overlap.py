@@ -60,7 +60,7 @@ def test_a_seen_item_is_left_out_and_named_by_every_command(thenwhat, models, ev
     assert mixed["metrics"] == clean["metrics"]
     data = ["--data", tmp_path / "items.jsonl", "--json"]
     compared = thenwhat("compare", "--models", *models, *data).json
-    promoted = thenwhat("promote", "--model", models[0], *data).json
+    promoted = thenwhat("promote", "--model", models[0], "--force", *data).json
     assert compared["items"] == promoted["items"] == 80
     for result, split in ((mixed, "test"), (compared, "test"), (promoted, "valid")):
         assert result["left_out"] == {f"{split}_items_trained_on": ["items.jsonl, row 10"]}

@@ -150,7 +150,10 @@ def add_version(store, name):
 
 
 def test_a_refused_version_that_is_restored_says_so(thenwhat, store, rivals, fresh):
-    codes = [thenwhat("promote", f"--model=models:/{fresh}/{n}", rivals[1]).code for n in (1, 2, 1)]
+    steps = [(1, "--force=true"), (2, "--force=false"), (1, "--force=false")]
+    codes = [
+        thenwhat("promote", f"--model=models:/{fresh}/{n}", rivals[1], f).code for n, f in steps
+    ]
     assert [*codes, thenwhat("promote", "--model", fresh, "--rollback").code] == [0, 0, 3, 0]
     assert champion(store, fresh) == {"champion": 1}
     assert decisions(store, fresh) == {

@@ -47,7 +47,7 @@ def test_train_then_load_and_choose_after_the_download_has_gone(
     assert not list(tmp_path.rglob("*.safetensors"))
     flags = [f"--context={json.dumps(CONTEXT)}", f"--ending={json.dumps(ENDINGS)}"]
     row = thenwhat("predict", "--model", trained.model_uri, *flags).json
-    expected = row | {"probabilities": pytest.approx(row["probabilities"], abs=1e-6)}
+    expected = row | {key: pytest.approx(row[key], abs=1e-6) for key in ("probabilities", "scores")}
     assert asdict(model.choose(CONTEXT, ENDINGS)) == expected
     assert model.choose(" ".join(CONTEXT), ENDINGS) == model.choose(CONTEXT, ENDINGS)
 

@@ -65,7 +65,7 @@ def test_evaluate_and_compare_record_the_version_behind_an_alias(thenwhat, store
 
 @pytest.mark.parametrize(
     "words",
-    [["train", "--init-from"], ["train", "--encoder.name"], ["evaluate", "--model"]],
+    [["train", "--init-from"], ["train", "--backbone.name"], ["evaluate", "--model"]],
     ids=" ".join,
 )
 def test_a_uri_with_a_password_is_not_recorded(thenwhat, words):

@@ -182,7 +182,7 @@ def test_requests_at_once_keep_their_own_parameters(writer):
     [
         (ITEM | {"context": []}, "item 2: the context needs 1 to 100 sentences, not 0"),
         (ITEM | {"context": [" "]}, "item 2: the text is missing"),
-        (ITEM | {"endings": ["Alone."]}, "give 2 to 100 endings, not 1"),
+        (ITEM | {"endings": []}, "give 1 to 100 endings, not 0"),
         (ITEM | {"context": None}, "context is null or missing"),
         ({"context": ["It began."]}, "endings is null or missing"),
         (ITEM | {"context": ["It began.", None]}, "entry 2 of context is null"),

@@ -117,7 +117,7 @@ def test_compare_and_promote_go_by_perplexity(thenwhat, uni, bi):
 
 def test_the_reports_model_pins_and_contains_its_encoders(thenwhat, uni, bi, tmp_path, monkeypatch):
     words = [word for word in TINY if "encoder" not in word]
-    result = thenwhat("train", "--preset=cloze/gru-skip-thought", *words, "--json").json
+    result = thenwhat("train", *words, "--preset=cloze/gru-skip-thought", "--json").json
     command = ["predict", "--input", ITEMS, "--model"]
     expected = thenwhat(*command, result["model_uri"]).rows
     with fetch_folder(result["model_uri"]) as fetched:

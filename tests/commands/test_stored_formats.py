@@ -8,10 +8,11 @@ import shutil
 
 import pytest
 
+from pipelines.readers import read_records
 from pipelines.workspace import Workspace
-from tests.support import FIXTURES
+from tests.support import FIXTURES, write_rows
 
-V1, V2 = FIXTURES / "v1", FIXTURES / "v2"
+V1, V2, V3 = (FIXTURES / name for name in ("v1", "v2", "v3"))
 EXPECTED = json.loads((V1 / "expected.json").read_text())
 
 
@@ -87,6 +88,28 @@ def test_a_version_1_stopped_run(thenwhat, store, monkeypatch, folder, losses):
     result = thenwhat("train", "--resume", run_id, "--json").json
     found = [point.value for point in store.get_metric_history(result["run_id"], "train/loss")]
     assert found == pytest.approx(EXPECTED[losses], abs=1e-3)
+
+
+def test_a_version_3_model_folder_knows_near_copies_of_what_it_has_seen(thenwhat, tmp_path):
+    model = ["--model", V3 / "entailment"]
+    rows = thenwhat("predict", *model, "--input", V1 / "items.jsonl").rows
+    stored = json.loads((V3 / "expected.json").read_text())["scores"]
+    assert [row["scores"] for row in rows] == [pytest.approx(row, abs=1e-4) for row in stored]
+    stories = [story.sentences for story in read_records(str(V1 / "stories.jsonl"))]
+    longer = [{"context": ["It was a Monday.", *one[:-1]], "ending": one[-1]} for one in stories]
+    data = write_rows(tmp_path / "longer.jsonl", longer)
+    assert "6 of the 6 items" in thenwhat("evaluate", *model, "--data", data).refusal
+
+
+def test_a_version_2_stopped_run(thenwhat, store, monkeypatch):
+    run_id = store.create_run("0").info.run_id
+    shutil.copytree(V3 / "stopped-run", Workspace(run_id).folder)
+    monkeypatch.chdir(V1)
+    result = thenwhat("train", "--resume", run_id, "--json").json
+    found = [point.value for point in store.get_metric_history(result["run_id"], "train/loss")]
+    assert found == pytest.approx(
+        json.loads((V3 / "expected.json").read_text())["losses"], abs=1e-3
+    )
 
 
 @pytest.mark.parametrize(

@@ -71,7 +71,7 @@ def test_a_context_in_one_piece_is_split_into_sentences(thenwhat, model):
 
 def test_a_bad_row_leaves_an_earlier_output_as_it_was(thenwhat, model, tmp_path, monkeypatch):
     monkeypatch.setattr(questions, "CHUNK_ITEMS", 1)
-    source = write_rows(tmp_path / "in.jsonl", [ITEMS[0], ITEMS[0] | {"endings": ["Only one."]}])
+    source = write_rows(tmp_path / "in.jsonl", [ITEMS[0], ITEMS[0] | {"endings": ["One.", ""]}])
     (output := tmp_path / "out.jsonl").write_text("earlier")
     command = ["predict", *model, "--input", source, "--output", output, "--overwrite"]
     assert "in.jsonl, row 2" in thenwhat(*command).refusal
@@ -102,7 +102,7 @@ def test_predict_replaces_its_own_answers_and_no_input(thenwhat, tmp_path):
     ("words", "message"),
     [
         ([], "give either --input"),
-        (["--context", "Eva ran.", "--ending", "She won."], "give 2 to 100 endings"),
+        (["--context", "Eva ran."], "give 1 to 100 endings"),
         (["--ending", "A.", "--ending", "B."], "the context needs 1 to 100 sentences"),
         (["--context", "a" * 1001, "--ending", "A.", "--ending", "B."], "over the limit"),
         (["--context", "Eva ran.", "--ending", "A.", "--ending", "caf\udce9"], "half a character"),
@@ -113,7 +113,7 @@ def test_predict_replaces_its_own_answers_and_no_input(thenwhat, tmp_path):
         (["--input", "sample", "--output", "mlflow.db"], "does not hold answers from `predict`"),
         (["--input", "sample", "--model", "models:/trained/99"], "cannot load models:/trained/99"),
         (["--input", "sample", "--model", "models:/trained@nobody"], "cannot load"),
-        (["--input", "sample", "--model", "trained"], "give a model folder or a URI"),
+        (["--input", "sample", "--model", "trained"], "give a model folder, a URI"),
         (["--input", "sample", "--model", SAMPLE], "is not a model folder"),
     ],
 )

@@ -10,11 +10,11 @@ from pipelines.sources import Sources
 from tests.support import REPORTS_PRESETS
 
 
-def settings(preset=None, **overrides):
+def settings(preset="cloze/gru", **overrides):
     return flatten(plan_job(preset, overrides, Sources.of(None)).settings)
 
 
-def test_the_defaults_are_the_reports():
+def test_the_grus_settings_are_the_reports():
     assert settings().items() >= {
         "encoder.name": "sentence-transformers/all-mpnet-base-v2",
         "model.kind": "gru",
@@ -67,7 +67,7 @@ def test_settings_that_a_kind_does_not_use_are_named():
     assert not any(unused(one.name, {}) for one in bundled_presets() if one.task == "cloze")
     changes = {"stories.limit": 9, "encoder.name": "mine", "backbone.frozen_layers": 20}
     assert unused("cloze/best", changes) == ["encoder.name"]
-    assert unused("cloze/linear", changes) == ["stories.limit", "backbone.layers"]
+    assert unused("cloze/linear", changes) == ["stories.limit", "backbone.frozen_layers"]
 
 
 def test_overrides_win_over_a_preset_file(tmp_path):

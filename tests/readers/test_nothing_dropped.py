@@ -86,3 +86,9 @@ def test_a_list_of_sentences_is_not_split_again(tmp_path):
     context = ('"It sank!" cried the boy.', "He wept. A lot.")
     line = json.dumps({"context": context, "endings": ENDINGS})
     assert read(read_records, tmp_path / "a.jsonl", line)[0].context == context
+
+
+def test_an_empty_ending_column_is_no_request_to_score_one_ending(tmp_path):
+    (path := tmp_path / "items.csv").write_text("sentence1,ending1,ending2\nI sat.,I ate.,\n")
+    with pytest.raises(UserError, match="row 2: ending 2 is missing"):
+        list(read_records(str(path)))

@@ -22,7 +22,10 @@ def ids(source):
 def test_a_folder_gives_its_data_files_in_order(folder, caplog):
     (folder / "more" / "loop").symlink_to(folder)
     assert ids(folder) == "abc"
-    assert [record.args[0].name for record in caplog.records] == ["README.txt", "f.png"]
+    assert re.findall(r"Skipped .*/(\S+),", caplog.text) == ["README.txt", "f.png"]
+    (folder / "more.json").write_text("[]")
+    with pytest.raises(UserError, match=r"more\.json may hold data"):
+        ids(folder)
 
 
 @pytest.mark.parametrize(

@@ -16,7 +16,13 @@ NEXT = "preset: next/t1-t2\n"
 def planned(tmp_path):
     def plan(text, overrides=None, encoding="utf-8", **limits):
         (path := tmp_path / "space.yaml").write_text(text, encoding=encoding)
-        found = plan_sweep(str(path), None, overrides or {}, limits, Sources.of(None))
+        found = plan_sweep(
+            str(path),
+            None if "preset" in text else "cloze/gru",
+            overrides or {},
+            limits,
+            Sources.of(None),
+        )
         check_plan(found)
         return found
 
@@ -28,6 +34,14 @@ def test_a_bundled_space_holds_and_can_be_stored(space):
     plan = plan_sweep(space.name, None, {}, {}, Sources.of(None))
     assert len(check_plan(plan)) > 1
     assert Plan.from_json(plan.as_json()) == plan
+
+
+def test_a_space_that_names_no_preset_varies_the_default(tmp_path):
+    (path := tmp_path / "space.yaml").write_text(RATIO)
+    assert plan_sweep(str(path), None, {}, {}, Sources.of(None)).base.model.kind == "entailment"
+    path.write_text("parameters: {model.hidden_size: {grid: [1, 2]}}")
+    with pytest.raises(UserError, match="add --preset cloze/gru"):
+        plan_sweep(str(path), None, {}, {}, Sources.of(None))
 
 
 def test_negative_ratio_tries_1_to_32_with_three_seeds_and_no_pruning():
