@@ -52,7 +52,7 @@ def report(treebank: str, config: ParserConfig, language: str, device: str) -> N
     parser = load_parser(config, language, choose_device(device))
     tokenizer = Tokenizer(language)
     rows, sentences = [], 0
-    for document in read_documents(treebank):
+    for document in read_documents(treebank, "file"):
         if not document.trees:
             continue
         parsed = parser.parse([sentence.tokens for sentence in tokenizer.sentences(document)])

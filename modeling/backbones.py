@@ -75,13 +75,13 @@ class Transformer(nn.Module):
 
     def copy_for_training(self, frozen_layers: int, dropout: float) -> Self:
         """A copy that is prepared for training, and shares the memory of its frozen weights."""
-        learning = set(self._layers_above(frozen_layers).parameters())
+        learning = set(self.layers_above(frozen_layers).parameters())
         frozen = (one for one in self.parameters() if one not in learning)
         copy = deepcopy(self, {id(one): nn.Parameter(one.data) for one in frozen})
         copy.prepare_for_training(frozen_layers, dropout)
         return copy
 
-    def _layers_above(self, frozen_layers: int) -> nn.ModuleList:
+    def layers_above(self, frozen_layers: int) -> nn.ModuleList:
         count = self.model.config.get_text_config().num_hidden_layers
         lists = [part for part in self.modules() if isinstance(part, nn.ModuleList)]
         layers = next((part for part in lists if len(part) == count), None)
@@ -96,7 +96,7 @@ class Transformer(nn.Module):
     def prepare_for_training(self, frozen_layers: int, dropout: float) -> None:
         """Only the layers above the frozen ones learn: most words are met too seldom to."""
         self.requires_grad_(False)
-        learning = set(self._layers_above(frozen_layers).requires_grad_(True).modules())
+        learning = set(self.layers_above(frozen_layers).requires_grad_(True).modules())
         for part in self.modules():
             share = dropout if part in learning else 0.0
             if isinstance(part, nn.Dropout):

@@ -18,6 +18,7 @@ from modeling.schedules import SCHEDULES, watch_for_plateau
 from modeling.seeds import seed_torch
 
 REPORT_EVERY = 20  # It divides the plateau schedule's groups of steps.
+CHECKPOINT_SECONDS = 180  # Of training, so that a stop loses little where validations are rare.
 BOUNDS = ("epochs", "steps", "examples", "minutes")
 
 OPTIMIZERS: dict[str, Callable[..., optim.Optimizer]] = {
@@ -129,7 +130,7 @@ def train(
     if validate_first and not position.best:
         yield Progress(0, 0, 0, {"epoch": 0}, validate())
     batches = objective.batches(position.epoch)
-    window = _Window(position)
+    window, saved_at = _Window(position), position.seconds
     while not _finished(position, config, len(batches)):
         batch = batches[position.batch]
         # At the middle of the step, so that neither the first nor the last has a rate of zero.
@@ -150,6 +151,9 @@ def train(
         epoch = position.epoch + position.batch / len(batches)
         metrics = window.close() | {"epoch": epoch, "learning_rate": rate}
         validation = validate() if validating else None
+        if not validating and position.seconds - saved_at > CHECKPOINT_SECONDS:
+            checkpoints.save(position, network, optimizer)
+            saved_at = position.seconds
         yield Progress(position.step, min(done, 1), position.examples, metrics, validation)
         if position.batch == 0 and not _finished(position, config, len(batches)):
             batches = objective.batches(position.epoch)

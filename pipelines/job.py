@@ -93,8 +93,8 @@ def default_preset(keys: Iterable[str]) -> Preset:
     for key in keys:
         require(
             not key.startswith(GRU_SETTINGS),
-            f"{key} is a setting of the GRU and its kin, and the default preset is "
-            f"{DEFAULT_PRESET}; add --preset cloze/gru",
+            f"{key} does not suit the default preset, {DEFAULT_PRESET}. For the report's GRU, add "
+            "--preset cloze/gru; `thenwhat presets` lists the others",
         )
     return load_preset(DEFAULT_PRESET)
 

@@ -10,7 +10,7 @@ from typing import Any, Protocol
 import torch
 
 from modeling.errors import UserError, require, suggestion
-from pipelines.configuration import PRESETS, Preset, load_preset, require_among
+from pipelines.configuration import PRESETS, Preset, flatten, load_preset, require_among
 from pipelines.job import configure
 from pipelines.model_folder import load_model
 from pipelines.protocols import Predictor
@@ -55,8 +55,8 @@ def load_ready(
 ) -> Predictor:
     """A preset's model as it was pretrained."""
     task, overrides = find_task(preset.task), overrides or {}
-    ready = task.ready
-    config = ready and not preset.init_from and ready.config(configure(preset))
+    ready, stated = task.ready, flatten(preset.settings)
+    config = ready and not preset.init_from and ready.config(configure(preset), stated)
     if not ready or not config:
         raise UserError(
             f"{preset.name} needs training: run `thenwhat train --preset {preset.name}`, and give "
@@ -64,7 +64,7 @@ def load_ready(
         )
     allowed = (*task.adjustable, *ready.settings)
     require_among(overrides, allowed, f"is not a setting for scoring; {preset.name} takes")
-    config = ready.config(configure(preset, overrides))
+    config = ready.config(configure(preset, overrides), stated)
     unused = [key for key in ready.unused(config) if key in overrides]
     require(not unused, f"{preset.name} makes no use of {', '.join(unused)}; leave that out")
     if overrides and preset.temperature != 1:

@@ -69,7 +69,11 @@ def load_model(
         require_among(overrides or {}, task.adjustable, refusal)
         if header["format_version"] < FOLDER_WITHOUT_UNKNOWN:
             header["config"] = bar_unknown(header["config"])
-        header["config"] = flatten(header["config"]) | dict(overrides or {})
+        settings = flatten(header["config"])
+        # It describes the training files, and holds for other files only if it is given again.
+        if "corpus.documents" in settings and "scoring.split" not in (overrides or {}):
+            settings["corpus.documents"] = None
+        header["config"] = settings | dict(overrides or {})
         return task.predictor.load(folder, header, device, use_cache)
     except UserError:
         raise

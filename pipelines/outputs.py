@@ -148,10 +148,6 @@ def _is_answer(row: Any) -> bool:
     return score is None or (isinstance(score, float) and score <= 0)
 
 
-def _is_label_or_answer(row: Any) -> bool:
-    return (type(row) is int and row > 0) or _is_answer(row)
-
-
 def _is_events(row: Any) -> bool:
     return isinstance(row, dict) and row.keys() - _JOIN_KEYS == {"text", "events"}
 
@@ -167,7 +163,6 @@ def _table_file(table: str, suffix: str) -> OutputKind:
 
 
 ANSWERS = OutputKind("answers from `predict`", lambda path: _every_line(path, _is_answer))
-LABELS = OutputKind("labels from `predict`", lambda path: _every_line(path, _is_label_or_answer))
 EVENTS = OutputKind("the output of `events`", lambda path: _every_line(path, _is_events))
 BEST_PRESET = OutputKind(
     "a preset from `tune`",

@@ -11,11 +11,18 @@ from safetensors.numpy import load_file
 
 from modeling.errors import require
 from modeling.files import save_tensors
+from pipelines.copies import has_copy
 from pipelines.results import DataSummary
 from pipelines.sketches import Sketches
 
 SEEN_FILE = "seen.safetensors"
 MIN_UNSEEN = 30  # Or half of the items, if that is fewer.
+# Between validation and test, so few near copies cannot move a score, and a benchmark stays whole.
+STRAY_SHARE = 0.01
+EXACT_ONLY_NOTE = (
+    "A model here comes from an earlier release, which recorded only whole texts. Near copies of "
+    "its training data, and stories inside a longer text, cannot be found; train it again for that."
+)
 IN_TRAINING, IN_VALIDATION = "copies in training", "copies in validation"
 
 Names = Callable[[np.ndarray], list[str]]  # The places of the items that a mask picks.
@@ -23,30 +30,37 @@ Names = Callable[[np.ndarray], list[str]]  # The places of the items that a mask
 
 @dataclass(frozen=True)
 class Seen:
-    """The texts that a model learnt from, and the keys of those that chose its checkpoint."""
+    """The texts that a model learnt from, and those that chose its checkpoint."""
 
     trained_on: Sketches = field(default_factory=Sketches.of_keys)
-    chosen_on: np.ndarray = field(default_factory=lambda: np.empty(0, np.int64))
+    chosen_on: Sketches = field(default_factory=Sketches.of_keys)
 
     @classmethod
     def join(cls, parts: Iterable["Seen"]) -> Self:
-        listed = [Seen(), *parts]
-        trained_on = Sketches.join(part.trained_on for part in listed).distinct()[0]
-        return cls(trained_on, np.unique(np.concatenate([part.chosen_on for part in listed])))
+        uses = zip(*(vars(part).values() for part in (Seen(), *parts)), strict=True)
+        return cls(*(Sketches.join(texts).distinct()[0] for texts in uses))
 
     @classmethod
     def load(cls, folder: Path) -> Self:
         stored = {name: array.copy() for name, array in load_file(folder / SEEN_FILE).items()}
-        texts = Sketches.of_keys(stored["trained_on"])
-        if "hashes" in stored:  # Model folders before version 3 have keys alone.
-            texts = Sketches(texts.keys, stored["sizes"], stored["hashes"])
-        return cls(texts, np.array(stored.get("chosen_on", ()), np.int64))
+
+        def texts(use: str) -> Sketches:
+            if f"{use}.hashes" not in stored:  # Model folders before version 3 have keys alone.
+                return Sketches.of_keys(stored.get(use, ()))
+            return Sketches(stored[use], stored[f"{use}.sizes"], stored[f"{use}.hashes"])
+
+        return cls(texts("trained_on"), texts("chosen_on"))
 
     def save(self, folder: Path, more: Mapping[str, np.ndarray] | None = None) -> None:
-        texts = self.trained_on
-        arrays = {"trained_on": texts.keys, "sizes": texts.sizes, "hashes": texts.hashes}
-        arrays |= {"chosen_on": self.chosen_on, **(more or {})}
+        arrays = dict(more or {})
+        for use, texts in vars(self).items():
+            arrays |= {use: texts.keys, f"{use}.sizes": texts.sizes, f"{use}.hashes": texts.hashes}
         save_tensors(folder / SEEN_FILE, {name: torch.tensor(one) for name, one in arrays.items()})
+
+    @property
+    def has_only_keys(self) -> bool:
+        """Whether most of the training texts can be found only by an exact copy."""
+        return bool(2 * (self.trained_on.sizes == 0).sum() > len(self.trained_on))
 
 
 NOTHING_SEEN = Seen()
@@ -61,15 +75,17 @@ class Overlap:
     names: Names
     trained: np.ndarray
     chosen: np.ndarray
+    is_exact_only: bool = False
 
     def split_for(self, wanted: str, summary: DataSummary, score_seen: bool) -> str:
         """The data that chose a model is validation data, whatever it is given as."""
         can_test = _are_enough(~self.trained & ~self.chosen)
-        if wanted == "valid" or score_seen or can_test or not _are_enough(~self.trained):
+        is_test = score_seen or can_test or not _are_enough(~self.trained)
+        if not self.chosen.any() or (wanted == "test" and is_test):
             return wanted
         summary.notes.append(
             f"{self.chosen.sum():,} of these {self.unit} helped to choose a model, so this is a "
-            "validation score and no test."
+            "validation score, which leans high for that model, and no test."
         )
         return "valid"
 
@@ -77,6 +93,8 @@ class Overlap:
         self, split: str, summary: DataSummary, score_seen: bool
     ) -> tuple[np.ndarray, str | None]:
         """Record the overlap. Returns which items to score, and the label that the score needs."""
+        if self.is_exact_only and EXACT_ONLY_NOTE not in summary.notes:
+            summary.notes.append(EXACT_ONLY_NOTE)
         uses = {"trained_on": (self.trained, "are copies of what a model was trained on")}
         if split == "test":
             uses["chosen_on"] = self.chosen & ~self.trained, "helped to choose a model"
@@ -98,6 +116,12 @@ class Overlap:
             "data, or --score-seen to score them on purpose",
         )
         return ~seen, None
+
+
+def also_in(texts: Sketches, others: Sketches) -> np.ndarray:
+    """Which of a split's texts stand in another split that no gradient comes from."""
+    near = has_copy(texts, others)
+    return near if near.sum() > STRAY_SHARE * len(near) else np.isin(texts.keys, others.keys)
 
 
 def apart_from_test(

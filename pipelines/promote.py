@@ -202,4 +202,5 @@ def _evidence(comparison: Comparison, metric: str) -> str:
         if pair.metric == metric:
             finding += "; {difference} ({95% interval}, p {p}) against ".format_map(pair.as_row())
             finding += pair.against
-    return f"{finding}; on {data.items:,} items of {name_of(data.source)}, {data.digest[:8]}"
+    label = f", {data.label}" if data.label else ""
+    return f"{finding}; on {data.items:,} items of {name_of(data.source)}, {data.digest[:8]}{label}"

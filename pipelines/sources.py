@@ -17,8 +17,9 @@ SAMPLE = Path(__file__).parent / "sample"
 SAMPLE_FILES = {"train": "stories.csv", "valid": "valid.csv", "test": "test.csv"}
 SAMPLE_NOTE = (
     "This is the bundled sample: a few hundred model-written stories and items, for "
-    "trying the commands. They are too few to learn from, so expect scores near chance and wrong "
-    "answers. Train on your own files with --data, or with -P data=... under `mlflow run`."
+    "trying the commands. They are too few to learn from, so a model that is not pretrained for "
+    "the task stays near chance. Train on your own files with --data, or with -P data=... under "
+    "`mlflow run`."
 )
 
 NAMES = ("sample", *HUB_DATASETS)

@@ -1,6 +1,6 @@
 """The tasks, by the name that presets and model folders give."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field
 from operator import attrgetter
 from typing import Any, NamedTuple
@@ -26,7 +26,7 @@ from pipelines.trainer import Trainer
 class Ready(NamedTuple):
     """How a task uses a preset with no training."""
 
-    config: Callable[[Any], Any]  # Returns None for one that needs training.
+    config: Callable[[Any, Collection[str]], Any]  # Returns None for one that needs training.
     load: Callable[[Any, float, torch.device, bool], Predictor]
     settings: tuple[str, ...]  # The sections and keys that it takes, besides the adjustable ones.
     unused: Callable[[Any], list[str]] = lambda _: []
@@ -48,12 +48,12 @@ TASKS = {
         ClozeConfig,
         ClozeTrainer,
         ClozePredictor,
-        adjustable=("encoder.int8",),
+        adjustable=("encoder.int8", "training.precision"),
         diagnose=diagnose,
         ready=Ready(
             ClozeConfig.without_training,
             ClozePredictor.ready,
-            ("backbone.name", "backbone.layers", "encoder", "likelihood", "training.precision"),
+            ("backbone.name", "backbone.layers", "encoder", "likelihood"),
             attrgetter("unused_settings"),
         ),
     ),

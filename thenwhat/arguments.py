@@ -123,7 +123,7 @@ VERBS = {
     ),
     "preprocess": Verb(
         "check the data and fill the cache, without training",
-        "preset data valid test language parser device ray-address json",
+        "preset data valid test language parser device ray-address score-seen json",
         takes_settings=True,
     ),
     "evaluate": Verb(
@@ -143,7 +143,7 @@ VERBS = {
         "search a space of settings with Ray Tune, and register the best model",
         "space preset data valid test name seed seeds trials minutes recipe language parser "
         "resume bundle output overwrite device ray-address gpus-per-trial cpus-per-trial storage "
-        "json",
+        "score-seen json",
         takes_settings=True,
         own_help={
             "seeds": "trainings of each point, each of which counts against --trials",
@@ -154,7 +154,7 @@ VERBS = {
     "reproduce": Verb(
         "train and score every row of a paper's table, and judge the paper's claims",
         "table budget data valid test encoder-data seed seeds language parser resume output "
-        "overwrite device ray-address gpus-per-trial cpus-per-trial storage json",
+        "overwrite device ray-address gpus-per-trial cpus-per-trial storage score-seen json",
         takes_settings=True,
         own_help={
             "valid": "the cloze table needs labelled items; the others hold out from --data",
@@ -191,7 +191,8 @@ SHORT_FOR = {
 
 SETTINGS_HELP = (
     "A setting is given as --section.key VALUE, and `thenwhat presets --preset NAME` shows them. "
-    "After training, only encoder.int8 and those of decoding, scoring and parser can change."
+    "After training, only encoder.int8, training.precision and those of decoding, scoring and "
+    "parser can change."
 )
 
 

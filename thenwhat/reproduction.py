@@ -38,6 +38,7 @@ def reproduce(
     gpus_per_trial: float | None = None,
     cpus_per_trial: float | None = None,
     storage: Location | None = None,
+    score_seen: bool = False,
 ) -> Reproduced:
     """Train and score a paper's table and judge its claims, as `thenwhat reproduce` does.
 
@@ -52,7 +53,10 @@ def reproduce(
     placement = Placement(ray_address, device, gpus_per_trial, cpus_per_trial)
     if resume:
         decided = table, budget, data, valid, test, encoder_data, settings, seeds, storage
-        require(not any(decided), "resume takes the table, data and settings from the stopped run")
+        require(
+            not any((*decided, score_seen)),
+            "resume takes the table, data and settings from the stopped run",
+        )
         conclusion = run.resume(resume, placement, as_text(output), overwrite)
     else:
         require(isinstance(table, str), "name a table: cloze, text, events or context")
@@ -60,7 +64,7 @@ def reproduce(
             str(table),
             budget,
             plain_settings(settings),
-            Sources.of(as_texts(data), as_texts(valid), as_texts(test)),
+            Sources.of(as_texts(data), as_texts(valid), as_texts(test), score_seen),
             as_texts(encoder_data),
             seeds,
             as_text(storage),

@@ -28,6 +28,11 @@ def _refuse_changes(arguments: Namespace) -> None:
     require(not flags, f"--resume takes its settings from the stopped run; leave out {flags}")
 
 
+def _sources(arguments: Namespace, is_continued: bool = False) -> Sources:
+    data = arguments.data, arguments.valid, arguments.test
+    return Sources.of(*data, bool(arguments.score_seen), is_continued)
+
+
 def train(arguments: Namespace) -> None:
     from pipelines import train as step
     from pipelines.job import start_of
@@ -37,9 +42,7 @@ def train(arguments: Namespace) -> None:
         _refuse_changes(arguments)
         result = step.resume(arguments.resume, device, arguments.ray_address)
     else:
-        data = arguments.data, arguments.valid, arguments.test
-        is_continued = bool(start_of(arguments.preset, arguments.init_from))
-        sources = Sources.of(*data, bool(arguments.score_seen), is_continued)
+        sources = _sources(arguments, bool(start_of(arguments.preset, arguments.init_from)))
         result = step.train(
             arguments.preset,
             arguments.settings,
@@ -75,7 +78,7 @@ def tune(arguments: Namespace) -> None:
             arguments.preset,
             arguments.settings,
             {key: limit for key, limit in limits.items() if limit is not None},
-            Sources.of(arguments.data, arguments.valid, arguments.test),
+            _sources(arguments),
             name=arguments.name,
             bundle=bool(arguments.bundle),
             storage=arguments.storage,
@@ -102,7 +105,7 @@ def reproduce(arguments: Namespace) -> None:
             ",".join(arguments.table),
             arguments.budget,
             arguments.settings,
-            Sources.of(arguments.data, arguments.valid, arguments.test),
+            _sources(arguments),
             arguments.encoder_data,
             arguments.seeds,
             arguments.storage,
@@ -122,8 +125,7 @@ def _placement(arguments: Namespace) -> "Placement":
 def preprocess(arguments: Namespace) -> None:
     from pipelines import preprocess as step
 
-    sources = Sources.of(arguments.data, arguments.valid, arguments.test)
-    device = arguments.device or "auto"
+    sources, device = _sources(arguments), arguments.device or "auto"
     result = step.preprocess(
         arguments.preset, arguments.settings, sources, device, arguments.ray_address
     )
@@ -185,8 +187,8 @@ def predict(arguments: Namespace) -> None:
         "give either --input FILE, or --context TEXT and, for a cloze model, each --ending TEXT",
     )
     source = pin(arguments.input)
-    kind = outputs.LABELS if arguments.format == "labels" else outputs.ANSWERS
-    output = _checked_output(arguments, kind, source, arguments.model)
+    # Nothing tells earlier labels from gold ones, so only answers are replaced unasked.
+    output = _checked_output(arguments, outputs.ANSWERS, source, arguments.model)
     from pipelines import predict as step
 
     form, device = arguments.format or "jsonl", arguments.device or "auto"
@@ -218,7 +220,7 @@ def _checked_output(
 
 
 def presets(arguments: Namespace) -> None:
-    from pipelines.configuration import bundled_presets
+    from pipelines.configuration import bundled_presets, load_preset
     from tuning.space import bundled_spaces
 
     if arguments.preset:
@@ -227,7 +229,9 @@ def presets(arguments: Namespace) -> None:
         from pipelines.job import plan_job
 
         job = plan_job(arguments.preset, {}, Sources.of(None))
-        settings = {"task": job.task, **job.settings}
+        temperature = load_preset(arguments.preset, may_continue=True).temperature
+        calibration = {} if temperature == 1 else {"temperature": temperature}
+        settings = {"task": job.task, **calibration, **job.settings}
         print(json.dumps(settings) if arguments.json else yaml.safe_dump(settings, sort_keys=False))
         return
     listing.show(bundled_presets(), bundled_spaces(), arguments.json)

@@ -50,7 +50,16 @@ class Plan:
         )
         plan, parts = content["plan"], {"space": Space, "preset": Preset}
         built = {key: part(**plan[key]) for key, part in parts.items()}
-        return cls(**plan | built | {"sources": Sources.from_json(plan["sources"])})
+        loaded = cls(**plan | built | {"sources": Sources.from_json(plan["sources"])})
+        is_old_writer = content["format_version"] == 1 and loaded.preset.task == "next"
+        return loaded._with_version_1_defaults() if is_old_writer else loaded
+
+    def _with_version_1_defaults(self) -> Self:
+        """Its earlier trials could write <unk>, and those of events were ranked leniently."""
+        settings = {"decoding.unknown": True} | flatten(self.preset.settings)
+        lenient = {"metric": "event_accuracy"} if self.metric == "strict_event_accuracy" else {}
+        space = replace(self.space, search=lenient | self.space.search)
+        return replace(self, preset=replace(self.preset, settings=settings), space=space)
 
     @cached_property
     def search(self) -> SearchConfig:

@@ -7,7 +7,6 @@ import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from urllib.parse import urlsplit
 
 import ray
 from pyarrow import fs
@@ -15,6 +14,7 @@ from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
 from modeling.checkpoints import Checkpoints
 from modeling.errors import UserError, require
+from modeling.redaction import redact
 from pipelines.cluster.errors import worker_errors
 from tuning.trials import Trial
 
@@ -28,7 +28,7 @@ def pin_storage(uri: str) -> str:
     if "://" not in uri:
         return str(Path(uri).expanduser().absolute())
     require(
-        not urlsplit(uri).password,
+        redact(uri) == uri,
         "--storage is recorded with the run, so leave the secret out of it; "
         "give each node its credentials in the environment",
     )

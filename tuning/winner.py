@@ -13,6 +13,7 @@ from modeling.errors import UserError
 from modeling.metrics.intervals import direction
 from pipelines import tracking
 from pipelines.configuration import settings_of
+from pipelines.migrations import bar_unknown
 from pipelines.outputs import open_output
 from pipelines.publish import publish, score_best
 from pipelines.selection import Selected
@@ -44,6 +45,8 @@ def publish_winner(
     log_summary(plan, points, data.first_rung)
     config = plan.config(trial.values, trial.repeat)
     job = plan.job(config)
+    if plan.sources.split_version == 1:  # There <unk> was the default, and nobody's wish.
+        job = replace(job, settings=bar_unknown(job.settings))
     trainer = job.trainer(data.workers.device)
     data.require_unchanged(config, trainer, run_id)
     data.workers.preprocess(trainer)

@@ -43,8 +43,7 @@ class ScorerConfig:
     loss: str | None = None  # The kind's own, unless given.
     penalty: float = 1.0  # On the squared weights of a regression.
     read_once: bool = True  # Whether a cross-encoder reads a context once for all its endings.
-    # Of an entailment model, which also works as it is. Unless given, only `train` fine-tunes it.
-    fine_tune: bool | None = None
+    fine_tune: bool = True  # An entailment model also works as it is.
 
     def __post_init__(self) -> None:
         require_choice("model.kind", self.kind, KINDS)
@@ -59,7 +58,7 @@ class ScorerConfig:
             f"model.bidirectional needs a recurrent model.kind: {', '.join(CELLS)}",
         )
         require(
-            self.kind == "entailment" or self.fine_tune is None,
+            self.kind == "entailment" or self.fine_tune,
             f"a {self.kind} model takes no model.fine_tune, which is for entailment models",
         )
         if self.loss is not None:
@@ -73,5 +72,5 @@ class ScorerConfig:
     @property
     def traits(self) -> Kind:
         own = KINDS[self.kind]
-        learns_by = None if self.fine_tune is False else own.learns_by
+        learns_by = own.learns_by if self.fine_tune else None
         return own._replace(learns_by=learns_by, loss=self.loss or own.loss)

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 import numpy as np
 import torch
 from torch import Tensor
+from tqdm import tqdm
 
 from modeling.backbones import Transformer
 from modeling.batching import by_length
@@ -37,7 +38,8 @@ class EntailmentScorer(TunedScorer):
         pad = transformer.model.config.pad_token_id
         budget = 0 if pad is None else BATCH_TOKENS[device.type]
         scores, order = [], []
-        for batch in by_length(lengths, budget, transformer.can_pad):
+        batches = list(by_length(lengths, budget, transformer.can_pad))
+        for batch in tqdm(batches, "Scoring", leave=False, delay=5, disable=self.training or None):
             # [3, B, T]: the tokens, the mask, and which tokens are the ending's
             layout = np.zeros((3, len(batch), lengths[batch[-1]]), np.int64)
             layout[0] = pad or 0

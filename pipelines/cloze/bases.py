@@ -257,9 +257,14 @@ class OnBackbone(_OneModel):
 class OnEntailmentModel(OnBackbone):
     @cached_property
     def transformer(self) -> Transformer:
-        loaded = self.source.load_classifier()
-        label_columns(loaded.model.config.id2label)  # Refuses before the data is read.
-        return loaded
+        return self.source.load_classifier()
+
+    def exact(self, config: ClozeConfig) -> ClozeConfig:
+        """Refuses a backbone that will not do, before the data is read."""
+        label_columns(self.transformer.model.config.id2label)
+        if config.model.fine_tune:
+            self.transformer.layers_above(config.backbone.frozen_layers)
+        return super().exact(config)
 
     def scorer(self, config: ClozeConfig, weights: Weights) -> AnyScorer:
         return super().scorer(config, weights) if config.model.traits.learns_by else self._untuned

@@ -1,6 +1,6 @@
 """Every setting of a Story Cloze run."""
 
-from collections.abc import Hashable
+from collections.abc import Collection, Hashable
 from dataclasses import dataclass, field, replace
 from typing import Self
 
@@ -61,9 +61,12 @@ class ClozeConfig:
     def registered_name(self) -> str:
         return "story-cloze"
 
-    def without_training(self) -> Self | None:
-        """The same model as it was pretrained, or None if it is of no use so."""
-        if self.model.kind == "entailment" and self.model.fine_tune is None:
+    def without_training(self, stated: Collection[str]) -> Self | None:
+        """The model as it was pretrained, or None if it needs training or its preset asks for it.
+
+        `stated` are the keys that the preset gives. A run's config.yaml gives them all.
+        """
+        if self.model.kind == "entailment" and "model.fine_tune" not in stated:
             return replace(self, model=replace(self.model, fine_tune=False))
         return None if self.model.traits.learns_by else self
 
@@ -76,14 +79,16 @@ class ClozeConfig:
     def unused_settings(self) -> list[str]:
         """Changed to no effect. They are not refused, since a sweep over kinds shares settings."""
         stands_on, learns_by, _ = self.model.traits
+        # An entailment preset also serves as it is, and to learn from labelled items.
+        is_entailment = stands_on == "entailment"
         is_used = {
             ("encoder.", "model.input_dropout"): stands_on == "vectors",
             ("backbone.layers", "backbone.frozen"): stands_on in TRANSFORMERS,
             ("likelihood.",): stands_on in ("language-model", "next-model"),
             ("model.read_once",): stands_on == "encoder",
-            ("model.loss", "model.dropout"): learns_by == "gradient",
+            ("model.loss", "model.dropout"): learns_by == "gradient" or is_entailment,
             ("model.penalty",): learns_by == "regression",
-            ("negatives.", "stories.limit"): self.samples_endings,
+            ("negatives.", "stories.limit"): self.samples_endings or is_entailment,
         }
         idle = tuple(start for starts, used in is_used.items() if not used for start in starts)
         own, defaults = (flatten(settings_of(one)) for one in (self, ClozeConfig()))

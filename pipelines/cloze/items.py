@@ -10,10 +10,10 @@ import numpy as np
 from modeling.cloze.negatives import draw_unlike
 from modeling.errors import require
 from modeling.seeds import generator
-from pipelines.cloze.keys import digest, places_of, sketches_of, story_keys
+from pipelines.cloze.keys import digest, places_of, sketches_of
 from pipelines.copies import has_copy
 from pipelines.fingerprints import fingerprint
-from pipelines.overlap import Overlap, Seen
+from pipelines.overlap import Overlap, Seen, also_in
 from pipelines.readers import read_records
 from pipelines.records import ClozeItem, Story
 from pipelines.results import Dataset, DataSummary
@@ -64,14 +64,14 @@ class LabelledItems:
         return replace(self, items=list(compress(self.items, wanted)))
 
     def overlap(self, seen: Seen) -> Overlap:
-        items, keys = self.items, story_keys(self.items)
-        trained = has_copy(sketches_of(items), seen.trained_on)
+        items, sketches = self.items, sketches_of(self.items)
+        trained, chosen = has_copy(sketches, seen.trained_on), also_in(sketches, seen.chosen_on)
         # A document's key covers its ending too, and may be all that an older model knows of it.
         owners = np.arange(len(items)).repeat([len(item.endings) for item in items])
         whole = [fingerprint(*item.context, ending) for item in items for ending in item.endings]
         trained[owners[np.isin(whole, seen.trained_on.keys)]] = True
         names = partial(places_of, items)
-        return Overlap(self.source, "items", names, trained, np.isin(keys, seen.chosen_on))
+        return Overlap(self.source, "items", names, trained, chosen, seen.has_only_keys)
 
     def unseen(
         self, overlap: Overlap, split: str, summary: DataSummary, score_seen: bool

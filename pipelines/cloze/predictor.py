@@ -45,8 +45,8 @@ class ClozePredictor:
     most_tokens: ClassVar[int] = 0
     is_ready: ClassVar[bool] = True
     example: ClassVar[Row] = {
-        "context": ["Mia baked a cake.", "She left it in the oven too long."],
-        "endings": ["The cake came out perfect.", "The cake was burnt."],
+        "context": ["Eva ran a race.", "She led all the way."],
+        "endings": ["She came last.", "She won."],
     }
 
     config: ClozeConfig
@@ -178,5 +178,8 @@ def _items_in(source: str) -> Iterator[ClozeItem]:
     require_stories(source)
     for record in read_records(locate(source, "test")):
         if not isinstance(record, ClozeItem):
-            raise UserError(f"{source} holds whole stories; give items with endings to choose from")
+            raise UserError(
+                f"{source} holds whole stories; give items with endings to choose from, or to "
+                "score one ending, a list of one as `endings`"
+            )
         yield record

@@ -13,7 +13,7 @@ from modeling.errors import UserError, require
 from pipelines.cloze.items import SAMPLED_NOTE, LabelledItems
 from pipelines.cloze.keys import digest, places_of, sample_by_hash, sketches_of, story_keys
 from pipelines.copies import group_keys, has_copy
-from pipelines.overlap import NOTHING_SEEN, Seen, apart_from_test
+from pipelines.overlap import NOTHING_SEEN, Seen, also_in, apart_from_test
 from pipelines.readers import read_records
 from pipelines.records import ClozeItem, Story
 from pipelines.results import Dataset, DataSummary
@@ -208,7 +208,7 @@ class _Splitter:
         valid, test = self.scored["valid"], self.scored.get("test")
         valid = valid.unseen(valid.overlap(seen), "valid", summary, score_seen)
         if test and not score_seen:
-            shared = np.isin(story_keys(valid.items), story_keys(test.items))
+            shared = also_in(sketches_of(valid.items), sketches_of(test.items))
             names = partial(places_of, valid.items)
             valid = valid.where(apart_from_test(valid.source, "items", names, shared, summary))
         if valid_limit:
@@ -218,8 +218,7 @@ class _Splitter:
             valid = valid.where(taken)
         scored = {"valid": valid}
         if test:
-            chosen_on = np.union1d(seen.chosen_on, story_keys(valid.items))
-            overlap = test.overlap(replace(seen, chosen_on=chosen_on))
+            overlap = test.overlap(Seen.join([seen, Seen(chosen_on=sketches_of(valid.items))]))
             scored["test"] = test.unseen(overlap, "test", summary, score_seen)
         summary.datasets |= {split: labelled.dataset for split, labelled in scored.items()}
         summary.notes[:0] = notes_on(*(dataset.source for dataset in summary.datasets.values()))

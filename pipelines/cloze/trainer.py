@@ -5,7 +5,6 @@ from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 
-import numpy as np
 import torch
 
 from modeling.checkpoints import Checkpoints, Position
@@ -18,7 +17,7 @@ from pipelines.chores import Delegate
 from pipelines.cloze.bases import Basis, OnBackbone, Vectors, Weights, basis_for
 from pipelines.cloze.config import ClozeConfig
 from pipelines.cloze.fitting import PreparedCloze, Untrained
-from pipelines.cloze.keys import story_keys
+from pipelines.cloze.keys import sketches_of
 from pipelines.cloze.next_source import NextSource
 from pipelines.cloze.pools.store import read_pools
 from pipelines.cloze.pools.writers import Pool
@@ -43,9 +42,6 @@ class ClozeTrainer:
         device: torch.device,
         start: ClozePredictor | None,
     ) -> None:
-        if config.model.kind == "entailment" and config.model.fine_tune is None:
-            # On record, so that the run's config.yaml does not pass for a ready preset.
-            config = replace(config, model=replace(config.model, fine_tune=True))
         self.start = start
         self.basis = (
             _inherit(start, config, device) if start else basis_for(config).find(config, device)
@@ -57,6 +53,8 @@ class ClozeTrainer:
             self.config = replace(self.config, negatives=negatives)
             self.revisions["writer"] = self.writer.identity
         earlier = start.own_seen if start else Seen()
+        if self.writer:
+            earlier = Seen.join([earlier, Seen(self.writer.predictor.seen.trained_on)])
         self.splits = splits = splits_for(config, sources, Seen.join([earlier, self.basis.seen]))
         self.summary = splits.summary
         if unused := config.unused_settings:
@@ -70,7 +68,7 @@ class ClozeTrainer:
             *([self.writer.predictor.learnt_from] if self.writer else []),
             *([start.regime] if start else []),
         )
-        chosen_on = np.array(story_keys(splits.scored["valid"].items))
+        chosen_on = sketches_of(splits.scored["valid"].items)
         self.seen = Seen.join([earlier, Seen(splits.learnt, chosen_on)])
 
     def check_bundle(self) -> None:
@@ -125,14 +123,14 @@ class ClozeTrainer:
     def _notes_on(self, position: Position) -> Iterator[str]:
         if not position.best[0][1]:
             yield "Training gained nothing on validation, so the model keeps its first weights."
-        if position.examples and not position.epoch:
+        if position.step == self.config.training.steps and not position.epoch:
             unit, is_limited = (
                 "items" if self.splits.items else "stories",
                 self.config.stories.limit,
             )
             yield (
                 f"Training ended at its budget, after {position.examples:,} {unit}. Give it more "
-                "with --training.minutes 60, or all with --training.epochs 1"
+                f"with --training.steps {4 * position.step}, or all with --training.epochs 1"
                 + (" --stories.limit null." if is_limited and self.splits.stories else ".")
             )
 
@@ -173,7 +171,8 @@ def _inherit(start: ClozePredictor, config: ClozeConfig, device: torch.device) -
     trained = start.config
     require(
         trained.model.traits.learns_by == "gradient",
-        f"a {trained.model.kind} model does not learn step by step, so --init-from cannot take it",
+        f"that {trained.model.kind} model did not learn step by step, so --init-from cannot take "
+        "it; train from a --preset",
     )
     fixed = ("model.", "encoder.int8", "backbone.layers", "backbone.frozen_layers")
     require_same(config, trained, fixed, FREE)

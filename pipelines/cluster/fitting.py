@@ -52,7 +52,7 @@ class RemoteFit:
         self.tags: dict[str, str] = {}
         self.seconds = 0.0
         self._arrived: deque[Progress] = deque()
-        self._reached = (0, 0)  # After a recovery, the steps since the checkpoint come again.
+        self._reached = (0, -1)  # After a recovery, the steps since the checkpoint come again.
         self._deaths = 0
         self._messages = self._start()
 

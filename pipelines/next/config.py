@@ -1,6 +1,6 @@
 """Every setting of a next-sentence run, and the two recipes."""
 
-from collections.abc import Hashable
+from collections.abc import Collection, Hashable
 from dataclasses import asdict, dataclass, field
 from typing import Any, Self
 
@@ -73,7 +73,7 @@ class NextConfig:
             f"decoding.consensus goes by BLEU, and {self.system.name} writes events; leave it out",
         )
 
-    def without_training(self) -> Self | None:
+    def without_training(self, stated: Collection[str]) -> Self | None:
         """Itself if its system learns nothing, and else None."""
         return None if self.system.design.learns else self
 

@@ -9,11 +9,11 @@ import numpy as np
 
 from modeling.errors import require
 from modeling.metrics.bootstrap import bootstrap
-from pipelines.copies import group_keys, has_copy
+from pipelines.copies import group_keys, has_copy, is_repeat
 from pipelines.fingerprints import fingerprint
 from pipelines.next.corpus import Corpus, CorpusConfig
 from pipelines.next.systems import Item
-from pipelines.overlap import Overlap, Seen
+from pipelines.overlap import Overlap, Seen, also_in
 from pipelines.parsing import Parser
 from pipelines.results import Dataset, DataSummary, Result
 from pipelines.sketches import Sketches
@@ -30,6 +30,7 @@ class Part:
     corpus: Corpus
     members: np.ndarray
     groups: np.ndarray  # Keys that copies share.
+    split_version: int
     seen_label: str | None = None  # If seen documents are scored on purpose.
 
     @classmethod
@@ -59,7 +60,7 @@ class Part:
         )
         require(bool(corpus.pairs.any()), f"no document in {source} has two sentences")
         groups = group_keys(corpus.sketches.for_splits(split_version))
-        return cls(source, corpus, corpus.pairs > 0, groups)
+        return cls(source, corpus, corpus.pairs > 0, groups, split_version)
 
     @property
     def keys(self) -> np.ndarray:
@@ -87,11 +88,8 @@ class Part:
         return list(map(str, self.corpus.places(np.flatnonzero(self.members)[wanted])))
 
     def without_copies(self) -> "Part":
-        """One document of each group: the shortest, if it is a member."""
-        groups = self.groups[self.members]
-        order = np.lexsort((self.keys, self.keys != groups, groups))
-        firsts = order[np.unique(groups[order], return_index=True)[1]]
-        return self.keeping(np.isin(np.arange(len(groups)), firsts))
+        """Of copies, the shortest stays. The first version of the splits kept them all."""
+        return self.keeping(~is_repeat(self.sketches)) if self.split_version > 1 else self
 
     def first(self, pairs: float, sign: int = 1, documents: int = 1) -> "Part":
         """The fewest documents that hold so many pairs, by rising hash or by falling."""
@@ -103,7 +101,8 @@ class Part:
 
     def sampled(self, limit: int) -> "Part":
         """The documents that `items` draws on."""
-        return self.first(limit, documents=min(limit, MIN_SAMPLED_DOCUMENTS))
+        least = min(limit, MIN_SAMPLED_DOCUMENTS) if self.split_version > 1 else 1
+        return self.first(limit, documents=least)
 
     def items(self, limit: int, context: int, parser: Parser | None) -> list[Item]:
         """The same sentences whatever `context` is: near a document's start it is just shorter."""
@@ -114,12 +113,23 @@ class Part:
             for position, sentences in sorted(documents, key=lambda entry: keys[entry[0]])
             for index in range(1, len(sentences))
         ]
-        return sample_items(items, limit)
+        return self.sample(items, limit)
+
+    def sample(self, items: Sequence[Item], limit: int) -> list[Item]:
+        """At most `limit` of its items, by a hash of their document and their place in it."""
+        if len(items) <= limit or self.split_version == 1:
+            return list(items[:limit])
+        hashes = [
+            fingerprint(f"{document}at{index}")
+            for document, own in groupby(item.document for item in items)
+            for index, _ in enumerate(own)
+        ]
+        return [items[row] for row in np.sort(np.argsort(hashes)[:limit])]
 
     def overlap(self, seen: Seen) -> Overlap:
         trained = has_copy(self.sketches, seen.trained_on)
-        chosen = np.isin(self.keys, seen.chosen_on)
-        return Overlap(self.source, "documents", self.names, trained, chosen)
+        chosen = also_in(self.sketches, seen.chosen_on)
+        return Overlap(self.source, "documents", self.names, trained, chosen, seen.has_only_keys)
 
     def unseen(
         self, overlap: Overlap, split: str, summary: DataSummary, score_seen: bool
@@ -147,15 +157,3 @@ class Part:
                 evidence.statistics[rows], evidence.documents[rows], evidence.score, pooled.is_share
             ),
         )
-
-
-def sample_items(items: Sequence[Item], limit: int) -> list[Item]:
-    """At most `limit`, by a hash of their document and their place in it."""
-    if len(items) <= limit:
-        return list(items)
-    hashes = [
-        fingerprint(f"{document}at{index}")
-        for document, own in groupby(item.document for item in items)
-        for index, _ in enumerate(own)
-    ]
-    return [items[row] for row in np.sort(np.argsort(hashes)[:limit])]

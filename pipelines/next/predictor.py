@@ -16,7 +16,7 @@ from modeling.seeds import generator
 from modeling.seq2seq.decoding import FRESH_SEED
 from pipelines.configuration import resolve
 from pipelines.documents import Document
-from pipelines.migrations import FOLDER_WITHOUT_UNKNOWN
+from pipelines.migrations import FOLDER_WITHOUT_UNKNOWN, regime_of_writer
 from pipelines.next.config import NextConfig
 from pipelines.next.language_fitting import LanguageLearner
 from pipelines.next.learners import LEARNERS
@@ -72,9 +72,7 @@ class NextPredictor:
         # Whoever names another parser gets that one.
         if packed and ParserConfig(packed["name"], packed["model"]) == config.parser:
             copy = (folder / packed["folder"]).absolute()
-        # Older folders do not say, and may have learnt from stories.
-        regime = Regime(header.get("learnt_from", Regime.STORIES_ONLY))
-        parsed_by = header["parsed_by"]
+        regime, parsed_by = regime_of_writer(header, seen), header["parsed_by"]
         is_old = header["format_version"] < FOLDER_WITHOUT_UNKNOWN
         return cls(config, device, model, parsed_by, seen, boilerplate, copy, regime, is_old)
 

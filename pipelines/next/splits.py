@@ -1,6 +1,6 @@
 """Documents for training, validation and test, kept apart from each other."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Protocol
 
 import numpy as np
@@ -9,7 +9,7 @@ from modeling.errors import require
 from pipelines.copies import has_copy
 from pipelines.next.corpus import CorpusConfig
 from pipelines.next.parts import Part
-from pipelines.overlap import NOTHING_SEEN, Seen, apart_from_test
+from pipelines.overlap import NOTHING_SEEN, Seen, also_in, apart_from_test
 from pipelines.results import DataSummary
 from pipelines.sources import Sources, notes_on
 
@@ -37,7 +37,7 @@ class Splits:
     @property
     def seen(self) -> Seen:
         """By a model that learns from these."""
-        return Seen(self.train.sketches, self.scored["valid"].keys)
+        return Seen(self.train.sketches, self.scored["valid"].sketches)
 
 
 def make_splits(
@@ -51,7 +51,7 @@ def make_splits(
     summary = DataSummary(notes=notes_on(sources.train, sources.valid, sources.test))
     version, score_seen = sources.split_version, sources.score_seen
     train = Part.read(sources.training_data, "train", corpus, summary, version)
-    small = SMALL_CORPUS_SHARE * _scored_once(train, version).pairs
+    small = SMALL_CORPUS_SHARE * train.without_copies().pairs
     scored = {}
     for split, source in (("valid", sources.valid), ("test", sources.test)):
         if source:
@@ -63,7 +63,7 @@ def make_splits(
     for split in sources.held_out:
         if not train.pairs:
             break
-        distinct = _scored_once(train, version)
+        distinct = train.without_copies()
         if split == "valid":
             by_hash = distinct.where(train.groups < (config.valid_share - 0.5) * 2**64)
             at_least = distinct.first(min(config.min_valid_sentences, small))
@@ -80,19 +80,18 @@ def make_splits(
     if len(train.corpus.keys) == corpus.limit:
         summary.notes.append(f"Reading stopped at corpus.limit, after {corpus.limit:,} documents.")
 
-    if version > 1:
-        scored = {split: _count_copies(part, split, summary) for split, part in scored.items()}
+    scored = {split: _count_copies(part, split, summary) for split, part in scored.items()}
     seen = Seen.join([seen, Seen(train.sketches)])
     valid, test = scored["valid"], scored.get("test")
     valid = valid.unseen(valid.overlap(seen), "valid", summary, score_seen)
     if test and not score_seen:
-        shared = np.isin(valid.keys, test.keys)
+        shared = also_in(valid.sketches, test.sketches)
         valid = valid.keeping(
             apart_from_test(valid.source, "documents", valid.names, shared, summary)
         )
     scored = {"valid": valid}
     if test:
-        overlap = test.overlap(replace(seen, chosen_on=np.union1d(seen.chosen_on, valid.keys)))
+        overlap = test.overlap(Seen.join([seen, Seen(chosen_on=valid.sketches)]))
         scored["test"] = test.unseen(overlap, "test", summary, score_seen)
     summary.datasets["train"] = train.dataset()
     summary.datasets |= {split: part.dataset(scored_limit) for split, part in scored.items()}
@@ -128,10 +127,6 @@ def part_to_evaluate(
     beyond = "sentences lie beyond scoring.limit, and are not scored."
     summary.count(f"{split}_sentences_beyond_limit", max(0, part.pairs - scoring.limit), beyond)
     return split, part, summary
-
-
-def _scored_once(part: Part, split_version: int) -> Part:
-    return part.without_copies() if split_version > 1 else part
 
 
 def _count_copies(part: Part, split: str, summary: DataSummary) -> Part:

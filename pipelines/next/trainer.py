@@ -16,7 +16,6 @@ from pipelines.next.corpus import Unparsed
 from pipelines.next.encoding import Encoded
 from pipelines.next.learners import LEARNERS
 from pipelines.next.model import NextModel
-from pipelines.next.parts import sample_items
 from pipelines.next.predictor import NextPredictor
 from pipelines.next.splits import make_splits
 from pipelines.next.systems import Item
@@ -98,7 +97,7 @@ class NextTrainer:
             self.summary.counts[f"{split}_documents"] = len({item.document for item in items})
 
     def prepare(self) -> Prepared:
-        checked = sample_items(self._items["valid"], CHECKPOINT_ITEMS)
+        checked = self.splits.scored["valid"].sample(self._items["valid"], CHECKPOINT_ITEMS)
         return self.learner.prepare(self.splits.train, self._encoded, checked)
 
     def kept(self, folder: Path) -> Iterator[tuple[str, NextPredictor]]:

@@ -63,6 +63,7 @@ def read_documents(source: str, unit: str | None = None) -> Iterator[Document]:
 def _readers(files: Sequence[Path], unit: str | None) -> Iterator[tuple[Path, Iterator[Document]]]:
     """One a file, but one for consecutive shards of WikiText, which are cut in mid-article."""
     formats = FORMATS | dict.fromkeys(_TEXT_FORMATS, partial(_read_text, unit=unit))
+    formats[".conllu"] = partial(read_conllu, unit=unit)
     for _, numbered in groupby(enumerate(files), lambda entry: _run_of_shards(*entry)):
         shards = [path for _, path in numbered]
         if len(shards) > 1 and holds_wikitext(shards[0]):
@@ -90,7 +91,7 @@ def _read_text(path: Path, unit: str | None = None) -> Iterator[Document]:
     if is_wikitext(sample):
         return read_wikitext(path, enumerate(chain(sample, lines), 1))
     if any(map(_CONLLU_ROOT.match, sample)):
-        return read_conllu(path)
+        return read_conllu(path, unit)
     return read_csv(path) if is_table(sample) else read_plain_text(path, chain(sample, lines), unit)
 
 

@@ -1,11 +1,11 @@
 """CoNLL-U -> documents with their trees."""
 
-import logging
 import re
 from collections.abc import Iterator
 from itertools import chain
 from pathlib import Path
 
+from modeling.errors import require
 from pipelines.documents import Document, Tree, Word
 from pipelines.readers.files import read_lines, row_error
 
@@ -18,13 +18,11 @@ _EMPTY_NODE = re.compile(r"\d+\.\d+")
 
 Lines = list[tuple[int, str]]
 
-logger = logging.getLogger(__name__)
 
-
-def read_conllu(path: Path) -> Iterator[Document]:
+def read_conllu(path: Path, unit: str | None = None) -> Iterator[Document]:
     texts: list[str] = []
     trees: list[Tree] = []
-    is_marked = False
+    is_marked, total = False, 0
     for block in _blocks(path):
         comments = [line for _, line in block if line.startswith("#")]
         words = [(number, line) for number, line in block if not line.startswith("#")]
@@ -40,8 +38,12 @@ def read_conllu(path: Path) -> Iterator[Document]:
             stated = next((text[1].strip() for text in map(_TEXT.match, comments) if text), "")
             texts.append(stated or rebuilt)
             trees.append(tree)
-    if texts and not is_marked:
-        logger.warning("%s has no '# newdoc', so its sentences are read as one running text", path)
+            total += 1
+    require(
+        is_marked or total < 2 or unit == "file",
+        f"{path} has no '# newdoc', so its sentences may be unrelated. If they are one running "
+        "text, add --corpus.documents file",
+    )
     if texts or is_marked:
         yield Document(tuple(texts), True, tuple(trees))
 

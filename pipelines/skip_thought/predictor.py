@@ -15,6 +15,7 @@ from modeling.files import save_json, save_tensors
 from modeling.skip_thought.network import SkipThought
 from modeling.vocabulary import Vocabulary
 from pipelines.configuration import resolve
+from pipelines.migrations import regime_of_writer
 from pipelines.next.model import VOCABULARY, WEIGHTS
 from pipelines.next.splits import part_to_evaluate
 from pipelines.next.systems import Item
@@ -56,9 +57,8 @@ class SkipThoughtPredictor:
         vocabulary = vocabulary_in(json.loads((folder / VOCABULARY).read_bytes()))
         network = SkipThought(config.model, len(vocabulary))
         network.load_state_dict(load_file(folder / WEIGHTS))
-        return cls(
-            config, vocabulary, network.to(device), Regime(header["learnt_from"]), Seen.load(folder)
-        )
+        seen = Seen.load(folder)
+        return cls(config, vocabulary, network.to(device), regime_of_writer(header, seen), seen)
 
     def save(self, folder: Path, self_contained: bool, bundle: bool = False) -> dict[str, Any]:
         save_json(folder / VOCABULARY, stored_vocabulary(self.vocabulary))

@@ -11,7 +11,6 @@ from modeling.files import weights_on_host
 from pipelines.chores import Delegate
 from pipelines.configuration import require_same
 from pipelines.next.encoding import Encoded, training_pairs
-from pipelines.next.parts import sample_items
 from pipelines.next.splits import make_splits
 from pipelines.next.systems import TEXT, Item
 from pipelines.next.trainer import CHECKPOINT_ITEMS
@@ -59,7 +58,10 @@ class SkipThoughtTrainer:
         return PreparedSkipThought(
             len(vocabulary),
             training_pairs(NEIGHBOURS, 1, self.splits.train, {TEXT.kind: self._encoded}),
-            pairs_of(sample_items(self._items["valid"], CHECKPOINT_ITEMS), vocabulary),
+            pairs_of(
+                self.splits.scored["valid"].sample(self._items["valid"], CHECKPOINT_ITEMS),
+                vocabulary,
+            ),
             weights_on_host(self.start.network) if self.start else None,
         )
 

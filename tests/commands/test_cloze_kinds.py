@@ -109,7 +109,7 @@ def test_labelled_models_choose_on_items_that_they_do_not_train_on(result_of):
     with fetch_folder(result_of("linear")["model_uri"]) as folder:
         model = load_model(folder, CPU)
     assert (len(model.seen.trained_on), len(model.seen.chosen_on)) == (127, 12)
-    assert not set(model.seen.trained_on.keys) & set(model.seen.chosen_on)
+    assert not set(model.seen.trained_on.keys) & set(model.seen.chosen_on.keys)
 
 
 def test_the_ending_only_model_is_the_same_with_any_story(result_of):
@@ -155,7 +155,7 @@ def test_labels_can_follow_stories(thenwhat, result_of):
     assert result["regime"] == "cloze-labelled"
     before, after = model_weights(start), model_weights(result["model_uri"])
     assert all((before[name] - after[name]).abs().max() < 1e-6 for name in before)
-    assert "does not learn step by step" in (
+    assert "did not learn step by step" in (
         thenwhat("train", "--data=sample", "--init-from", result_of("linear")["model_uri"]).refusal
     )
 

@@ -7,7 +7,7 @@ import pytest
 from mlflow.artifacts import download_artifacts
 
 import thenwhat as api
-from pipelines.configuration import bundled_presets
+from pipelines.configuration import bundled_presets, flatten, load_preset
 from pipelines.job import configure
 from pipelines.tasks import find_task
 from tests.backbones import NLI_LABELS, write_backbone
@@ -44,10 +44,14 @@ def test_the_default_answers_sensibly_with_no_run_and_no_store(thenwhat, tmp_pat
 def test_the_presets_listed_as_ready_are_and_their_backbones_are_pinned():
     for preset in bundled_presets():
         ready, config = find_task(preset.task).ready, configure(preset)
-        is_ready = bool(ready and ready.config(config))
+        is_ready = bool(ready and ready.config(config, flatten(preset.settings)))
         # That one stands on a model which the user has trained.
         assert is_ready == (preset.listing["purpose"] == "ready" or "next-model" in preset.name)
         assert "/nli" not in preset.name or len(config.backbone.name.partition("@")[2]) == 40
+
+
+def test_the_best_preset_is_the_training_of_the_large_one():
+    assert configure(load_preset("cloze/best")) == configure(load_preset("cloze/nli-large"))
 
 
 def test_probabilities_are_the_raw_scores_under_the_presets_temperature(thenwhat, nli, tmp_path):

@@ -8,7 +8,10 @@ import shutil
 
 import pytest
 
+from pipelines.migrations import regime_of_writer
+from pipelines.overlap import Seen
 from pipelines.readers import read_records
+from pipelines.sketches import Sketches
 from pipelines.workspace import Workspace
 from tests.support import FIXTURES, write_rows
 
@@ -27,7 +30,14 @@ def test_a_version_1_model_folder(thenwhat, name, monkeypatch, empty_cache):
 def test_a_version_1_model_knows_what_it_has_seen(thenwhat):
     command = ["evaluate", "--model", V1 / "models" / "recurrent", "--json", "--data"]
     assert "6 of the 6 items" in thenwhat(*command, V1 / "stories.jsonl").refusal
-    assert thenwhat(*command, V1 / "items.jsonl").json["items"] == {"valid": 3}
+    result = thenwhat(*command, V1 / "items.jsonl").json
+    assert result["items"] == {"valid": 3} and "recorded only whole texts" in result["notes"][-1]
+
+
+def test_an_old_writer_whose_overlap_cannot_be_found_is_not_called_zero_shot():
+    seen, header = Seen(Sketches.of_keys([7])), {"learnt_from": "zero-shot"}
+    regimes = [regime_of_writer(header | {"format_version": number}, seen) for number in (2, 3)]
+    assert regimes == ["stories-only", "zero-shot"]
 
 
 @pytest.mark.parametrize("name", ["t1-t2-attention", "e1-e2-t2", "most-common"])

@@ -156,6 +156,8 @@ def test_preprocess_fills_the_cache_that_train_reads(thenwhat, empty_cache):
         (["--dta", "x.csv"], "Did you mean --data?"),
         (["--init_from", "x"], "Did you mean --init-from?"),
         (["--encoder.name", "x"], "add --preset cloze/gru"),
+        (["--valid", SAMPLE / "valid.csv"], "give the data to train on as --data"),
+        (["--init-from", FIXTURES / "v2/models/recurrent"], "give the data to train on as --data"),
         (["--epochs", "3"], "Did you mean training.epochs?"),
         (["--training.epochs"], "needs a value"),
         (["stories.csv"], "does not take stories.csv"),

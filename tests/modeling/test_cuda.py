@@ -5,7 +5,9 @@ from dataclasses import replace
 import pytest
 import torch
 
+from modeling.backbones import Backbone
 from modeling.cloze.cross_encoder import CrossEncoder
+from modeling.cloze.entailment import EntailmentScorer
 from modeling.cloze.likelihood import LikelihoodConfig, TunedLikelihoodScorer
 from modeling.cloze.negatives import NegativesConfig
 from modeling.cloze.objective import ClozeObjective
@@ -13,9 +15,9 @@ from modeling.cloze.scorer import Scorer
 from modeling.seq2seq import grammars
 from modeling.seq2seq.objective import log_likelihoods
 from modeling.training import OPTIMIZERS, take_step
-from tests.backbones import tiny_transformer
+from tests.backbones import NLI_LABELS, tiny_transformer, write_backbone
 from tests.modeling.sequences import NETWORKS, generate, reversal
-from tests.support import SCORERS, small_scorer, start_training, topical_data
+from tests.support import CPU, SCORERS, small_scorer, start_training, topical_data
 
 pytestmark = [
     pytest.mark.gpu,
@@ -67,11 +69,18 @@ def test_an_encoder_decoder_learns_on_the_card_and_scores_as_on_the_cpu(name, tm
     ]
 
 
-@pytest.mark.parametrize("kind", ["bert", "roberta", "llama"])
+@pytest.mark.parametrize("kind", ["bert", "roberta", "llama", "deberta-v2"])
 def test_a_tuned_scorer_reads_as_on_the_cpu_and_learns_in_mixed_precision(kind, tmp_path):
-    transformer = tiny_transformer(tmp_path, kind)
-    transformer.prepare_for_training(frozen_layers=1, dropout=0)
+    if kind == "deberta-v2":
+        transformer = Backbone.find(
+            write_backbone(tmp_path, kind, NLI_LABELS), CPU
+        ).load_classifier()
+    else:
+        transformer = tiny_transformer(tmp_path, kind)
+    transformer = transformer.copy_for_training(frozen_layers=1, dropout=0)
     scorer = CrossEncoder(transformer, True, "float32")
+    if kind == "deberta-v2":
+        scorer = EntailmentScorer(transformer, "float32")
     if kind == "llama":
         scorer = TunedLikelihoodScorer(transformer, LikelihoodConfig(), "float32")
     texts = [["Mia baked.", "It smelt good."], ["Tom ran."]], [["She ate.", "No."], ["Ah.", "Oh."]]

@@ -3,6 +3,7 @@ from itertools import islice
 import pytest
 import torch
 
+from modeling import training
 from modeling.checkpoints import Checkpoints
 from modeling.cloze.negatives import NegativesConfig
 from modeling.cloze.objective import ClozeObjective
@@ -115,3 +116,14 @@ def test_examples_bound_the_training_and_space_its_validations(tmp_path):
     reports = Scripted([0] * 9).run(tmp_path, epochs=None, examples=15, validate_every_examples=3)
     # Batches hold two examples, and an epoch ten.
     assert [report.examples for report in reports if report.validation] == [4, 6, 10, 12, 16]
+
+
+def test_a_stop_between_rare_validations_loses_little(tmp_path, monkeypatch):
+    monkeypatch.setattr(training, "CHECKPOINT_SECONDS", 0)
+    settings = {"batch_size": 5, "epochs": 1}
+    whole, loop = start_training(tmp_path / "whole", **settings)
+    list(loop)
+    assert not next(start_training(tmp_path / "parts", **settings)[1]).validation
+    resumed, loop = start_training(tmp_path / "parts", **settings)
+    assert [report.step for report in loop] == [40, 60, 80]
+    assert same_weights(whole.state_dict(), resumed.state_dict())

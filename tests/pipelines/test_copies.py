@@ -1,15 +1,18 @@
 """Which texts count as copies, and that the splits keep them together."""
 
+import os
 import random
 from itertools import combinations
+from pathlib import Path
 
 import pytest
 
 from pipelines.cloze import splits as cloze
-from pipelines.copies import BOILERPLATE_TEXTS, group_keys, has_copy
+from pipelines.copies import BOILERPLATE_TEXTS, group_keys, has_copy, is_repeat
 from pipelines.fingerprints import fingerprint
 from pipelines.next import splits as corpora
 from pipelines.next.corpus import CorpusConfig
+from pipelines.overlap import also_in
 from pipelines.readers import read_records
 from pipelines.sketches import Sketches
 from pipelines.sources import SAMPLE, Sources
@@ -56,6 +59,34 @@ def test_stories_are_found_inside_a_long_text_and_it_among_them():
     stories, long = sketch(STORIES), sketch([[" ".join(story) for story in STORIES[:50]]])
     assert has_copy(stories, long).nonzero()[0].tolist() == list(range(50))
     assert has_copy(long, stories).all()
+
+
+def test_a_text_that_is_pieced_from_two_others_is_seen():
+    halves = [[*STORIES[0], *STORIES[1]], [*STORIES[2], *STORIES[3]]]
+    across, partly = [*STORIES[1], *STORIES[2]], [*STORIES[3], *STORIES[4]]
+    assert has_copy(sketch([across, partly]), sketch(halves)).tolist() == [True, False]
+
+
+def test_neither_a_compilation_nor_an_excerpt_displaces_the_texts_that_it_holds():
+    compilation = [sentence for story in STORIES[:5] for sentence in story]
+    texts = [compilation, STORIES[0][:2], *STORIES[:5], STORIES[4]]
+    assert is_repeat(sketch(texts)).tolist() == [True, *[False] * 6, True]
+
+
+@pytest.mark.parametrize(("copies", "found"), [(1, 0), (40, 40)])
+def test_near_copies_between_validation_and_test_count_unless_they_are_stray(copies, found):
+    changed = [[with_a_word(story[0]), *story[1:]] for story in STORIES[:copies]]
+    assert also_in(sketch(STORIES), sketch(changed)).sum() == found
+
+
+@pytest.mark.realdata
+def test_the_2016_sets_stay_whole():
+    if not (folder := os.environ.get("THENWHAT_REAL_DATA")):
+        pytest.skip("THENWHAT_REAL_DATA names no folder")
+    names = "rocstories.csv.gz", *(f"cloze_test_{one}__spring2016.csv" for one in ("val", "test"))
+    sources = Sources.of(*(str(next(Path(folder).rglob(name))) for name in names))
+    splits = cloze.make_splits(sources, cloze.StoriesConfig(), 0)
+    assert [len(labelled.items) for labelled in splits.scored.values()] == [1871, 1871]
 
 
 @pytest.mark.parametrize("count", [6, 3 * BOILERPLATE_TEXTS])

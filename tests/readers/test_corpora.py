@@ -220,10 +220,12 @@ def test_conllu_keeps_the_syntactic_words(read):
     ]
 
 
-def test_conllu_without_documents_is_cut_into_parts(read, monkeypatch, caplog):
+def test_conllu_without_documents_is_running_text_only_if_the_user_says_so(tmp_path, monkeypatch):
     monkeypatch.setattr(treebanks, "PART_SENTENCES", 2)
-    assert passages(read("a.conllu", conllu(*["1 Hi 0", ""] * 3))) == [("Hi", "Hi"), ("Hi",)]
-    assert "no '# newdoc'" in caplog.text
+    (path := tmp_path / "a.conllu").write_text(conllu(*["1 Hi 0", ""] * 3))
+    assert passages(read_documents(str(path), "file")) == [("Hi", "Hi"), ("Hi",)]
+    with pytest.raises(UserError, match="no '# newdoc'"):
+        list(read_documents(str(path)))
 
 
 @pytest.mark.parametrize(

@@ -156,3 +156,21 @@ def test_a_secret_is_kept_out_of_the_record():
 def test_a_newer_sweep_is_refused():
     with pytest.raises(UserError, match="upgrade"):
         Plan.from_json({"format_version": 99})
+
+
+def test_a_version_1_sweep_of_writers_keeps_its_decoding_and_its_metric(planned):
+    stored = planned("preset: next/e1-e2\nparameters: {model.dropout: {grid: [0, 0.1]}}").as_json()
+    for version, unknown, metric in (
+        (2, False, "strict_event_accuracy"),
+        (1, True, "event_accuracy"),
+    ):
+        plan = Plan.from_json(stored | {"format_version": version})
+        assert (plan.config({"model.dropout": 0}).decoding.unknown, plan.metric) == (
+            unknown,
+            metric,
+        )
+
+
+def test_a_secret_with_a_slash_is_not_recorded_as_storage():
+    with pytest.raises(UserError, match="leave the secret out"):
+        plan_sweep("negative-ratio", None, {}, {}, Sources.of(None), storage="s3://KEY:a/b@bucket")

@@ -1,5 +1,6 @@
 task: cloze
 description: "For other languages: mDeBERTa-v3-base, tuned on MultiNLI and on XNLI in 15 languages"
+temperature: 6.31
 listing:
   purpose: ready
 model:

@@ -1,5 +1,6 @@
 task: cloze
 description: "The default, a small entailment model: DeBERTa-v3-xsmall, tuned on SNLI and MultiNLI"
+temperature: 3.09
 listing:
   purpose: ready
 model:
@@ -24,6 +25,6 @@ training:
   batch_size: 16
   epochs: 1
   steps: 300
-  validate_every: 1000
+  validate_every: 150
   keep_checkpoints: 1
   precision: mixed
