@@ -5,7 +5,7 @@ import json
 import logging
 import os
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -16,10 +16,9 @@ from pipelines.hub_catalogue import HUB_DATASETS
 SAMPLE = Path(__file__).parent / "sample"
 SAMPLE_FILES = {"train": "stories.csv", "valid": "valid.csv", "test": "test.csv"}
 SAMPLE_NOTE = (
-    "This is the bundled sample: a few hundred model-written stories and items, for "
-    "trying the commands. They are too few to learn from, so a model that is not pretrained for "
-    "the task stays near chance. Train on your own files with --data, or with -P data=... under "
-    "`mlflow run`."
+    "This is the bundled sample: a few hundred easy, model-written stories and items, for trying "
+    "the commands. Its scores compare with no benchmark, and it is too small to teach a model from "
+    "scratch. Give your own files as --data, or as -P data=... under `mlflow run`."
 )
 
 NAMES = ("sample", *HUB_DATASETS)
@@ -64,7 +63,11 @@ class Sources:
     @classmethod
     def from_json(cls, stored: Mapping[str, Any]) -> "Sources":
         """Version 1 of a job, sweep or reproduction keeps its splits, seen items and all."""
-        return cls(**{"split_version": 1, "score_seen": True, **stored})
+        sources = cls(**{"split_version": 1, "score_seen": True, **stored})
+        # The sample's items were then those that are now its hard ones.
+        splits = [split for split in ("valid", "test") if stored.get(split) == "sample"]
+        hard: dict[str, Any] = {one: str(SAMPLE / "hard" / SAMPLE_FILES[one]) for one in splits}
+        return replace(sources, **hard) if sources.split_version == 1 else sources
 
     @property
     def held_out(self) -> tuple[str, ...]:

@@ -8,10 +8,12 @@ import shutil
 
 import pytest
 
+from pipelines.cloze.items import LabelledItems
 from pipelines.migrations import regime_of_writer
 from pipelines.overlap import Seen
 from pipelines.readers import read_records
 from pipelines.sketches import Sketches
+from pipelines.sources import Sources
 from pipelines.workspace import Workspace
 from tests.support import FIXTURES, write_rows
 
@@ -32,6 +34,14 @@ def test_a_version_1_model_knows_what_it_has_seen(thenwhat):
     assert "6 of the 6 items" in thenwhat(*command, V1 / "stories.jsonl").refusal
     result = thenwhat(*command, V1 / "items.jsonl").json
     assert result["items"] == {"valid": 3} and "recorded only whole texts" in result["notes"][-1]
+
+
+def test_a_version_1_run_on_the_sample_keeps_the_items_that_it_began_with():
+    sources = Sources.from_json({"train": "sample", "valid": "sample", "test": "sample"})
+    digests = [
+        LabelledItems.read(one, "test").dataset.digest for one in (sources.valid, sources.test)
+    ]
+    assert [digest[:8] for digest in digests] == ["50abd326", "2ee2efe6"]
 
 
 def test_an_old_writer_whose_overlap_cannot_be_found_is_not_called_zero_shot():
