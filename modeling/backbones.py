@@ -15,6 +15,7 @@ from modeling.architectures import can_pad, can_share_context, narrow_relative_p
 from modeling.errors import UserError, is_out_of_memory, require
 from modeling.hf_tokenizers import PROBE, ensure_decoder, start_token, token_ids, word_separator
 from modeling.pretrained import Pretrained, hide_loading_bar
+from modeling.products import limit_kernel_caches
 
 MAX_TOKENS = 2048  # Attention's memory grows with the square, whatever a backbone allows.
 POSITION_LIMITS = ("max_position_embeddings", "max_seq_len")  # The second is MPT's.
@@ -75,6 +76,7 @@ class Transformer(nn.Module):
 
     def copy_for_training(self, frozen_layers: int, dropout: float) -> Self:
         """A copy that is prepared for training, and shares the memory of its frozen weights."""
+        limit_kernel_caches()
         learning = set(self.layers_above(frozen_layers).parameters())
         frozen = (one for one in self.parameters() if one not in learning)
         copy = deepcopy(self, {id(one): nn.Parameter(one.data) for one in frozen})

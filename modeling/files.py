@@ -4,6 +4,7 @@ import fcntl
 import glob
 import json
 import os
+import re
 import shutil
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
@@ -12,6 +13,7 @@ from tempfile import TemporaryDirectory
 from typing import BinaryIO
 
 import safetensors.torch
+from safetensors import SafetensorError
 from torch import Tensor, nn
 
 PARTIAL, LOCKED = ".partial", "locked"
@@ -64,7 +66,16 @@ def save_tensors(
     for name in on_host.keys() - owners.values():  # Tied weights, which the format refuses.
         on_host[name] = on_host[name].clone()
     with atomic_file(path) as file:
-        file.write(safetensors.torch.save(on_host, metadata))
+        # Through a file, since serialising in memory holds two more copies of every tensor.
+        scratch = Path(file.name).with_name("tensors")
+        try:
+            safetensors.torch.save_file(on_host, scratch, metadata)
+        except SafetensorError as error:
+            if code := re.search(r"os error (\d+)", str(error)):
+                raise OSError(int(code[1]), os.strerror(int(code[1]))) from None
+            raise
+        with scratch.open("rb") as written:
+            shutil.copyfileobj(written, file)
 
 
 def weights_on_host(network: nn.Module) -> dict[str, Tensor]:

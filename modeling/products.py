@@ -1,5 +1,6 @@
 """Float32 matrix products by the quickest library that torch has for this CPU."""
 
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache
@@ -7,6 +8,15 @@ from functools import cache
 import torch
 
 ONEDNN = torch.backends.mkldnn.matmul  # type: ignore[attr-defined]
+
+
+def limit_kernel_caches() -> None:
+    """Have oneDNN keep 32 kernels and not 1,024, unless it has made one already.
+
+    A transformer meets new shapes in every batch, and the kept kernels fragment the heap.
+    """
+    for name in ("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "LRU_CACHE_CAPACITY"):
+        os.environ.setdefault(name, "32")
 
 
 @contextmanager

@@ -19,12 +19,12 @@ negatives:
   fill: false
 training:
   optimizer: adam
-  learning_rate: 0.00003
+  learning_rate: 0.00005
   schedule: linear
   clip_norm: 1
   batch_size: 16
   epochs: 1
-  steps: 150
+  steps: 75
   validate_every: 1000
   keep_checkpoints: 1
   precision: mixed
