@@ -88,8 +88,13 @@ class _Matches(NamedTuple):
         return pairs + pairs.T
 
     def covered(self, counted: np.ndarray) -> np.ndarray:
-        """For each text, whether most of its sentences have one of the `counted` matches."""
-        owners = self.owners[np.unique(self.rows[counted])]
+        """For each text, whether most of its sentences have one of the `counted` matches.
+
+        Among many texts, each plain sentence is found somewhere, so a lone match does not count.
+        """
+        pairs = self.owners[self.rows] * len(self.sizes) + self.others
+        _, ids, counts = np.unique(pairs, return_inverse=True, return_counts=True)
+        owners = self.owners[np.unique(self.rows[counted & (counts[ids] >= MIN_SHARED_SENTENCES)])]
         return _is_most(np.bincount(owners, minlength=len(self.sizes)), self.sizes)
 
 

@@ -65,6 +65,7 @@ def test_a_text_that_is_pieced_from_two_others_is_seen():
     halves = [[*STORIES[0], *STORIES[1]], [*STORIES[2], *STORIES[3]]]
     across, partly = [*STORIES[1], *STORIES[2]], [*STORIES[3], *STORIES[4]]
     assert has_copy(sketch([across, partly]), sketch(halves)).tolist() == [True, False]
+    assert not has_copy(sketch([[story[0] for story in STORIES[:5]]]), sketch(STORIES)).any()
 
 
 def test_neither_a_compilation_nor_an_excerpt_displaces_the_texts_that_it_holds():
