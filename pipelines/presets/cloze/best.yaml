@@ -2,6 +2,9 @@ task: cloze
 description: The best from stories alone, cloze/nli-large fine-tuned against reversed endings
 listing:
   purpose: recommended
+  score: 94.8% on 2016 validation
+  download: 1.7 GB
+  speed: 3 items a second
 model:
   kind: entailment
   loss: sigmoid

@@ -2,6 +2,9 @@ task: cloze
 description: RoBERTa-large, tuned on MNLI, reads story and ending together and learns from labelled items
 listing:
   purpose: recommended
+  score: 95.8% on 2016 test
+  download: 1.4 GB
+  speed: 1 item a second on a core without bfloat16
 model:
   kind: cross-encoder
   read_once: false  # 1.7 times the work, and more accurate.

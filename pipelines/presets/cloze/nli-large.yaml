@@ -1,7 +1,11 @@
 task: cloze
 description: DeBERTa-v3-large, tuned on SNLI and MultiNLI
+temperature: 3.41
 listing:
   purpose: ready
+  score: 88.6% on 2016 validation
+  download: 1.7 GB
+  speed: 3 items a second
 model:
   kind: entailment
   loss: sigmoid

@@ -3,6 +3,9 @@ description: "For other languages: mDeBERTa-v3-base, tuned on MultiNLI and on XN
 temperature: 6.31
 listing:
   purpose: ready
+  score: 74.8% on XStoryCloze train, in four languages
+  download: 570 MB
+  speed: 9 items a second
 model:
   kind: entailment
   loss: sigmoid

@@ -3,6 +3,9 @@ description: "The default, a small entailment model: DeBERTa-v3-xsmall, tuned on
 temperature: 3.09
 listing:
   purpose: ready
+  score: 81.0% on 2016 validation, 82.6% on test once trained
+  download: 290 MB
+  speed: 30 items a second
 model:
   kind: entailment
   loss: sigmoid

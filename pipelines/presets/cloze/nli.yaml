@@ -1,7 +1,11 @@
 task: cloze
 description: DeBERTa-v3-base, tuned on SNLI and MultiNLI
+temperature: 4.06
 listing:
   purpose: ready
+  score: 85.4% on 2016 validation
+  download: 750 MB
+  speed: 11 items a second
 model:
   kind: entailment
   loss: sigmoid

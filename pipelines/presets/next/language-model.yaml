@@ -2,6 +2,9 @@ task: next
 description: A pretrained causal language model as it is, from three sentences
 listing:
   purpose: ready
+  score: strict BLEU 1.3 on 300 Wikipedia sentences
+  download: 270 MB
+  speed: 8 sentences a second
 system:
   name: language-model
   context: 3
