@@ -6,7 +6,7 @@ export MLFLOW_DISABLE_TELEMETRY ?= true
 # MLflow would prefer an old mlruns folder to the database that it was migrated to.
 STORE = $(if $(MLFLOW_TRACKING_URI),,$(if $(wildcard mlflow.db),MLFLOW_TRACKING_URI="sqlite:///$(CURDIR)/mlflow.db"))
 
-.PHONY: install train test test-cluster lint ui lock
+.PHONY: install train test test-all test-slow test-cluster lint ui lock
 
 install: .venv/installed
 
@@ -20,10 +20,15 @@ install: .venv/installed
 train: install
 	PATH="$(BIN):$$PATH" $(STORE) "$(BIN)/mlflow" run . -e train --env-manager=local $(ARGS)
 
-# With ARGS, only the tests that start no Ray.
+PYTEST = OMP_NUM_THREADS=1 "$(BIN)/pytest" --numprocesses 2 --dist loadfile --ignore tests/cluster
+
 test: install
-	"$(BIN)/pytest" --ignore tests/cluster $(ARGS)
-	$(if $(ARGS),,$(MAKE) test-cluster)
+	$(PYTEST) -m 'not slow' $(ARGS)
+
+test-all: test test-slow test-cluster
+
+test-slow: install
+	$(PYTEST) -m slow $(ARGS)
 
 test-cluster: install
 	tests/cluster/sealed "$(BIN)/pytest" tests/cluster $(ARGS)

@@ -6,6 +6,7 @@ dependencies:
   - python=3.11
   - pip
   - pip:
+      - conllu==6.2.4
       - datasketch==2.0.0
       - filelock==4.7.0
       - huggingface-hub==2.8.0
@@ -36,4 +37,5 @@ dependencies:
       - torch==2.13.0
       - tqdm==4.70.2
       - transformers==5.27.1
+      - typing-extensions==4.16.0
       - xopen==2.1.0

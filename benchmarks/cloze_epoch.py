@@ -13,13 +13,14 @@ from pathlib import Path
 
 import torch
 
-from modeling.checkpoints import Checkpoints
-from modeling.cloze.examples import Examples, TrainingData
+from modeling.cloze.config import ScorerConfig
+from modeling.cloze.examples import ClozeTensors, Examples
 from modeling.cloze.negatives import NegativesConfig
 from modeling.cloze.objective import ClozeObjective
-from modeling.cloze.scorer import Scorer, ScorerConfig
+from modeling.cloze.vector_scorer import VectorScorer
 from modeling.devices import choose_device, device_name
-from modeling.training import TrainingConfig, train
+from modeling.training.checkpoints import Checkpoints
+from modeling.training.loop import TrainingConfig, train
 
 VALID_ITEMS = 1871
 
@@ -34,7 +35,7 @@ def main(argv: list[str] | None = None) -> None:
     torch.manual_seed(0)
     rows = torch.arange(arguments.stories * 5).view(-1, 5)
     valid = Examples(rows[:VALID_ITEMS, :3], rows[:VALID_ITEMS, 3:])
-    data = TrainingData(
+    data = ClozeTensors(
         torch.randn(rows.numel(), arguments.width, device=device),
         rows.flatten(),
         Examples(rows[:, :4], rows[:, 4:]),
@@ -42,7 +43,7 @@ def main(argv: list[str] | None = None) -> None:
         torch.zeros(len(valid), dtype=torch.long),
     )
     config = TrainingConfig(epochs=2, validate_every=10**9, keep_checkpoints=1)
-    scorer = Scorer(ScorerConfig("gru"), arguments.width).to(device)
+    scorer = VectorScorer(ScorerConfig("gru"), arguments.width).to(device)
     objective = ClozeObjective(scorer, data, NegativesConfig(), config.batch_size, seed=0)
     with tempfile.TemporaryDirectory() as folder:
         loop = train(scorer, objective, config, 0, Checkpoints(Path(folder)))

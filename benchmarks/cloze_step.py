@@ -15,15 +15,16 @@ import torch
 from torch.utils.flop_counter import FlopCounterMode
 
 from benchmarks.machine import describe, precisions
+from benchmarks.plain.cloze import plain_copy
 from benchmarks.tables import heading, row
 from benchmarks.turns import Entrant, take_turns
-from modeling.cloze.examples import Examples, TrainingData
+from modeling.cloze.config import ScorerConfig
+from modeling.cloze.examples import ClozeTensors, Examples
 from modeling.cloze.negatives import NegativesConfig
 from modeling.cloze.objective import ClozeObjective
-from modeling.cloze.plain import plain_copy
-from modeling.cloze.scorer import Scorer, ScorerConfig
+from modeling.cloze.vector_scorer import VectorScorer
 from modeling.devices import choose_device
-from modeling.training import TrainingConfig, make_optimizer, take_step
+from modeling.training.loop import TrainingConfig, make_optimizer, take_step
 
 MODELS = {
     "gru": ScorerConfig("gru"),
@@ -35,17 +36,17 @@ MODELS = {
 }
 
 
-def entrants(config: ScorerConfig, width: int, steps: int, device: torch.device) -> list[Entrant]:
+def results(config: ScorerConfig, width: int, steps: int, device: torch.device) -> list[Entrant]:
     """The plain form and the shared one."""
     training = TrainingConfig()
     rows = torch.arange((steps + 1) * training.batch_size * 5).view(-1, 5)
     stories = Examples(rows[:, :4], rows[:, 4:])
     vectors = torch.randn(rows.numel(), width)
-    data = TrainingData(vectors, rows.flatten(), stories, stories, torch.zeros(len(rows)))
-    shared = Scorer(config, width).to(device)
+    data = ClozeTensors(vectors, rows.flatten(), stories, stories, torch.zeros(len(rows)))
+    shared = VectorScorer(config, width).to(device)
     precision = precisions(device)[-1] if device.type == "cuda" else "float32"
 
-    def entrant(name: str, scorer: Scorer, work: float) -> Entrant:
+    def scored_model(name: str, scorer: VectorScorer, work: float) -> Entrant:
         objective = ClozeObjective(scorer, data, NegativesConfig(), training.batch_size, seed=0)
         optimizer, batches = make_optimizer(scorer, training), list(objective.batches(0))
 
@@ -65,7 +66,10 @@ def entrants(config: ScorerConfig, width: int, steps: int, device: torch.device)
         counted.loss(next(iter(counted.batches(0)))).backward()
     shared.zero_grad()
     work = counter.get_total_flops() / training.batch_size
-    return [entrant("plain", plain_copy(shared, config), work), entrant("shared", shared, work)]
+    return [
+        scored_model("plain", plain_copy(shared, config), work),
+        scored_model("shared", shared, work),
+    ]
 
 
 def main(argv: list[str] | None = None) -> None:
@@ -81,7 +85,7 @@ def main(argv: list[str] | None = None) -> None:
     print(describe(device))
     heading("Cloze step", "Width", "Form", "Products", "Stories a second", "Ratio", "Share")
     for name, width in product(arguments.models, arguments.widths):
-        plain, shared = entrants(MODELS[name], width, arguments.steps, device)
+        plain, shared = results(MODELS[name], width, arguments.steps, device)
         for cells in take_turns([plain], [shared], arguments.rounds):
             row(name, width, *cells)
 

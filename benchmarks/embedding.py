@@ -27,9 +27,9 @@ from benchmarks.peers.onnx_encoder import FILES, OnnxEncoder
 from benchmarks.tables import heading, row
 from benchmarks.turns import CPU, Entrant, take_turns
 from modeling.encoders.pretrained import EncoderConfig, PretrainedEncoder
-from modeling.products import quick_products
-from pipelines.readers import read_records
-from pipelines.sources import locate
+from modeling.kernels import onednn_matmul
+from pipelines.data.readers import read_records
+from pipelines.data.sources import locate
 
 PEER_BATCHES = (16, 32, 64)
 WARM_UP_SENTENCES = 32
@@ -91,19 +91,19 @@ def main(argv: list[str] | None = None) -> None:
         peer = SentenceTransformer(place, revision=revision, device="cpu")
     work = operations(peer, sentences) / len(sentences)
 
-    def entrant(name: str, precision: str, encode: Callable) -> Entrant:
+    def scored_model(name: str, precision: str, encode: Callable) -> Entrant:
         return Entrant(name, precision, partial(sentences_a_second, encode, sentences), work)
 
     peers = []
     for precision in precisions(CPU):
         # The peer gets our choice of library too.
-        encode = quick_products()(deepcopy(peer).to(getattr(torch, precision)).encode)
+        encode = onednn_matmul()(deepcopy(peer).to(getattr(torch, precision)).encode)
         for size in PEER_BATCHES:
             name = f"sentence-transformers, batches of {size}"
-            peers.append(entrant(name, precision, partial(encode, batch_size=size)))
-    forms = [entrant("thenwhat", "float32", ours.encode)]
+            peers.append(scored_model(name, precision, partial(encode, batch_size=size)))
+    forms = [scored_model("thenwhat", "float32", ours.encode)]
     if "int8" in with_integers(CPU):
-        forms.append(entrant("thenwhat", "int8", ours.in_int8().encode))
+        forms.append(scored_model("thenwhat", "int8", ours.in_int8().encode))
     with tempfile.TemporaryDirectory() as scratch:
         if arguments.onnx:
             if ours.is_from_hub:

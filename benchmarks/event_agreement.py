@@ -9,11 +9,11 @@ from numpy.typing import NDArray
 
 from modeling.devices import choose_device
 from modeling.errors import UserError, require
-from modeling.events import Event
 from modeling.metrics.intervals import Estimate
-from pipelines.parsing import PARSERS, ParserConfig, extract_events, load_parser
-from pipelines.readers import read_documents
-from pipelines.tokenizer import Tokenizer
+from modeling.text.events import Event
+from pipelines.data.parsing import PARSERS, ParserConfig, extract_events, load_parser
+from pipelines.data.readers import read_documents
+from pipelines.data.tokenizer import Tokenizer
 
 RESAMPLES = 10_000
 

@@ -7,8 +7,8 @@ from functools import partial
 import torch
 
 from modeling.devices import device_name, has_bfloat16
-from modeling.integer_products import IntegerProduct, has_integer_products, round_weights
-from modeling.products import quick_products
+from modeling.kernels import onednn_matmul
+from modeling.kernels.int8_matmul import Int8Matmul, has_int8_kernels, quantize_weights
 
 SIZE, ROUNDS = {"cpu": 2048, "cuda": 8192}, 7
 
@@ -17,12 +17,12 @@ def large_product(device: torch.device, precision: str) -> Callable[[], torch.Te
     size = SIZE[device.type]
     if precision == "int8":
         inputs = torch.randint(256, (size, size), dtype=torch.uint8)
-        return partial(IntegerProduct(*round_weights(torch.randn(size, size))), inputs)
+        return partial(Int8Matmul(*quantize_weights(torch.randn(size, size))), inputs)
     left, right, out = torch.randn(3, size, size, device=device, dtype=getattr(torch, precision))
     return partial(torch.mm, left, right, out=out)
 
 
-@quick_products()
+@onednn_matmul()
 def matrix_rate(device: torch.device, precision: str) -> float:
     """Operations a second, in the quickest of some large products."""
     multiply, times = large_product(device, precision), []
@@ -39,7 +39,7 @@ def precisions(device: torch.device) -> list[str]:
 
 
 def with_integers(device: torch.device) -> list[str]:
-    return precisions(device) + ["int8"] * has_integer_products(device)
+    return precisions(device) + ["int8"] * has_int8_kernels(device)
 
 
 def share_of_rate(operations_a_second: float, device: torch.device, precision: str) -> float:

@@ -19,12 +19,12 @@ from benchmarks.next_training import FAST_AND_FULL, fit
 from benchmarks.pairs import load_corpus, lstm_operations
 from benchmarks.tables import heading, row
 from modeling.devices import choose_device
-from modeling.integer_products import has_integer_products
+from modeling.kernels.int8_matmul import has_int8_kernels
 from modeling.seq2seq import grammars
-from modeling.seq2seq.batches import Spans
 from modeling.seq2seq.decoding import DecodingConfig, decode
 from modeling.seq2seq.network import EncoderDecoder
 from modeling.seq2seq.recipes import FAST
+from modeling.text.batches import Spans
 
 TOKENS = 25  # About a Wikipedia sentence.
 BEAMS = (1, 5)
@@ -32,7 +32,7 @@ BEAMS = (1, 5)
 
 def decoding_precisions(output: str, device: torch.device) -> list[str]:
     floats = precisions(device)
-    if output != "full" or not has_integer_products(device):
+    if output != "full" or not has_int8_kernels(device):
         return floats
     return [*floats, *(f"int8, LSTM in {precision}" for precision in floats)]
 

@@ -17,15 +17,15 @@ from torch import Tensor
 
 from benchmarks.machine import describe, precisions, share
 from benchmarks.pairs import Corpus, load_corpus, training_operations
+from benchmarks.plain.seq2seq import plain_loss
 from benchmarks.tables import heading, row
-from modeling.checkpoints import Checkpoints
 from modeling.devices import choose_device
-from modeling.seq2seq.batches import Batch
 from modeling.seq2seq.network import EncoderDecoder, NetworkConfig
 from modeling.seq2seq.objective import NextObjective, target_counts
-from modeling.seq2seq.plain import plain_loss
 from modeling.seq2seq.recipes import FAST, PAPER, Recipe
-from modeling.training import train
+from modeling.text.batches import Batch
+from modeling.training.checkpoints import Checkpoints
+from modeling.training.loop import train
 
 PAPER_PAIRS = 3_000_000
 FAST_AND_FULL = replace(FAST, output="full")
@@ -90,7 +90,7 @@ def fit(
     with tempfile.TemporaryDirectory() as folder:
         checkpoints = Checkpoints(Path(folder))
         *_, last = train(network, objective, config, 0, checkpoints)
-        taken = checkpoints.position().seconds
+        taken = checkpoints.train_state().seconds
     rates = objective.tokens / taken, objective.examples / taken
     return Fitted(network, counting + taken, *rates, last.validation.metrics["perplexity"])
 

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 import torch
 
-from modeling.seq2seq.batches import Pairs, Spans
 from modeling.seq2seq.network import EncoderDecoder
-from modeling.vocabulary import END, FIRST_WORD
+from modeling.text.batches import Pairs, Spans
+from modeling.text.vocabulary import END, FIRST_WORD
 
 VALID_PAIRS = 500
 
@@ -38,9 +38,9 @@ def random_corpus(
 
 def _read(data: str) -> Corpus:
     """As `next/t1-t2` has it. The imports are here so that random pairs need only `modeling`."""
-    from pipelines.job import plan_job
-    from pipelines.next.fitting import item_pairs
-    from pipelines.sources import Sources
+    from pipelines.data.corpus.encoding import item_pairs
+    from pipelines.data.sources import Sources
+    from pipelines.runs.job import plan_job
 
     trainer = plan_job("next/t1-t2", {}, Sources.of(data)).trainer(torch.device("cpu"))
     prepared = trainer.prepare()
@@ -60,7 +60,7 @@ def training_operations(network: EncoderDecoder, pairs: Pairs) -> float:
     output, targets = network.output, pairs.target.lengths.sum()
     weights = output.head.weight.numel()
     for (low, high), narrowing, tail in zip(
-        output.bands, output.narrowings, output.tails, strict=True
+        output.clusters, output.narrowings, output.tails, strict=True
     ):
         in_band = np.mean((pairs.target.tokens >= low) & (pairs.target.tokens < high))
         weights += in_band * (narrowing.weight.numel() + tail.weight.numel())

@@ -12,10 +12,10 @@ import thenwhat
 from benchmarks.machine import describe
 from benchmarks.tables import heading, row
 from modeling.devices import choose_device
-from pipelines.configuration import DEFAULT_PRESET, bundled_presets
-from pipelines.readers import read_records
-from pipelines.records import ClozeItem
-from pipelines.sources import locate
+from pipelines.data.readers import read_records
+from pipelines.data.records import ClozeItem
+from pipelines.data.sources import locate
+from pipelines.presets import DEFAULT_PRESET, bundled_presets
 
 WARM_UP_ITEMS = 4
 

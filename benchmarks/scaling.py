@@ -22,8 +22,8 @@ from statistics import mean
 from typing import NamedTuple
 
 from benchmarks.tables import heading, row
-from pipelines.readers import read_documents, read_records
-from pipelines.sources import locate
+from pipelines.data.readers import read_documents, read_records
+from pipelines.data.sources import locate
 
 TINY = ("--model.hidden_size=32", "--training.validate_every=1000000")
 NEXT_STEPS = 300

@@ -27,13 +27,13 @@ from typing import Any
 import numpy as np
 
 from modeling.devices import choose_device
-from pipelines.model_folder import open_model
+from pipelines.data.readers import read_records
+from pipelines.data.readers.contexts import read_contexts
+from pipelines.data.records import ClozeItem
+from pipelines.data.sources import locate
 from pipelines.protocols import Predictor, Row
-from pipelines.readers import read_records
-from pipelines.readers.contexts import read_contexts
-from pipelines.records import ClozeItem
-from pipelines.registry import fetch_folder, register
-from pipelines.sources import locate
+from pipelines.store.model_folder import load_model, warm_up
+from pipelines.store.registry import fetch_folder, register
 from thenwhat.cli import ENVIRONMENT
 
 HOST = "127.0.0.1"
@@ -98,7 +98,7 @@ def ask_server(port: int, params: Row, rows: list[Row]) -> None:
 
 def rows_of(source: str, predictor: Predictor, count: int) -> list[Row]:
     source = locate(source, "test")
-    if predictor.gives != "choice":
+    if predictor.output_field != "choice":
         return [{"context": list(one.texts)} for one in islice(read_contexts(source), count)]
     items = (one for one in islice(read_records(source), count) if isinstance(one, ClozeItem))
     return [{"context": list(item.context), "endings": list(item.endings)} for item in items]
@@ -164,7 +164,7 @@ def main() -> None:
     import mlflow
 
     with fetch_folder(arguments.model) as folder, tempfile.TemporaryDirectory() as scratch:
-        predictor = open_model(folder, choose_device(arguments.device))
+        predictor = warm_up(load_model(folder, choose_device(arguments.device), use_cache=False))
         store = f"sqlite:///{scratch}/mlflow.db"
         mlflow.set_tracking_uri(store)
         mlflow.set_registry_uri(store)

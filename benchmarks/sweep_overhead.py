@@ -28,9 +28,9 @@ def main() -> None:
 def measure(trials: int, steps: int, encoder: str) -> None:
     from pipelines import tracking
     from pipelines.cluster.connection import OWN
-    from pipelines.sources import Sources
-    from tuning import sweep
-    from tuning.plan import plan_sweep
+    from pipelines.data.sources import Sources
+    from tuning.sweep import run as sweep
+    from tuning.sweep.plan import plan_sweep
 
     # The sample's epoch is four steps, and each ends in a validation and a report to the driver.
     settings = {"encoder.name": encoder, "training.steps": steps, "model.hidden_size": 500}

@@ -23,11 +23,11 @@ def take_turns(
     peers: Sequence[Entrant], ours: Sequence[Entrant], rounds: int
 ) -> Iterator[list[str]]:
     """Rows of medians. A ratio is to the fastest peer in the same round, and has its range."""
-    entrants = [*peers, *ours]
-    measured = zip(*([_measure(one) for one in entrants] for _ in range(rounds)), strict=True)
+    results = [*peers, *ours]
+    measured = zip(*([_measure(one) for one in results] for _ in range(rounds)), strict=True)
     rates, shares = zip(*(zip(*turns, strict=True) for turns in measured), strict=True)
     fastest = max(rates[: len(peers)], key=median)
-    for one, own, reached in zip(entrants, rates, shares, strict=True):
+    for one, own, reached in zip(results, rates, shares, strict=True):
         ratios = [mine / theirs for mine, theirs in zip(own, fastest, strict=True)]
         yield [
             *(one.name, one.precision, f"{median(own):,.1f}"),
@@ -36,6 +36,8 @@ def take_turns(
         ]
 
 
-def _measure(entrant: Entrant) -> tuple[float, float]:
-    rate = entrant.rate()
-    return rate, share_of_rate(rate * entrant.operations, entrant.device, entrant.precision)
+def _measure(scored_model: Entrant) -> tuple[float, float]:
+    rate = scored_model.rate()
+    return rate, share_of_rate(
+        rate * scored_model.operations, scored_model.device, scored_model.precision
+    )

@@ -48,7 +48,7 @@ def device_name(device: torch.device) -> str:
     return torch.cuda.get_device_name(device) if device.type == "cuda" else "cpu"
 
 
-def scratch(like: Tensor, *shape: int) -> Tensor:
+def empty_buffer(like: Tensor, *shape: int) -> Tensor:
     """An empty tensor. numpy asks Linux for huge pages, which are far quicker to touch first."""
     if like.device.type != "cpu":
         return like.new_empty(shape)

@@ -23,6 +23,15 @@ def require_choice(key: str, value: object, choices: Iterable[str]) -> None:
     require(value in names, f"{key} is '{value}'; use one of {', '.join(names)}")
 
 
+def require_readable(version: int, latest: int, subject: object) -> None:
+    """Refuse stored data whose format version is newer than this release's."""
+    require(
+        version <= latest,
+        f"{subject} comes from a newer thenwhat: it has format version {version}, and this one "
+        f"reads up to {latest}; upgrade thenwhat",
+    )
+
+
 def require_no_credentials(uri: str) -> None:
     """For a URI that a run would store, and every reader of the store could then use."""
     require(

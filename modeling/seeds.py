@@ -9,9 +9,9 @@ import numpy as np
 import torch
 
 
-def generator(seed: int, purpose: str, number: int = 0) -> np.random.Generator:
+def seeded_rng(seed: int, purpose: str, number: int = 0) -> np.random.Generator:
     return np.random.default_rng([seed, zlib.crc32(purpose.encode()), number])
 
 
 def seed_torch(seed: int, purpose: str, number: int = 0) -> None:
-    torch.manual_seed(int(generator(seed, purpose, number).integers(2**63)))
+    torch.manual_seed(int(seeded_rng(seed, purpose, number).integers(2**63)))

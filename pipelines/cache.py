@@ -3,10 +3,8 @@
 import hashlib
 import json
 import os
-import stat
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager, suppress
-from functools import cache
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -15,17 +13,17 @@ from filelock import FileLock
 from pyarrow import parquet
 
 from modeling.files import atomic_file
+from pipelines.migrations import make_old_cache_private
 
 FORMAT_VERSION = 1
-PRIVATE, OTHERS = 0o700, 0o077
-OLD_KINDS = ("encoded", "listings", "models", "named", "pools", "tokens", "trees", "vectors")
+PRIVATE = 0o700
 
 
 def cache_root() -> Path:
     default = Path(os.environ.get("XDG_CACHE_HOME") or "~/.cache") / "thenwhat"
     given = os.environ.get("THENWHAT_CACHE")
     root = Path(given or default).expanduser().absolute()
-    _close_old_folders(root, is_own=not given)
+    make_old_cache_private(root, is_own=not given)
     return root
 
 
@@ -38,18 +36,8 @@ def make_private_folder(folder: Path) -> Path:
     return folder
 
 
-@cache
-def _close_old_folders(root: Path, is_own: bool) -> None:
-    """Version 0.1 left them open. A root that the user named may serve other things, and stays."""
-    with suppress(OSError):
-        runs = root.glob("runs/" + "[0-9a-f]" * 32)
-        for folder in [root] if is_own else [*(root / f"{kind}-v1" for kind in OLD_KINDS), *runs]:
-            with suppress(OSError):  # It is absent, read-only or another account's.
-                if (mode := stat.S_IMODE(folder.stat().st_mode)) & OTHERS:
-                    folder.chmod(mode & ~OTHERS)
-
-
 def digest_of(*ingredients: object) -> str:
+    """Return a cache key for JSON-serialisable values."""
     return hashlib.sha256(json.dumps(ingredients).encode()).hexdigest()[:32]
 
 
@@ -59,19 +47,21 @@ def cache_entry(kind: str, name: str) -> Path:
 
 @contextmanager
 def making(entry: Path) -> Iterator[None]:
-    """A run that needs the entry meanwhile waits, and then finds it made."""
+    """Lock a cache entry while it is made, so that another run waits and then finds it."""
     make_private_folder(entry.parent)
     with FileLock(entry.with_suffix(".lock")):
         yield
 
 
 class CachedTable:
+    """A Parquet file in the cache."""
+
     def __init__(self, kind: str, name: str) -> None:
         self.name = name
         self.path = cache_entry(kind, f"{name}.parquet")
 
     def exists(self) -> bool:
-        """A file that was cut short has no footer, and counts as absent."""
+        """Return whether the file is whole. One that was cut short has no footer."""
         try:
             parquet.read_metadata(self.path)
         except (FileNotFoundError, pa.ArrowInvalid):

@@ -7,9 +7,9 @@ import mlflow
 
 from modeling.errors import require
 from pipelines import tracking
-from pipelines.comparison import Comparison, score_alike
 from pipelines.configuration import flatten
-from pipelines.versions import pin_version
+from pipelines.runs.comparison import Comparison, score_on_shared_items
+from pipelines.store.versions import pin_version
 
 
 def compare(
@@ -22,7 +22,7 @@ def compare(
     require(len(set(models)) == len(models) > 1, "--models takes two or more different models")
     tracking.connect()  # Before the slow part, which a bad store would waste.
     given, models = models, [pin_version(model) for model in models]
-    comparison = score_alike(models, data, overrides, device, score_seen=score_seen)
+    comparison = score_on_shared_items(models, data, overrides, device, score_seen=score_seen)
     pinned = zip(given, models, strict=True)
     comparison.notes += [f"{alias} is {model}." for alias, model in pinned if alias != model]
     name = f"compare {', '.join(model.removeprefix('models:/') for model in models)}"
@@ -34,11 +34,11 @@ def compare(
 
 
 def log_comparison(comparison: Comparison) -> None:
-    """To the active run."""
+    """Log a comparison to the active run."""
     run = mlflow.active_run()
     assert run
     comparison.run_id = run.info.run_id
-    tracking.log_datasets(comparison.entrants[0].result.data)
+    tracking.log_datasets(comparison.results[0].result.data)
     tracking.log_rows([pair.as_json() for pair in comparison.pairs], "differences.json")
     mlflow.log_dict(comparison.as_json(), "comparison.json")
     tracking.describe_run(comparison.notes, comparison.as_text())

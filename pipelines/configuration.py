@@ -1,74 +1,20 @@
-"""Presets and `--section.key value` overrides, turned into a task's frozen configuration."""
+"""Settings by nested or dotted keys, turned into frozen dataclasses and back."""
 
 import json
-import math
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import asdict, dataclass, field
-from pathlib import Path
-from typing import Any, TypeVar
+from dataclasses import asdict
+from typing import TYPE_CHECKING, Any, TypeVar, get_type_hints
 
 from modeling.errors import UserError, require, suggestion
-from pipelines.yaml_files import names_in, read_named
 
-PRESETS = Path(__file__).parent / "presets"
-DEFAULT_PRESET = "cloze/nli-small"
+if TYPE_CHECKING:
+    from _typeshed import DataclassInstance
 
-Config = TypeVar("Config")
-
-
-@dataclass(frozen=True)
-class Preset:
-    name: str
-    task: str
-    settings: dict[str, Any]
-    description: str = ""
-    recipes: dict[str, Any] = field(default_factory=dict)  # Settings for one recipe alone.
-    init_from: str | None = None  # A run's config.yaml gives these two as its flags did.
-    seeds: int = 1
-    temperature: float = 1.0  # Calibrates a ready model. A training fits its own.
-    listing: dict[str, str] = field(default_factory=dict)  # What `thenwhat presets` says of it.
-
-
-def bundled_presets() -> list[Preset]:
-    return [load_preset(name) for name in names_in(PRESETS)]
-
-
-def load_preset(name: str, may_continue: bool = False) -> Preset:
-    """`name` is a bundled preset's, or the path of a YAML file.
-
-    A caller that can start from a trained model says so, since any other would drop `init_from`.
-    """
-    path, settings = read_named(name, PRESETS, "preset")
-    require(
-        isinstance(settings, dict) and "task" in settings,
-        f"{path} must name its task, as in `task: cloze`, and then give settings by section",
-    )
-    task, description = str(settings.pop("task")), str(settings.pop("description", ""))
-    recipes = settings.pop("recipes", {})
-    require(
-        isinstance(recipes, dict) and all(isinstance(one, dict) for one in recipes.values()),
-        f"in {path}, `recipes` must give settings under each recipe's name",
-    )
-    init_from, seeds = settings.pop("init_from", None), settings.pop("seeds", 1)
-    require(isinstance(init_from, str | None), f"in {path}, `init_from` must name one model")
-    require(isinstance(seeds, int), f"in {path}, `seeds` must be a whole number")
-    require(
-        may_continue or not init_from,
-        f"{path} continues {init_from}, which only `train` can; to start from new weights, "
-        "remove its `init_from`",
-    )
-    temperature, listing = settings.pop("temperature", 1.0), settings.pop("listing", {})
-    require(
-        isinstance(temperature, int | float) and 0 < temperature < math.inf,
-        f"in {path}, `temperature` must be a number above 0",
-    )
-    return Preset(
-        name, task, settings, description, recipes, init_from, seeds, temperature, listing
-    )
+Config = TypeVar("Config", bound="DataclassInstance")
 
 
 def resolve(config_type: type[Config], *layers: Mapping[str, Any]) -> Config:
-    """The defaults, overridden by each layer in turn. Keys are nested or dotted."""
+    """Build a dataclass from its defaults and each layer of nested or dotted settings in turn."""
     from jsonargparse import ArgumentError, ArgumentParser
 
     known = flatten(settings_of(config_type()))
@@ -94,7 +40,10 @@ def resolve(config_type: type[Config], *layers: Mapping[str, Any]) -> Config:
 
 
 def require_same(
-    config: Any, trained: Any, prefixes: tuple[str, ...], free: tuple[str, ...]
+    config: "DataclassInstance",
+    trained: "DataclassInstance",
+    prefixes: tuple[str, ...],
+    free: tuple[str, ...],
 ) -> None:
     """Refuse settings that the model to start from could not take on."""
     wanted = flatten(settings_of(config))
@@ -111,24 +60,24 @@ def require_same(
 
 
 def require_among(keys: Iterable[str], allowed: Sequence[str], refusal: str) -> None:
-    """`allowed` holds keys and whole sections, and the message lists them after `refusal`."""
-    sections = {one for one in allowed if "." not in one}
-    listed = [f"{one}.*" if one in sections else one for one in allowed]
-    listed = [one for one in listed if one.endswith("*") or one.split(".")[0] not in sections]
+    """Refuse a key that is not among the `allowed` keys and sections, and list those."""
+    sections = {name for name in allowed if "." not in name}
+    listed = [f"{name}.*" if name in sections else name for name in allowed]
+    listed = [name for name in listed if name.endswith("*") or name.split(".")[0] not in sections]
     for key in keys:
         require(
             key in allowed or key.split(".")[0] in sections, f"{key} {refusal} {', '.join(listed)}"
         )
 
 
-def settings_of(config: Any) -> dict[str, Any]:
-    """A configuration as the plain, nested values that JSON and YAML hold."""
+def settings_of(config: "DataclassInstance") -> dict[str, Any]:
+    """Return a configuration as the plain, nested values that JSON and YAML hold."""
     settings: dict[str, Any] = json.loads(json.dumps(asdict(config)))
     return settings
 
 
 def flatten(settings: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
-    """Settings by dotted key. One that is given both dotted and nested must agree with itself."""
+    """Return settings by dotted key. One given both dotted and nested must agree with itself."""
     flat: dict[str, Any] = {}
     for name, given in settings.items():
         is_section = isinstance(given, Mapping)
@@ -142,8 +91,8 @@ def flatten(settings: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
     return flat
 
 
-def _declared_type(config_type: Any, key: str) -> str:
+def _declared_type(config_type: type, key: str) -> str:
     for part in key.split("."):
-        config_type = config_type.__dataclass_fields__[part].type
+        config_type = get_type_hints(config_type)[part]
     name = config_type.__name__ if isinstance(config_type, type) else str(config_type)
     return name.replace("tuple", "list").replace(", ...", "").replace("None", "null")

@@ -21,7 +21,7 @@ class StorageError(OSError):
 
 
 def disk_fault(error: BaseException, database: Path | None = None) -> StorageError | None:
-    """The disk fault behind `error`, if it has one. `database` is the store's SQLite file."""
+    """Return the disk fault behind `error`, if any. `database` is the store's SQLite file."""
     if isinstance(error, StorageError):
         return error
     for cause in reversed(list(causes_of(error))):
@@ -76,7 +76,9 @@ def _or_move(place: Path, database: Path | None) -> str:
 
 
 def _existing(path: Path) -> Path:
-    return next(one for one in (path, *path.absolute().parents) if os.path.lexists(one))
+    return next(
+        candidate for candidate in (path, *path.absolute().parents) if os.path.lexists(candidate)
+    )
 
 
 def _free_bytes(path: Path) -> int:

@@ -6,12 +6,12 @@ from typing import Any
 from modeling.devices import choose_device
 from pipelines import tracking
 from pipelines.configuration import settings_of
-from pipelines.loading import fetch_model
-from pipelines.report import log_report
 from pipelines.results import Result
-from pipelines.start import recorded_start
-from pipelines.tasks import find_task
-from pipelines.versions import pin_version
+from pipelines.runs.initial_model import recorded_initial_model
+from pipelines.runs.publish import log_report
+from pipelines.store.loading import fetch_model
+from pipelines.store.versions import pin_version
+from pipelines.task import find_task
 
 
 def evaluate(
@@ -32,7 +32,7 @@ def evaluate(
     with tracking.open_run(tags | {"mlflow.runName": f"evaluate {model}"}) as run_id:
         result.run_id, result.model_uri = run_id, model
         tracking.log_settings(
-            predictor.task, settings_of(predictor.config), init_from=recorded_start(model)
+            predictor.task, settings_of(predictor.config), init_from=recorded_initial_model(model)
         )
         tracking.log_datasets(result.data)
         tracking.log_result(result)

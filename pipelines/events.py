@@ -8,13 +8,13 @@ from typing import Any
 
 from modeling.devices import choose_device
 from pipelines.configuration import resolve
-from pipelines.documents import Document, Tree
-from pipelines.parsing import ParserConfig, extract_events, load_parser
+from pipelines.data.documents import Document, Tree
+from pipelines.data.parsing import ParserConfig, extract_events, load_parser
+from pipelines.data.readers import read_documents
+from pipelines.data.readers.plain_text import paragraphs
+from pipelines.data.sources import locate
+from pipelines.data.tokenizer import TokenizedSentence, Tokenizer
 from pipelines.protocols import Row
-from pipelines.readers import read_documents
-from pipelines.readers.plain_text import paragraphs
-from pipelines.sources import locate
-from pipelines.tokenizer import Sentence, Tokenizer
 
 CHUNK_SENTENCES = 1024
 
@@ -33,7 +33,7 @@ class EventsConfig:
 def find_events(
     source: str | None, text: str | None, overrides: Mapping[str, Any], device: str = "auto"
 ) -> Iterator[Row]:
-    """Of the files of `source`, or else of `text`. A document that came with trees keeps them."""
+    """Yield the events of each sentence of `source`, or else of `text`. Given trees are kept."""
     config = resolve(EventsConfig, overrides)
     language = config.corpus.language
     parser = load_parser(config.parser, language, choose_device(device))
@@ -56,8 +56,8 @@ def find_events(
 
 def _sentences(
     documents: Iterable[Document], tokenizer: Tokenizer, several_files: bool
-) -> Iterator[tuple[Row, Sentence, Tree | None]]:
-    """Each sentence, after the fields that tie it to its document."""
+) -> Iterator[tuple[Row, TokenizedSentence, Tree | None]]:
+    """Yield each sentence with its tree, if given, and the fields that name its document."""
     for number, document in enumerate(documents, 1):
         keys: Row = {"document": number}
         if several_files:

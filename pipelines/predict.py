@@ -1,44 +1,39 @@
-"""A model's answers to a file of items, or to one item, as lines of text in input order."""
+"""A model's answers to a file of items, or to one item, in input order."""
 
-import json
 import os
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from itertools import takewhile
 from pathlib import Path
 from typing import Any
 
 from modeling.devices import choose_device
 from modeling.errors import require
-from pipelines.loading import fetch_model
+from pipelines.data.readers import rows
+from pipelines.data.readers.sources import find_files
+from pipelines.data.sources import locate, require_stories
 from pipelines.protocols import Row
-from pipelines.readers import rows
-from pipelines.readers.sources import find_files
-from pipelines.sources import locate, require_stories
+from pipelines.store.loading import fetch_model
 
 
 def predict(
     model: str, source: str | Row, overrides: Mapping[str, Any], device: str = "auto"
 ) -> Iterator[Row]:
-    """`source` names files, or is one request."""
+    """Yield the model's answers to the files that `source` names, or to one request."""
     with fetch_model(model) as load:
         predictor = load(choose_device(device), overrides=overrides)
         if isinstance(source, str):
-            yield from predictor.predict_file(source)
+            # Unlike pathlib's, this test takes a long list of files for no file.
+            is_one_file = source == "sample" or os.path.isfile(source)  # noqa: PTH113
+            for answer in predictor.predict_file(source):
+                if is_one_file:
+                    answer.pop("file", None)
+                yield answer
         else:
             yield from predictor.predict([source])
 
 
-def _json_lines(answers: Iterable[Row], source: str | None) -> Iterator[str]:
-    # Unlike pathlib's, this test takes a long list of files for no file.
-    is_one_file = not source or source == "sample" or os.path.isfile(source)  # noqa: PTH113
-    for answer in answers:
-        if is_one_file:
-            answer.pop("file", None)
-        yield json.dumps(answer)
-
-
-def _labels(answers: Iterable[Row], source: str | None) -> Iterator[str]:
-    """Line N is for the Nth row below the header, so an empty row gets an empty line."""
+def label_lines(answers: Iterable[Row], source: str | None) -> Iterator[str]:
+    """Yield one choice a line, lined up with the input's rows: an empty row gets an empty line."""
     require_stories(source)
     files = find_files(locate(source, "test"), rows.FORMATS) if source else []
     require(
@@ -56,12 +51,6 @@ def _labels(answers: Iterable[Row], source: str | None) -> Iterator[str]:
 
 
 def _header_row(path: Path, first_item: int) -> int:
-    """The number of the last filled row above the first item, or 0 if there is none."""
+    """Return the number of the last filled row above the first item, or 0 if there is none."""
     numbers = (row.number for row in rows.read_rows(path))
     return max(takewhile(lambda number: number < first_item, numbers), default=0)
-
-
-FORMATS: dict[str, Callable[[Iterable[Row], str | None], Iterator[str]]] = {
-    "jsonl": _json_lines,
-    "labels": _labels,
-}

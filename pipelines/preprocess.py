@@ -3,12 +3,12 @@
 from collections.abc import Mapping
 from typing import Any
 
+from pipelines.data.sources import Sources
 from pipelines.disk import require_writable_cache
-from pipelines.job import plan_job, start_of
 from pipelines.results import Result
-from pipelines.sources import Sources
-from pipelines.start import load_start
-from pipelines.workers import choose_workers
+from pipelines.runs.initial_model import load_initial_model
+from pipelines.runs.job import initial_model_name, plan_job
+from pipelines.runs.workers import choose_workers
 
 
 def preprocess(
@@ -20,8 +20,12 @@ def preprocess(
 ) -> Result:
     require_writable_cache()
     workers = choose_workers(device, ray_address)
-    with load_start(start_of(preset, None), workers.device) as start, workers.joined():
+    with (
+        load_initial_model(initial_model_name(preset, None), workers.device) as start,
+        workers.joined(),
+    ):
         job = plan_job(preset, overrides, sources, None, start.name, start.model)
         trainer = job.trainer(workers.device, start.model)
         workers.preprocess(trainer)
+    trainer.summary.notes += trainer.config.unused_notes()
     return Result(trainer.summary)

@@ -15,16 +15,18 @@ from modeling.errors import UserError, require, require_choice
 from modeling.metrics.intervals import direction
 from pipelines import tracking
 from pipelines.compare import log_comparison
-from pipelines.comparison import Comparison, score_alike
-from pipelines.promotion_history import CHAMPION, PREVIOUS, PromotionHistory
-from pipelines.sources import NAMED, name_of
-from pipelines.versions import URI, find_version, uri_of
+from pipelines.data.sources import NAMED, name_of
+from pipelines.runs.comparison import Comparison, score_on_shared_items
+from pipelines.store.promotion_history import CHAMPION, PREVIOUS, PromotionHistory
+from pipelines.store.versions import URI, find_version, uri_of
 
 ROUNDING = 1e-9  # An interval that starts at zero can come out just above it.
 
 
 @dataclass(frozen=True)
-class Rule:
+class PromotionRule:
+    """What a challenger must achieve: a gain in `metric` of more than `margin`."""
+
     metric: str | None = None
     margin: float = 0.0
     force: bool = False
@@ -34,7 +36,7 @@ class Rule:
 
 
 @dataclass(frozen=True)
-class Decision:
+class PromotionDecision:
     moved: bool
     champion: str | None  # Afterwards.
     reason: str
@@ -63,23 +65,23 @@ class Decision:
 def promote(
     model: str,
     data: str | None,
-    rule: Rule,
+    rule: PromotionRule,
     overrides: Mapping[str, Any],
     device: str = "auto",
     score_seen: bool = False,
-) -> Decision:
+) -> PromotionDecision:
     client = tracking.connect(must_exist=True)
     name, version = find_version(client, model)
     history = PromotionHistory(client, name)
     champion = history.sync().get(CHAMPION)
     require(version != champion, f"version {version} of {name} is @champion already")
-    uris = [uri_of(name, one) for one in (champion, version) if one]
+    uris = [uri_of(name, number) for number in (champion, version) if number]
     if not data:
-        learnt_from = _version(client, name, version).tags.get("data")
-        require(learnt_from == "sample", "give --data: items that neither model was trained on")
+        trained_on = _version(client, name, version).tags.get("data")
+        require(trained_on == "sample", "give --data: items that neither model was trained on")
         data = "sample"
     # Promoting is choosing, and test data chooses nothing.
-    comparison = score_alike(uris, data, overrides, device, "valid", score_seen)
+    comparison = score_on_shared_items(uris, data, overrides, device, "valid", score_seen)
     if data.partition(":")[0] in NAMED:
         comparison.notes.append(f"These are the validation items of {data}.")
     _refuse_unfair(comparison)
@@ -92,7 +94,9 @@ def promote(
 
     tags = {"verb": "promote", "model": uris[-1], "mlflow.runName": f"promote {name}/{version}"}
     afterwards = version if moves else champion
-    decision = Decision(moves, afterwards and uri_of(name, afterwards), reason, comparison, metric)
+    decision = PromotionDecision(
+        moves, afterwards and uri_of(name, afterwards), reason, comparison, metric
+    )
     with tracking.open_run(tags | {"promoted": json.dumps(moves)}) as run_id:
         log_comparison(comparison)
         tracking.describe_run(decision.notes, decision.as_text())
@@ -108,8 +112,8 @@ def promote(
     return decision
 
 
-def roll_back(model: str) -> Decision:
-    """@previous goes, so that a second call cannot bring the rejected version back."""
+def roll_back(model: str) -> PromotionDecision:
+    """Return @champion to @previous, and drop that alias so that a second call does nothing."""
     client = tracking.connect(must_exist=True)
     parts = URI.fullmatch(model)
     name = parts["name"] if parts else model
@@ -124,7 +128,7 @@ def roll_back(model: str) -> Decision:
         f"--rollback returns to @previous, version {restored}; to make version {named} the "
         "champion, promote it with --force",
     )
-    decision = Decision(True, uri_of(name, restored), "it was @previous")
+    decision = PromotionDecision(True, uri_of(name, restored), "it was @previous")
     tags = {"verb": "promote", "model": decision.champion, "mlflow.runName": f"roll back {name}"}
     with tracking.open_run(tags) as run_id:
         history.move(restored, previous=None)
@@ -143,25 +147,25 @@ def _version(client: MlflowClient, name: str, version: str) -> ModelVersion:
 
 
 def _refuse_unfair(comparison: Comparison) -> None:
-    """Not even --force passes this."""
-    first, last = comparison.entrants[0], comparison.entrants[-1]
+    """Refuse models whose answers differ in kind, even with --force."""
+    first, last = comparison.results[0], comparison.results[-1]
     require(
         first.config.registered_name == last.config.registered_name,
         f"{last.model} is a model of another task than {first.model}: their answers differ in kind",
     )
 
 
-def _metric(comparison: Comparison, rule: Rule) -> str:
+def _metric(comparison: Comparison, rule: PromotionRule) -> str:
     metric = rule.metric.rpartition("/")[2] if rule.metric else comparison.metrics[0]
     require_choice("--metric", metric, comparison.metrics)
     require(
-        abs(rule.margin) < 1 or not comparison.entrants[0].scores[metric].is_share,
+        abs(rule.margin) < 1 or not comparison.results[0].scores[metric].is_share,
         f"--margin is a share for {metric}, so one point is 0.01",
     )
     return metric
 
 
-def _judge(comparison: Comparison, metric: str, rule: Rule) -> tuple[bool, str]:
+def _judge(comparison: Comparison, metric: str, rule: PromotionRule) -> tuple[bool, str]:
     holds, finding = (_beats_champion if comparison.pairs else _beats_chance)(
         comparison, metric, rule
     )
@@ -171,7 +175,7 @@ def _judge(comparison: Comparison, metric: str, rule: Rule) -> tuple[bool, str]:
     )
 
 
-def _beats_champion(comparison: Comparison, metric: str, rule: Rule) -> tuple[bool, str]:
+def _beats_champion(comparison: Comparison, metric: str, rule: PromotionRule) -> tuple[bool, str]:
     (gain,) = (pair.difference.gain for pair in comparison.pairs if pair.metric == metric)
     least = gain.low if direction(metric) > 0 else -gain.high
     holds = least > rule.margin
@@ -181,9 +185,9 @@ def _beats_champion(comparison: Comparison, metric: str, rule: Rule) -> tuple[bo
     )
 
 
-def _beats_chance(comparison: Comparison, metric: str, rule: Rule) -> tuple[bool, str]:
-    """A writer must score above zero in what it writes, which its perplexity does not show."""
-    (first,) = comparison.entrants
+def _beats_chance(comparison: Comparison, metric: str, rule: PromotionRule) -> tuple[bool, str]:
+    """Judge a first champion: it must beat chance or, if it generates, score above zero."""
+    (first,) = comparison.results
     if metric not in first.result.chance and direction(metric) < 0:
         metric = comparison.metrics[0]
     score, chance = first.scores[metric], first.result.chance.get(metric, 0)
@@ -196,7 +200,7 @@ def _beats_chance(comparison: Comparison, metric: str, rule: Rule) -> tuple[bool
 
 
 def _evidence(comparison: Comparison, metric: str) -> str:
-    challenger = comparison.entrants[-1]
+    challenger = comparison.results[-1]
     data, finding = challenger.dataset, f"{metric} {challenger.scores[metric]}"
     for pair in comparison.pairs:
         if pair.metric == metric:

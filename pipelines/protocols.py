@@ -1,18 +1,89 @@
-"""What a trained model provides, so that the steps need not know its task."""
+"""The interfaces through which shared code uses a task's configuration, trainer and models."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from abc import ABC, abstractmethod
+from collections.abc import Collection, Hashable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Protocol, Self
+from typing import TYPE_CHECKING, Any, NamedTuple, Protocol, Self
 
 import torch
+from typing_extensions import TypeVar
 
-from pipelines.overlap import Seen
-from pipelines.results import Result
+from modeling.errors import require
+from modeling.training.loop import Progress, TrainingConfig
+from pipelines.configuration import flatten, settings_of
+from pipelines.data.overlap import SeenData
+from pipelines.results import DataSummary, Regime, Result
+from pipelines.shards import Executor
 
 if TYPE_CHECKING:
     from mlflow.models import ModelSignature
 
 Row = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class TaskConfig(ABC):
+    """Base class of a task's settings. Each section is a frozen dataclass."""
+
+    seed: int = 0
+    training: TrainingConfig = field(default_factory=TrainingConfig)
+
+    def __post_init__(self) -> None:
+        require(self.seed >= 0, "seed must not be negative")
+
+    @property
+    @abstractmethod
+    def registered_name(self) -> str:
+        """The default name in the model registry. Its versions all give one kind of answer."""
+
+    @property
+    @abstractmethod
+    def data_settings(self) -> Hashable:
+        """A key of the settings that `TrainingData` depends on."""
+
+    @property
+    @abstractmethod
+    def selection_metrics(self) -> tuple[str, ...]:
+        """The metrics that sweeps and `promote` can choose by, the default first."""
+
+    @property
+    def score_scale(self) -> Hashable:
+        """A key that differs between configurations whose lenient scores do not compare."""
+        return None
+
+    def without_training(self, stated: Collection[str]) -> Self | None:
+        """Return the configuration as a ready model, or None if it needs training.
+
+        `stated` are the keys that its preset gives.
+        """
+        return None
+
+    def setting_uses(self) -> dict[tuple[str, ...], bool]:
+        """Map prefixes of keys to whether this model uses them. Keys not listed count as used."""
+        return {("training.momentum",): self.training.takes_momentum}
+
+    def uses(self, key: str) -> bool:
+        return all(used for keys, used in self.setting_uses().items() if key.startswith(keys))
+
+    def unused_notes(self, among: Collection[str] | None = None) -> list[str]:
+        """Return a note on the changed settings that have no effect, if there are any.
+
+        They are never refused, since sweeps and scripts share settings between kinds of model.
+        """
+        own, defaults = (flatten(settings_of(config)) for config in (self, type(self)()))
+        keys = own if among is None else among
+        unused = [key for key in keys if not self.uses(key) and own[key] != defaults[key]]
+        return [f"This model makes no use of {', '.join(unused)}."] if unused else []
+
+
+class StoredModel(NamedTuple):
+    """A model folder that is being loaded, and how."""
+
+    folder: Path
+    header: Mapping[str, Any]  # Its config.json, in the current format.
+    device: torch.device
+    use_cache: bool
 
 
 class Predictor(Protocol):
@@ -22,14 +93,18 @@ class Predictor(Protocol):
     def task(self) -> str: ...
 
     @property
-    def config(self) -> Any: ...
+    def config(self) -> TaskConfig: ...
 
     @property
     def regime(self) -> str | None: ...
 
     @property
-    def seen(self) -> Seen:
-        """What it and its parts were trained and chosen on."""
+    def training_regime(self) -> Regime:
+        """The regime that a cloze model has at the least if this model is a part of it."""
+
+    @property
+    def seen(self) -> SeenData:
+        """The texts that the model and its parts were trained and validated on."""
 
     @property
     def example(self) -> Row:
@@ -37,24 +112,19 @@ class Predictor(Protocol):
 
     @property
     def requirements(self) -> list[str]:
-        """What serving it needs beyond what every model does."""
+        """The packages that serving this model needs beyond the common ones."""
 
     @property
     def is_ready(self) -> bool:
         """Whether it can predict with no model beyond those that training used."""
 
     @property
-    def gives(self) -> str:
+    def output_field(self) -> str:
         """The field that holds its answer: choice, text, events or vectors."""
 
     @property
-    def most_tokens(self) -> int:
+    def max_decoded_tokens(self) -> int:
         """How many tokens answering one request can take to decode."""
-
-    @classmethod
-    def load(
-        cls, folder: Path, header: Mapping[str, Any], device: torch.device, use_cache: bool
-    ) -> Self: ...
 
     def save(self, folder: Path, self_contained: bool, bundle: bool = False) -> dict[str, Any]:
         """Write the model's files, and return what its `config.json` must hold besides.
@@ -64,7 +134,11 @@ class Predictor(Protocol):
         """
 
     def evaluate(
-        self, source: str, split: str = "test", score_seen: bool = False, seen: Seen | None = None
+        self,
+        source: str,
+        split: str = "test",
+        score_seen: bool = False,
+        seen: SeenData | None = None,
     ) -> Result:
         """Score the items of `source` that are not in `seen`, which is by default its own."""
 
@@ -73,6 +147,88 @@ class Predictor(Protocol):
     def predict(self, requests: Iterable[Mapping[str, Any]]) -> Iterator[Row]: ...
 
     def for_request(self, params: Mapping[str, Any]) -> "Predictor":
-        """The same model, loaded once, as it answers a served request with these `params`."""
+        """Return the same model with one request's `params`, without loading it again."""
 
     def signature(self) -> "ModelSignature": ...
+
+
+class TextPredictor(Predictor, Protocol):
+    """A next-sentence model, as other tasks use it."""
+
+    def check_has_likelihood(self) -> None:
+        """Refuse a baseline, which gives sentences no probability."""
+
+    def log_likelihoods(
+        self, contexts: Sequence[Sequence[str]], endings: Sequence[Sequence[str]]
+    ) -> list[list[tuple[float, int]]]:
+        """Return the log-probability and the number of tokens of each context's endings."""
+
+
+ConfigT = TypeVar("ConfigT", bound=TaskConfig, default=TaskConfig)
+ConfigT_contra = TypeVar("ConfigT_contra", bound=TaskConfig, default=TaskConfig, contravariant=True)
+DataT_contra = TypeVar("DataT_contra", contravariant=True)
+PredictorT = TypeVar("PredictorT", bound=Predictor, default=Predictor)
+
+
+class ModelFamily(Protocol[DataT_contra, ConfigT_contra]):
+    """One kind of model within a task, such as an RNN on sentence vectors or a language model."""
+
+    def fit(
+        self, data: DataT_contra, config: ConfigT_contra, device: torch.device, folder: Path
+    ) -> Iterator[Progress]:
+        """Train with checkpoints in `folder`, resuming from those that it holds."""
+
+    def save(self, folder: Path, self_contained: bool, bundle: bool) -> dict[str, Any]:
+        """Write the family's files into a model folder, and return its entries of config.json."""
+
+    @classmethod
+    def load(cls, config: ConfigT_contra, stored: StoredModel) -> Self:
+        """Read what `save` wrote."""
+
+
+class TrainingData(Protocol[ConfigT_contra]):
+    """Training and validation data in memory, so that it can be sent to a worker.
+
+    It serves every configuration that has the same `data_settings`.
+    """
+
+    def fit(self, config: ConfigT_contra, device: torch.device, folder: Path) -> Iterator[Progress]:
+        """Run the model family's `fit` on this data."""
+
+    def validation_scores(
+        self, config: ConfigT_contra, device: torch.device, folder: Path
+    ) -> dict[str, float]:
+        """Score the best checkpoint in `folder`, at least by the `selection_metrics`."""
+
+
+class Trainer(Protocol[ConfigT, PredictorT]):
+    """A configuration with its data. Constructing one reads and checks the user's files."""
+
+    @property
+    def config(self) -> ConfigT:
+        """The configuration, with each pretrained model pinned to its revision."""
+
+    @property
+    def summary(self) -> DataSummary: ...
+
+    @property
+    def regime(self) -> str | None: ...
+
+    @property
+    def revisions(self) -> dict[str, str]:
+        """The revision of each pretrained model that the result depends on."""
+
+    def check_bundle(self) -> None:
+        """Refuse now what would keep the trained model from being bundled."""
+
+    def preprocess(self, executor: Executor | None = None) -> None:
+        """Fill the cache."""
+
+    def prepare(self) -> TrainingData[ConfigT]:
+        """Read the training data from the filled cache. The test data is no part of it."""
+
+    def kept_checkpoints(self, folder: Path) -> Iterator[tuple[str, PredictorT]]:
+        """Yield the name and the model of each kept checkpoint, the best first."""
+
+    def score(self, predictor: PredictorT) -> Result:
+        """Score a model on the validation and test splits."""

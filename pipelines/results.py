@@ -23,12 +23,14 @@ class Regime(StrEnum):
 
     @classmethod
     def joint(cls, *regimes: "Regime") -> "Regime":
-        """That of a model which is made from parts of these."""
+        """Return the regime of a model that is made from parts of these regimes."""
         return max(regimes, key=list(cls).index, default=cls.ZERO_SHOT)
 
 
 @dataclass(frozen=True)
 class Dataset:
+    """One split of a run's data: its source, the digest of its content, and its size."""
+
     source: str
     digest: str
     items: int
@@ -78,6 +80,8 @@ class FileScore:
 
 @dataclass
 class Result:
+    """The scores of a training or an evaluation, with all that its run logs."""
+
     data: DataSummary
     scores: dict[str, dict[str, Estimate]] = field(default_factory=dict)  # By split, then metric.
     files: dict[str, list[FileScore]] = field(default_factory=dict)  # By split.
@@ -94,13 +98,17 @@ class Result:
 
     @property
     def metrics(self) -> dict[str, float]:
-        """Named as in MLflow."""
+        """The scores and their intervals, by their names in MLflow."""
         return {
             f"{split}/{name}{suffix}": value
             for split, scores in self.scores.items()
             for name, score in scores.items()
             for suffix, value in (("", score.value), ("_low", score.low), ("_high", score.high))
         }
+
+    def table(self) -> str:
+        """The candidates that the model was picked from, as text, if there were several."""
+        return ""
 
     def score_files(
         self,
@@ -131,7 +139,7 @@ class Result:
             "items": {split: dataset.items for split, dataset in datasets},
             "metrics": self.metrics,
             "labels": {split: dataset.label for split, dataset in datasets if dataset.label},
-            "files": {split: [s.as_json() for s in some] for split, some in self.files.items()},
+            "files": {split: [s.as_json() for s in scores] for split, scores in self.files.items()},
             "counts": self.data.counts,
             "left_out": self.data.left_out,
             "tags": self.tags,
@@ -140,6 +148,6 @@ class Result:
 
 
 def evenly_spaced(total: int, limit: int) -> list[int]:
-    """Positions among `total` items: all of them, or `limit` from the whole range."""
+    """Return up to `limit` evenly spaced indices below `total`."""
     count = min(total, limit)
     return [number * total // count for number in range(count)]

@@ -2,8 +2,8 @@
 
 import logging
 import time
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -13,21 +13,28 @@ from mlflow import MlflowClient
 from mlflow.entities import Run
 
 from modeling.errors import UserError, require
-from pipelines import registry, tracking
+from pipelines import tracking
 from pipelines.configuration import settings_of
+from pipelines.data.sources import Sources
 from pipelines.disk import require_writable_cache
-from pipelines.job import Job, plan_job, start_of
-from pipelines.model_folder import load_model
-from pipelines.progress import follow
-from pipelines.protocols import Predictor
-from pipelines.publish import publish, score_best
+from pipelines.protocols import Predictor, Trainer
 from pipelines.results import Result
-from pipelines.seeds import across_seeds, is_better
-from pipelines.sources import Sources
-from pipelines.start import load_start
-from pipelines.trainer import Trainer, inputs_of, require_unchanged
-from pipelines.workers import Fit, Workers, choose_workers
-from pipelines.workspace import Workspace
+from pipelines.runs.initial_model import load_initial_model
+from pipelines.runs.job import Job, initial_model_name, plan_job
+from pipelines.runs.progress import track_progress
+from pipelines.runs.publish import publish, score_best
+from pipelines.runs.resume import (
+    find_stopped_run,
+    inputs_of,
+    open_resumable_run,
+    require_unchanged,
+    workspace_of,
+)
+from pipelines.runs.seeds import across_seeds, is_better
+from pipelines.runs.workers import FitHandle, Workers, choose_workers
+from pipelines.runs.workspace import Workspace
+from pipelines.store import registry
+from pipelines.store.model_folder import load_model
 
 log = logging.getLogger(__name__)
 
@@ -46,8 +53,8 @@ def train(
 ) -> Result:
     require_writable_cache()
     workers = choose_workers(device, ray_address)
-    given = start_of(preset, init_from)
-    with load_start(given, workers.device) as start:
+    given = initial_model_name(preset, init_from)
+    with load_initial_model(given, workers.device) as start:
         job = plan_job(preset, overrides, sources, name, start.name, start.model)
         job = replace(job, bundle=bundle, seeds=job.seeds if seeds is None else seeds)
         registry.check_name(job.name)
@@ -58,15 +65,12 @@ def train(
             tags = _tags(job, trainer) | {
                 "init_from_as_given": given if given != start.name else None
             }
-            with _hinting() as resumable, tracking.open_run(tags) as run_id:
-                workspace = Workspace(run_id)
-                with workspace.in_use():
-                    workspace.create(job, inputs_of(trainer), start.folder)
-                    resumable(run_id)
-                    training = _Training(job, start.model, workers, workspace)
-                    result = training.carry_out(trainer, run_id)
-    workspace.remove()
-    return result
+
+            def record(run_id: str) -> None:
+                Workspace(run_id).create(job, inputs_of(trainer), start.folder)
+
+            with open_resumable_run(tags, record) as run_id:
+                return _Training(job, start.model, workers, Workspace(run_id)).run(trainer, run_id)
 
 
 def resume(run_id: str, device: str = "auto", ray_address: str | None = None) -> Result:
@@ -74,36 +78,28 @@ def resume(run_id: str, device: str = "auto", ray_address: str | None = None) ->
     require_writable_cache()
     workers = choose_workers(device, ray_address)
     client = tracking.connect(must_exist=True, writing=True)
-    attempts = _attempts(client, run_id)
-    stopped = attempts[-1]
-    stopped_id, tags = stopped.info.run_id, stopped.data.tags
-    require(tags.get("verb") != "tune", f"run {run_id} is a sweep; use `thenwhat tune --resume`")
-    require(tags.get("verb") != "reproduce", f"resume run {run_id} with `thenwhat reproduce`")
-    require(
-        stopped.info.status != "FINISHED",
-        f"run {stopped_id} has finished; to train its model further, use --init-from",
-    )
-    workspace = Workspace(tags.get("first_run", stopped_id))
+    stopped = find_stopped_run(client, run_id, "train")
+    attempts, workspace = _attempts(client, stopped), workspace_of(stopped)
     require(
         workspace.exists(),
         f"there is nothing to resume in {workspace.folder}; use the machine and the "
         "THENWHAT_CACHE of that run, or start a new one",
     )
-    with workspace.in_use(), workers.joined():
+
+    def record(new_id: str) -> None:
+        client.set_tag(stopped.info.run_id, "resumed_as", new_id)
+        for attempt in attempts:
+            tracking.close_abandoned(client, attempt)
+
+    with workers.joined():
         job, inputs = workspace.read()
         start = load_model(workspace.start, workers.device) if job.init_from else None
         trainer = job.trainer(workers.device, start)
         require_unchanged(inputs_of(trainer), inputs, run_id)
-        links = {"resumed_from": stopped_id, "first_run": workspace.run_id}
-        with _hinting() as resumable, tracking.open_run(_tags(job, trainer) | links) as new_id:
-            client.set_tag(stopped_id, "resumed_as", new_id)
-            resumable(new_id)
-            for attempt in attempts:
-                tracking.close_abandoned(client, attempt)
+        links = {"resumed_from": stopped.info.run_id, "first_run": workspace.run_id}
+        with open_resumable_run(_tags(job, trainer) | links, record, workspace) as new_id:
             earlier = [attempt.info.run_id for attempt in attempts]
-            result = _Training(job, start, workers, workspace, earlier).carry_out(trainer, new_id)
-    workspace.remove()
-    return result
+            return _Training(job, start, workers, workspace, earlier).run(trainer, new_id)
 
 
 @dataclass(frozen=True)
@@ -114,7 +110,7 @@ class _Training:
     workspace: Workspace
     attempts: Sequence[str] = ()  # The runs that this one goes on from.
 
-    def carry_out(self, trainer: Trainer, run_id: str) -> Result:
+    def run(self, trainer: Trainer, run_id: str) -> Result:
         _log_settings(self.job)
         tracking.log_datasets(trainer.summary)
         started = time.perf_counter()
@@ -126,11 +122,12 @@ class _Training:
             best, result = self._fit_and_score(trainer, fit, folder, run_id)
         else:
             best, result = self._repeat(trainer, run_id)
+        result.data.notes += trainer.config.unused_notes()
         publish(self.job, best, result, self.attempts)
         return result
 
     def _repeat(self, first: Trainer, parent_id: str) -> tuple[Predictor, Result]:
-        """A child run for each seed. The model is the one that did best on validation."""
+        """Train each seed in a child run, and return the one that did best on validation."""
         seeds = range(first.config.seed, first.config.seed + self.job.seeds)
         trainings = [
             (replace(first.config, seed=seed), self.workspace.checkpoints / f"seed-{seed}")
@@ -156,10 +153,10 @@ class _Training:
         return best[0], across_seeds(results, best[0].config, parent_id)
 
     def _fit_and_score(
-        self, trainer: Trainer, fit: Fit, folder: Path, run_id: str
+        self, trainer: Trainer, fit: FitHandle, folder: Path, run_id: str
     ) -> tuple[Predictor, Result]:
         try:
-            follow(fit, self.workspace.journal(trainer.config.seed))
+            track_progress(fit, self.workspace.journal(trainer.config.seed))
         except BaseException:
             with tracking.best_effort():
                 mlflow.set_tags(fit.tags)
@@ -169,28 +166,9 @@ class _Training:
         return score_best(trainer, folder, run_id)
 
 
-@contextmanager
-def _hinting() -> Iterator[Callable[[str], None]]:
-    """Yields a function to call once a run can be resumed. A later stop or fault then says how."""
-    hints = []
-
-    def resumable(run_id: str) -> None:
-        hints.append(tracking.resume_hint(run_id))
-        log.info("If it is stopped, go on with %s", *hints)
-
-    try:
-        yield resumable
-    except (OSError, KeyboardInterrupt) as error:
-        for hint in hints:
-            error.add_note(f"Go on from the last checkpoint with {hint}")
-        raise
-
-
-def _attempts(client: MlflowClient, run_id: str) -> list[Run]:
-    """All the runs of the training that `run_id` belongs to, the first first."""
-    runs = [tracking.find_run(client, run_id)]
-    while successor := runs[-1].data.tags.get("resumed_as"):
-        runs.append(tracking.find_run(client, successor))
+def _attempts(client: MlflowClient, latest: Run) -> list[Run]:
+    """Return all the runs of one training, from its first to `latest`."""
+    runs = [latest]
     with suppress(UserError):  # An earlier one may have been deleted for good.
         while predecessor := runs[0].data.tags.get("resumed_from"):
             runs.insert(0, tracking.find_run(client, predecessor))

@@ -2,7 +2,7 @@
 
 import torch
 
-from modeling.backbones import Backbone
+from modeling.hf.backbones import Backbone
 from tests.support import CPU, FIXTURES
 
 SIZES = {

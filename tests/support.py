@@ -4,6 +4,7 @@ import json
 import os
 import resource
 import signal
+import subprocess
 import sys
 from contextlib import contextmanager
 from pathlib import Path
@@ -11,13 +12,14 @@ from pathlib import Path
 import torch
 from torch import nn
 
-from modeling.checkpoints import Checkpoints
-from modeling.cloze.examples import Examples, TrainingData
+from modeling.cloze.config import ScorerConfig
+from modeling.cloze.examples import ClozeTensors, Examples
 from modeling.cloze.negatives import NegativesConfig
 from modeling.cloze.objective import ClozeObjective
-from modeling.cloze.scorer import Scorer, ScorerConfig
+from modeling.cloze.vector_scorer import VectorScorer
 from modeling.seeds import seed_torch
-from modeling.training import TrainingConfig, Validation, train
+from modeling.training.checkpoints import Checkpoints
+from modeling.training.loop import TrainingConfig, Validation, train
 
 ROOT = Path(__file__).parents[1]
 FIXTURES = ROOT / "tests" / "fixtures"
@@ -64,7 +66,7 @@ def topical_data(stories=400, items=100, width=8):
     vectors = (topics + 0.3 * torch.randn(total, 5, width, generator=rng)).flatten(0, 1)
     rows = torch.arange(total * 5).view(total, 5)
     held_out = rows[stories:]
-    return TrainingData(
+    return ClozeTensors(
         vectors,
         torch.arange(len(vectors)),
         Examples(rows[:stories, :4], rows[:stories, 4:]),
@@ -78,7 +80,7 @@ def start_training(folder, model=None, seed=0, data=None, device=CPU, **settings
     data = data or topical_data()
     config = TrainingConfig(**{"batch_size": 50, "epochs": 3, "learning_rate": 0.01} | settings)
     seed_torch(seed, "weights")
-    scorer = Scorer(model or small_scorer("gru"), data.vectors.shape[1]).to(device)
+    scorer = VectorScorer(model or small_scorer("gru"), data.vectors.shape[1]).to(device)
     objective = ClozeObjective(scorer, data, NegativesConfig(random=3), config.batch_size, seed)
     return scorer, train(scorer, objective, config, seed, Checkpoints(folder))
 
@@ -116,13 +118,20 @@ def with_scripts_on_path():
 
 def overridden(words):
     """A command without the flags that later ones replace, so that a test can vary QUICK."""
-    from thenwhat.arguments import FLAGS
+    from thenwhat.arguments import flags_of
+    from thenwhat.commands import COMMANDS
+
+    flags = {
+        flag: options
+        for command in COMMANDS.values()
+        for flag, options in flags_of(command).items()
+    }
 
     groups = {}
     for position, word in enumerate(map(str, words)):
         if word.startswith("--") or not position:
             flag = word.partition("=")[0].removeprefix("--")
-            key = position if not position or "action" in FLAGS.get(flag, ()) else flag
+            key = position if not position or flags.get(flag, {}).get("nargs") in (1, "+") else flag
             groups.pop(key, None)
         groups.setdefault(key, []).append(word)
     return [word for group in groups.values() for word in group]
@@ -149,7 +158,27 @@ def full_disk(after_bytes):
 def model_weights(uri):
     from safetensors.torch import load_file
 
-    from pipelines.registry import fetch_folder
+    from pipelines.store.registry import fetch_folder
 
     with fetch_folder(uri) as folder:
         return {k: v.clone() for k, v in load_file(folder / "weights.safetensors").items()}
+
+
+def open_model(folder, device=CPU):
+    """Load a model folder as a server does."""
+    from pipelines.store.model_folder import load_model, warm_up
+
+    return warm_up(load_model(folder, device, use_cache=False))
+
+
+def python(*words, cwd, code=0, **environment):
+    """Run this interpreter in a process of its own, and expect the exit code."""
+    done = subprocess.run(
+        [sys.executable, *map(str, words)],
+        cwd=cwd,
+        env=with_scripts_on_path() | environment,
+        capture_output=True,
+        text=True,
+    )
+    assert done.returncode == code, done.stderr
+    return done

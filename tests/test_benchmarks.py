@@ -24,10 +24,10 @@ from benchmarks import (
 from benchmarks.pairs import Corpus, random_corpus, training_operations
 from benchmarks.peers.comparison import try_settings
 from benchmarks.peers.toolkits import read_training_log, write_corpus
+from benchmarks.plain.seq2seq import plain_loss
 from benchmarks.turns import Entrant, take_turns
-from modeling.seq2seq.batches import Pairs, Spans
 from modeling.seq2seq.objective import NextObjective
-from modeling.seq2seq.plain import plain_loss
+from modeling.text.batches import Pairs, Spans
 from tests.support import CPU, ROOT, SMALL_ENCODER
 
 
@@ -135,7 +135,7 @@ def test_a_peer_gets_every_training_pair_whole_and_shuffled(tmp_path):
 
 
 def test_other_batch_sizes_are_tried_with_the_fastest_precision(monkeypatch):
-    monkeypatch.setattr(machine, "has_integer_products", lambda device: True)
+    monkeypatch.setattr(machine, "has_int8_kernels", lambda device: True)
     rates = try_settings(["float32", "int8"], lambda precision, size: size / len(precision))
     assert list(rates) == [("float32", 64), ("int8", 64), ("int8", 32), ("int8", 128)]
 
@@ -143,7 +143,7 @@ def test_other_batch_sizes_are_tried_with_the_fastest_precision(monkeypatch):
 def test_a_machine_that_speeds_up_midway_changes_no_ratio(monkeypatch):
     speeds, now = iter([1] * 5 + [2] * 4), []
 
-    def entrant(name, rate):
+    def scored_model(name, rate):
         def timed():
             now.append(next(speeds))
             return rate * now[-1]
@@ -151,7 +151,9 @@ def test_a_machine_that_speeds_up_midway_changes_no_ratio(monkeypatch):
         return Entrant(name, "float32", timed, 1)
 
     monkeypatch.setattr(machine, "matrix_rate", lambda *_: 100 * now[-1])
-    rows = take_turns([entrant("slow", 10), entrant("quick", 20)], [entrant("ours", 30)], 3)
+    rows = take_turns(
+        [scored_model("slow", 10), scored_model("quick", 20)], [scored_model("ours", 30)], 3
+    )
     assert [row[3:] for row in rows] == [
         ["0.50 (0.50 to 0.50)", "10%"],
         ["1.00 (1.00 to 1.00)", "20%"],

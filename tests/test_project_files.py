@@ -10,9 +10,11 @@ from mlflow.projects.utils import load_project
 from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
-from pipelines.registry import SERVING_REQUIREMENTS
+import thenwhat
+from pipelines.store.registry import SERVING_REQUIREMENTS
 from tests.support import ROOT
-from thenwhat.arguments import FLAGS, VERBS, parse
+from thenwhat.arguments import flags_of, parse
+from thenwhat.commands import COMMANDS
 
 ENTRY_POINTS = yaml.safe_load((ROOT / "MLproject").read_text())["entry_points"]
 NUMBERS = ("int", "float")
@@ -30,35 +32,37 @@ def through_mlflow(verb, parameters):
     return parse(words[3:])
 
 
-def test_each_verb_is_an_entry_point_with_the_same_parameters():
-    assert {name: list(entry["parameters"]) for name, entry in ENTRY_POINTS.items()} == {
-        name: verb.flags.split() for name, verb in VERBS.items()
+def test_each_command_is_an_entry_point_and_a_python_function():
+    assert {verb: set(entry["parameters"]) for verb, entry in ENTRY_POINTS.items()} == {
+        verb: set(flags_of(command)) for verb, command in COMMANDS.items()
     }
+    for verb, command in COMMANDS.items():
+        assert verb in thenwhat.__all__ and getattr(thenwhat, verb) is command.function
 
 
-@pytest.mark.parametrize("verb", VERBS)
+@pytest.mark.parametrize("verb", COMMANDS)
 def test_an_entry_point_passes_on_every_parameter(verb):
-    given = {flag: f"-{flag}'s $(value) {{}}" for flag in VERBS[verb].flags.split()}
-    given |= {flag: "True" for flag in given if FLAGS[flag].get("const")}
-    given |= {flag: "2" for flag in given if FLAGS[flag].get("type", str).__name__ in NUMBERS}
+    flags = flags_of(COMMANDS[verb])
+    given = {flag: f"-{flag}'s $(value) {{}}" for flag in flags}
+    given |= {flag: "True" for flag in given if flags[flag].get("const")}
+    given |= {flag: "2" for flag in given if flags[flag]["type"].__name__ in NUMBERS}
     assert through_mlflow(verb, given) == parse([verb, *(f"--{k}={v}" for k, v in given.items())])
 
 
-@pytest.mark.parametrize("verb", VERBS)
+@pytest.mark.parametrize("verb", COMMANDS)
 def test_an_entry_points_defaults_are_the_commands(verb):
-    needed = {flag: "x" for flag in VERBS[verb].flags.split() if FLAGS[flag].get("required")}
-    direct = parse([verb, *(f"--{flag}=x" for flag in needed)])
-    assert {k: v or None for k, v in vars(through_mlflow(verb, needed)).items()} == {
-        k: v or None for k, v in vars(direct).items()
+    needed = {
+        flag: "x" for flag, options in flags_of(COMMANDS[verb]).items() if options.get("required")
     }
+    _, direct = parse([verb, *(f"--{flag}=x" for flag in needed)])
+    _, launched = through_mlflow(verb, needed)
+    assert {name: value for name, value in launched.items() if value is not False} == direct
 
 
 def test_settings_and_lists_pass_through_mlflow():
-    assert through_mlflow("train", {"model.kind": "lstm"}).settings == {"model.kind": "lstm"}
-    assert through_mlflow("predict", {"model": "m", "ending": '["A.", "B."]'}).ending == [
-        "A.",
-        "B.",
-    ]
+    assert through_mlflow("train", {"model.kind": "lstm"})[1]["settings"] == {"model.kind": "lstm"}
+    _, arguments = through_mlflow("predict", {"model": "m", "ending": '["A.", "B."]'})
+    assert arguments["ending"] == ["A.", "B."]
 
 
 def test_conda_yaml_pins_each_dependency_as_the_lock_does():

@@ -1,24 +1,50 @@
 """Models of what happens next in a text. Importing this loads no slow library."""
 
+import thenwhat.packages  # noqa: F401 (first, since it checks the packages below)
+
+# isort: split
 from modeling.errors import UserError
 from thenwhat.answers import Choice, Event, Events, Text
+from thenwhat.command import CommandResult
+from thenwhat.commands.compare import Compared, compare
+from thenwhat.commands.evaluate import Evaluated, evaluate
+from thenwhat.commands.events import events
+from thenwhat.commands.predict import predict
+from thenwhat.commands.preprocess import Preprocessed, preprocess
+from thenwhat.commands.presets import presets
+from thenwhat.commands.promote import Promoted, promote
+from thenwhat.commands.reproduce import Reproduced, reproduce
+from thenwhat.commands.train import Trained, train
+from thenwhat.commands.tune import Tuned, tune
 from thenwhat.model import Decoding, Model, load
-from thenwhat.reproduction import Reproduced, reproduce
-from thenwhat.training import Trained, train
 
 __version__ = "0.1.0"
 
 __all__ = [
     "Choice",
+    "CommandResult",
+    "Compared",
     "Decoding",
+    "Evaluated",
     "Event",
     "Events",
     "Model",
+    "Preprocessed",
+    "Promoted",
     "Reproduced",
     "Text",
     "Trained",
+    "Tuned",
     "UserError",
+    "compare",
+    "evaluate",
+    "events",
     "load",
+    "predict",
+    "preprocess",
+    "presets",
+    "promote",
     "reproduce",
     "train",
+    "tune",
 ]

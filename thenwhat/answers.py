@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 @dataclass(frozen=True, kw_only=True)
 class Choice:
-    """`choice` counts from 1. Each ending has a probability, and a raw score of its own."""
+    """A cloze model's answer. `choice` counts from 1; each ending has a probability and a score."""
 
     choice: int
     ending: str

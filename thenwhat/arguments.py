@@ -1,194 +1,27 @@
-"""The command line's verbs and flags. It imports nothing heavy, so that --help is quick."""
+"""Parsing the command line, with flags that are derived from the commands' signatures."""
 
 import argparse
+import inspect
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
-from typing import Any, NoReturn
+from itertools import chain
+from typing import Any, NoReturn, get_args
 
 from modeling.errors import UserError, require, suggestion
-from pipelines.sources import parts_of
+from pipelines.data.readers.sources import parts_of
 from thenwhat import __version__
+from thenwhat.command import Command
+from thenwhat.commands import COMMANDS
+from thenwhat.flags import Flag, Shortcuts
 
-
-def _switch(text: str) -> bool:
-    """`mlflow run` gives every flag a value, so a switch takes one too."""
-    if text.lower() not in ("true", "false"):
-        raise argparse.ArgumentTypeError(f"takes true or false, not '{text}'")
-    return text.lower() == "true"
-
-
-def _optional(text: str) -> str | None:
-    """`mlflow run` passes a parameter that was left out as an empty string."""
-    return text or None
-
-
-def _number(kind: type[int | float]) -> Callable[[str], float | None]:
-    def read(text: str) -> float | None:
-        return kind(text) if text else None
-
-    read.__name__ = kind.__name__  # argparse shows it in its message.
-    return read
-
-
-SWITCH = {"type": _switch, "nargs": "?", "const": True}
-# `mlflow run` cannot repeat a flag, so a JSON list of strings stands for several.
-SEVERAL = {"type": parts_of, "action": "extend"}
-
-FLAGS: dict[str, dict[str, Any]] = {
-    "preset": {"help": "a name from `thenwhat presets`, or a YAML file (default: cloze/nli-small)"},
-    "data": {
-        **SEVERAL,
-        "help": "a file, a folder, a glob, or a name: sample, rocstories, "
-        "wikitext-103, wikipedia, or wikipedia:N for its first N shards; repeat it for more",
-    },
-    "valid": {
-        **SEVERAL,
-        "help": "data that chooses the checkpoint (default: held out from --data)",
-    },
-    "test": {**SEVERAL, "help": "data that the chosen checkpoint is scored on, once"},
-    "name": {"help": "the registered model that gets a new version (default: the task's)"},
-    "seed": {"metavar": "N", "help": "decides the weights, the order and the wrong endings"},
-    "seeds": {"type": _number(int), "metavar": "N", "help": "repeat with so many seeds"},
-    "recipe": {"help": "for next/ presets: fast (the default) or paper"},
-    "language": {"help": "of a corpus, as spaCy names it (default: en)"},
-    "parser": {"help": "stanza (the default) or spacy; --parser.model names its model"},
-    "text": {**SEVERAL, "help": "a text, in place of --input"},
-    "resume": {"metavar": "RUN_ID", "help": "go on with a stopped run, as it was configured"},
-    "init-from": {"metavar": "MODEL", "help": "start from a trained model's weights"},
-    "bundle": {**SWITCH, "help": "pack the encoder and parser into the registered model"},
-    "model": {
-        "required": True,
-        "help": "a ready preset (cloze/nli-small), a URI (models:/story-cloze/1) or a model folder",
-    },
-    "models": {
-        **SEVERAL,
-        "nargs": "+",
-        "required": True,
-        "metavar": "MODEL",
-        "help": "two or more ready presets, URIs or folders, with spaces or commas between",
-    },
-    "metric": {"help": "default: accuracy, strict_bleu or strict_event_accuracy"},
-    "margin": {
-        "type": _number(float),
-        "help": "the least gain, in the metric's units (default: 0)",
-    },
-    "force": {**SWITCH, "help": "move the alias whatever the scores are"},
-    "rollback": {**SWITCH, "help": "return @champion to @previous; --model may be just the name"},
-    "input": {**SEVERAL, "help": "a file, a folder or a glob"},
-    "output": {"help": "the file to write (default: standard output)"},
-    "overwrite": {**SWITCH, "help": "let --output replace an input, or a file of another kind"},
-    "format": {"help": "jsonl (the default), or labels: one ending's number a line"},
-    "context": {**SEVERAL, "help": "the story so far, or one sentence"},
-    "ending": {**SEVERAL, "help": "a candidate; repeat it for each"},
-    "device": {"help": "auto (the default), cpu, cuda or cuda:N"},
-    "space": {"help": "a search space from `thenwhat presets`, or a YAML file"},
-    "table": {
-        **SEVERAL,
-        "help": "cloze, text, events or context; or several of the last three, with commas",
-    },
-    "budget": {"help": "smoke, cpu or paper (default: smoke on the sample, and else cpu)"},
-    "encoder-data": {
-        **SEVERAL,
-        "help": "text for the cloze table's skip-thought encoders (default: --data)",
-    },
-    "trials": {"type": _number(int), "metavar": "N", "help": "the most trainings to run"},
-    "minutes": {"type": _number(float), "help": "stop the sweep after so long"},
-    "ray-address": {"metavar": "HOST:PORT", "help": "a cluster to join (default: RAY_ADDRESS)"},
-    "gpus-per-trial": {
-        "type": _number(float),
-        "metavar": "SHARE",
-        "help": "0.25 puts four on a card (default: 1 if the cluster has GPUs)",
-    },
-    "cpus-per-trial": {"type": _number(float), "metavar": "N", "help": "default: a fair share"},
-    "storage": {"help": "for checkpoints: a folder that all nodes share, or a URI such as s3://"},
-    "score-seen": {**SWITCH, "help": "score items that a model has seen, on purpose"},
-    "json": {**SWITCH, "help": "print the result as JSON"},
-}
-
-
-@dataclass(frozen=True)
-class Verb:
-    summary: str
-    flags: str
-    takes_settings: bool = False
-    own_help: Mapping[str, str] = field(default_factory=dict)
-
-
-VERBS = {
-    "train": Verb(
-        "train a model, score it and register it",
-        "preset data valid test name seed seeds recipe language parser resume init-from bundle "
-        "device ray-address score-seen json",
-        takes_settings=True,
-    ),
-    "preprocess": Verb(
-        "check the data and fill the cache, without training",
-        "preset data valid test language parser device ray-address score-seen json",
-        takes_settings=True,
-    ),
-    "evaluate": Verb(
-        "score a model on data", "model data parser device score-seen json", takes_settings=True
-    ),
-    "predict": Verb(
-        "choose an ending, or write what comes next, for a file or for one context",
-        "model input output overwrite format context ending parser device",
-        takes_settings=True,
-    ),
-    "events": Verb(
-        "show the events of each sentence",
-        "input text output overwrite language parser device",
-        takes_settings=True,
-    ),
-    "tune": Verb(
-        "search a space of settings with Ray Tune, and register the best model",
-        "space preset data valid test name seed seeds trials minutes recipe language parser "
-        "resume bundle output overwrite device ray-address gpus-per-trial cpus-per-trial storage "
-        "score-seen json",
-        takes_settings=True,
-        own_help={
-            "seeds": "trainings of each point, each of which counts against --trials",
-            "preset": "the preset to vary (default: the space's)",
-            "output": "where to write the best preset (default: best-SPACE-RUN.yaml)",
-        },
-    ),
-    "reproduce": Verb(
-        "train and score every row of a paper's table, and judge the paper's claims",
-        "table budget data valid test encoder-data seed seeds language parser resume output "
-        "overwrite device ray-address gpus-per-trial cpus-per-trial storage score-seen json",
-        takes_settings=True,
-        own_help={
-            "valid": "the cloze table needs labelled items; the others hold out from --data",
-            "seeds": "trainings of each row (default: 3 for cloze beyond smoke, and else 1)",
-            "output": "the folder for the tables (default: reproduce-TABLE-RUN)",
-        },
-    ),
-    "compare": Verb(
-        "score models on the same items, and test each difference",
-        "models data parser device score-seen json",
-        takes_settings=True,
-    ),
-    "promote": Verb(
-        "make a registered version the @champion, if it beats the present one",
-        "model data metric margin force rollback parser device score-seen json",
-        takes_settings=True,
-        own_help={
-            "model": "the challenger, such as models:/story-cloze/2; exits 3 if it is not promoted",
-            "data": "items that neither model was trained on, or a name for its validation items",
-        },
-    ),
-    "presets": Verb(
-        "list the presets and spaces, or show every setting of a preset", "preset json"
+SHORTCUTS = {
+    "seed": ("seed", Flag("decides the weights, the order and the wrong endings", "N")),
+    "recipe": ("recipe", Flag("for next/ presets: fast (the default) or paper")),
+    "language": ("corpus.language", Flag("of a corpus, as spaCy names it (default: en)")),
+    "parser": (
+        "parser.name",
+        Flag("stanza (the default) or spacy; --parser.model names its model"),
     ),
 }
-
-# Flags that are short for a setting.
-SHORT_FOR = {
-    "seed": "seed",
-    "recipe": "recipe",
-    "language": "corpus.language",
-    "parser": "parser.name",
-}
-
 SETTINGS_HELP = (
     "A setting is given as --section.key VALUE, and `thenwhat presets --preset NAME` shows them. "
     "After training, only encoder.int8, training.precision and those of decoding, scoring and "
@@ -209,29 +42,90 @@ class _Once(argparse.Action):
             _set_once(vars(namespace), self.dest, value, str(flag))
 
 
-def parse(argv: Sequence[str] | None = None) -> argparse.Namespace:
-    """The verb and its flags, and under `settings` the overrides by dotted key."""
+class _Extend(argparse.Action):
+    """Collects every value of a flag that repeats, each of which may be a list."""
+
+    def __call__(self, _: Any, namespace: Any, lists: Any, flag: str | None = None) -> None:
+        earlier = getattr(namespace, self.dest) or []
+        setattr(namespace, self.dest, [*earlier, *chain.from_iterable(lists)])
+
+
+def parse(argv: Sequence[str] | None = None) -> tuple[Command, dict[str, Any]]:
+    """Return the command, and the arguments that are given, by the names of its parameters."""
     parser = _Parser(
         prog="thenwhat",
         description="Train, tune, compare and serve models of what happens next in a text.",
     )
     parser.add_argument("--version", action="version", version=f"thenwhat {__version__}")
     subparsers = parser.add_subparsers(dest="verb", required=True, metavar="VERB")
-    for name, verb in VERBS.items():
-        epilog = SETTINGS_HELP if verb.takes_settings else None
+    for verb, command in COMMANDS.items():
+        summary = str(command.function.__doc__).splitlines()[0]
+        epilog = SETTINGS_HELP if "settings" in parameters_of(command.function) else None
         subparser = subparsers.add_parser(
-            name, help=verb.summary, description=verb.summary, epilog=epilog, allow_abbrev=False
+            verb, help=summary, description=summary, epilog=epilog, allow_abbrev=False
         )
-        for flag in verb.flags.split():
-            options: dict[str, Any] = {"type": _optional, "action": _Once, **FLAGS[flag]}
-            options["help"] = verb.own_help.get(flag, options["help"])
+        for flag, options in flags_of(command).items():
             subparser.add_argument(f"--{flag}", **options)
-    arguments, rest = parser.parse_known_args(argv)
-    arguments.settings = _settings(rest, arguments.verb)
-    for flag, key in SHORT_FOR.items():
-        if value := vars(arguments).pop(flag, None):
-            _set_once(arguments.settings, key, value, f"--{key} (or --{flag})")
-    return arguments
+    namespace, rest = parser.parse_known_args(argv)
+    arguments = {name: value for name, value in vars(namespace).items() if value not in (None, [])}
+    verb = arguments.pop("verb")
+    settings = _settings(rest, verb)
+    for flag, (key, _) in SHORTCUTS.items():
+        if value := arguments.pop(flag, None):
+            _set_once(settings, key, value, f"--{key} (or --{flag})")
+    return COMMANDS[verb], arguments | ({"settings": settings} if settings else {})
+
+
+def parameters_of(function: Callable[..., Any]) -> Mapping[str, inspect.Parameter]:
+    return inspect.signature(function).parameters
+
+
+def flags_of(command: Command) -> dict[str, dict[str, Any]]:
+    """Return the options of `add_argument` for each of a command's flags."""
+    _, *for_output = parameters_of(command.show).values()
+    flags: dict[str, dict[str, Any]] = {}
+    for parameter in (*parameters_of(command.function).values(), *for_output):
+        kind, *_, flag = get_args(parameter.annotation)
+        if isinstance(flag, Shortcuts):
+            flags |= {name: _options(SHORTCUTS[name][1], str) for name in flag}
+        else:
+            options = _options(flag, kind) | {"required": parameter.default is parameter.empty}
+            flags.setdefault(parameter.name.replace("_", "-"), options)
+    return flags
+
+
+def _options(flag: Flag, kind: object) -> dict[str, Any]:
+    options = {"help": flag.help, "metavar": flag.metavar, "type": _optional, "action": _Once}
+    if kind is bool:
+        return options | {"type": _switch, "nargs": "?", "const": True}
+    if flag.repeats:  # `mlflow run` cannot repeat a flag, so a JSON list stands for several.
+        return options | {
+            "type": parts_of,
+            "action": _Extend,
+            "nargs": "+" if flag.takes_several else 1,
+        }
+    number = next((number for number in (int, float) if number in (kind, *get_args(kind))), None)
+    return options | ({"type": _number(number)} if number else {})
+
+
+def _switch(text: str) -> bool:
+    """Parse the value of a boolean flag, which `mlflow run` always gives one."""
+    if text.lower() not in ("true", "false"):
+        raise argparse.ArgumentTypeError(f"takes true or false, not '{text}'")
+    return text.lower() == "true"
+
+
+def _optional(text: str) -> str | None:
+    """Read an empty string as None, since `mlflow run` passes absent parameters so."""
+    return text or None
+
+
+def _number(kind: type[int | float]) -> Callable[[str], float | None]:
+    def read(text: str) -> float | None:
+        return kind(text) if text else None
+
+    read.__name__ = kind.__name__  # argparse shows it in its message.
+    return read
 
 
 def _set_once(values: dict[str, Any], key: str, value: object, flag: str) -> None:
@@ -243,16 +137,16 @@ def _set_once(values: dict[str, Any], key: str, value: object, flag: str) -> Non
     values[key] = value
 
 
-def _settings(words: Sequence[str], name: str) -> dict[str, str]:
-    verb = VERBS[name]
-    settings: dict[str, str] = {}
-    remaining = iter(words)
+def _settings(words: Sequence[str], verb: str) -> dict[str, str]:
+    """Read the words that are left as `--section.key value`."""
+    command, settings, remaining = COMMANDS[verb], dict[str, str](), iter(words)
+    takes_settings = "settings" in parameters_of(command.function)
     for word in remaining:
         flag, equals, value = word.partition("=")
-        hint = suggestion(flag, [f"--{known}" for known in verb.flags.split()], cutoff=0.75)
+        hint = suggestion(flag, [f"--{known}" for known in flags_of(command)], cutoff=0.75)
         require(
-            flag.startswith("--") and verb.takes_settings and ("." in flag or not hint),
-            f"{name} does not take {flag}; see `thenwhat {name} --help`.{hint}",
+            flag.startswith("--") and takes_settings and ("." in flag or not hint),
+            f"{verb} does not take {flag}; see `thenwhat {verb} --help`.{hint}",
         )
         value = value if equals else next(remaining, "--")
         require(not value.startswith("--"), f"{flag} needs a value")

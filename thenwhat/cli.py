@@ -1,5 +1,6 @@
 """The `thenwhat` command: run a verb, and turn what stops it into one message and an exit code."""
 
+import io
 import json
 import logging
 import math
@@ -8,13 +9,13 @@ import signal
 import sys
 import time
 import traceback
-from collections.abc import Sequence
-from typing import TYPE_CHECKING, NamedTuple
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import redirect_stdout
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from modeling.errors import UserError, is_out_of_memory
 from modeling.redaction import redact
-from thenwhat import verbs
-from thenwhat.arguments import parse
+from thenwhat.arguments import parameters_of, parse
 from thenwhat.environment import NO_TELEMETRY, QUIET
 
 if TYPE_CHECKING:
@@ -57,8 +58,12 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 def _run(words: Sequence[str]) -> _Exit:
     try:
-        arguments = parse(words)
-        code: int = getattr(verbs, arguments.verb)(arguments) or 0
+        command, arguments = parse(words)
+        # Ray prints news of lost nodes to standard output, which is for the result.
+        with redirect_stdout(io.StringIO()):
+            result = _call(command.function, arguments)
+        _call(command.show, arguments, result)
+        code = command.exit_code(result)
         sys.stdout.flush()
     except UserError as error:
         return _report(_Exit(2, "refused", str(error)))
@@ -75,8 +80,13 @@ def _run(words: Sequence[str]) -> _Exit:
     return _Exit(code, "refused" if code else "finished")
 
 
+def _call(function: Callable[..., Any], arguments: Mapping[str, Any], *first: object) -> Any:
+    own = parameters_of(function)
+    return function(*first, **{name: value for name, value in arguments.items() if name in own})
+
+
 def _explain(error: Exception) -> str | None:
-    """The message for a failure of the system. A bug has none, and gets its traceback."""
+    """Return the message for a failure of the system, or None for a bug."""
     if isinstance(error, MemoryError | RuntimeError) and is_out_of_memory(error):
         return "out of memory; use a smaller model, batch or data set"
     if "mlflow" in sys.modules:
@@ -99,7 +109,7 @@ def _print_traceback(_kind: object, error: BaseException, _frames: object) -> No
 
 
 def _run_launched(words: Sequence[str], run_id: str) -> int:
-    """`mlflow run` hides the exit code, so the outcome goes into its run and to the output."""
+    """Run a command under `mlflow run`, which hides exit codes, and record its outcome."""
     try:
         from pipelines.tracking.launcher import LaunchedRun
         from pipelines.tracking.outcome import Outcome
@@ -121,7 +131,7 @@ def _run_launched(words: Sequence[str], run_id: str) -> int:
 
 
 def _stop_on_signals() -> None:
-    """A scheduler's polite stop settles the runs just as Ctrl-C does.
+    """Make SIGTERM close the runs just as Ctrl-C does.
 
     `mlflow run` follows a Ctrl-C with such a stop at once, which must not cut that short.
     """

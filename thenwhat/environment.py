@@ -12,7 +12,7 @@ QUIET = {
 
 
 def turn_telemetry_off() -> None:
-    """In a caller's process too, which may have imported the libraries already."""
+    """Turn off MLflow's and the hub's telemetry, even if they are imported already."""
     # MLflow looks at its variable before each event, but the hub only as it is imported.
     hub = sys.modules.get("huggingface_hub.constants")
     if hub and "HF_HUB_DISABLE_TELEMETRY" not in os.environ:

@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Any, TypedDict, Unpack
 
 from modeling.errors import require
 from thenwhat.answers import Choice, Event, Events, Text
-from thenwhat.environment import turn_telemetry_off
-from thenwhat.locations import plain_settings
+from thenwhat.command import without_telemetry
+from thenwhat.flags import plain_settings
 
 if TYPE_CHECKING:
     from pipelines.protocols import Predictor
@@ -17,7 +17,7 @@ METHODS = {"choice": "choose", "text": "generate", "events": "events", "vectors"
 
 
 class Decoding(TypedDict, total=False):
-    """What is left out is as the model was trained, but a sampler without a `seed` varies."""
+    """Decoding keywords. They default to the model's own, but a sampler without a `seed` varies."""
 
     beam_size: int
     length_penalty: float
@@ -47,31 +47,31 @@ class Model:
 
     @property
     def task(self) -> str:
-        """One of "cloze", "next" and "skip-thought"."""
+        """The task's name: "cloze", "next" or "skip-thought"."""
         return self._predictor.task
 
     def choose(self, context: str | Sequence[str], endings: Sequence[str]) -> Choice:
-        """The ending that a cloze model finds likeliest. A single ending gets its score too."""
+        """Choose the likeliest ending, with a cloze model. A single ending gets its score too."""
         row = self._ask("choice", {"context": context, "endings": endings}, {})
         numbers = {field: tuple(row[field]) for field in ("probabilities", "scores")}
         return Choice(choice=row["choice"], ending=row["ending"], **numbers)
 
     def generate(self, context: str | Sequence[str], **decoding: Unpack[Decoding]) -> Text:
-        """The next sentence, from a model that writes text."""
+        """Generate the next sentence, with a model that writes text."""
         return _text(self._ask("text", {"context": context}, decoding))
 
     def events(self, context: str | Sequence[str], **decoding: Unpack[Decoding]) -> Events:
-        """The next sentence's events, from a model that predicts events."""
+        """Predict the next sentence's events, with a model of events."""
         return _events(self._ask("events", {"context": context}, decoding))
 
     def embed(self, context: str | Sequence[str]) -> tuple[tuple[float, ...], ...]:
-        """A vector of length 1 for each sentence, from a skip-thought model."""
+        """Return a unit vector for each sentence, with a skip-thought model."""
         return tuple(map(tuple, self._ask("vectors", {"context": context}, {})["vectors"]))
 
     def predict(
         self, rows: Iterable[Mapping[str, Any]], **decoding: Unpack[Decoding]
     ) -> Iterator[dict[str, Any]]:
-        """What `thenwhat predict` writes for each row's `context` and `endings`, in order.
+        """Yield what `thenwhat predict` writes for each row's `context` and `endings`, in order.
 
         Rows are read and answered a batch at a time, so memory does not grow with their number.
         """
@@ -82,8 +82,11 @@ class Model:
         return self._in_turn(self._predictor.for_request(decoding).predict(rows))
 
     def _ask(self, field: str, row: dict[str, Any], decoding: Decoding) -> dict[str, Any]:
-        gives = self._predictor.gives
-        require(field == gives, f"this model has no {METHODS[field]}(); call {METHODS[gives]}()")
+        output_field = self._predictor.output_field
+        require(
+            field == output_field,
+            f"this model has no {METHODS[field]}(); call {METHODS[output_field]}()",
+        )
         return next(self.predict([row], **decoding))
 
     def _in_turn(self, answers: Iterator[dict[str, Any]]) -> Iterator[dict[str, Any]]:
@@ -95,6 +98,7 @@ class Model:
             yield answer
 
 
+@without_telemetry
 def load(
     uri: str | os.PathLike[str],
     *,
@@ -105,15 +109,14 @@ def load(
 
     `settings` are those that `thenwhat predict` takes, as in `{"likelihood.per_token": True}`.
     """
-    turn_telemetry_off()
     from modeling.devices import choose_device
-    from pipelines.loading import fetch_model
-    from pipelines.model_folder import warmed_up
+    from pipelines.store.loading import fetch_model
+    from pipelines.store.model_folder import warm_up
 
     require(isinstance(uri, str | os.PathLike), f"expected a URI or a folder, not {uri!r:.60}")
     where = choose_device(device)
     with fetch_model(os.fspath(uri)) as read:
-        return Model(warmed_up(read(where, use_cache=False, overrides=plain_settings(settings))))
+        return Model(warm_up(read(where, use_cache=False, overrides=plain_settings(settings))))
 
 
 def _text(row: Mapping[str, Any]) -> Text:

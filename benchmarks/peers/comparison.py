@@ -26,9 +26,9 @@ from benchmarks.pairs import Corpus, load_corpus, training_operations
 from benchmarks.peers.toolkits import TOOLKITS, Toolkit, Trained, write_corpus
 from benchmarks.tables import heading, row
 from benchmarks.turns import CPU, Entrant, take_turns
-from modeling.seq2seq.batches import Spans
 from modeling.seq2seq.network import EncoderDecoder
 from modeling.seq2seq.recipes import FAST
+from modeling.text.batches import Spans
 
 BATCH_SIZES = (64, 32, 128)
 TRIAL_PAIRS = 896
@@ -139,7 +139,7 @@ def best_decoder(toolkit: Toolkit, model: Path, sources: Spans, beam: int, work:
         )
         for precision, rows in product(usable(toolkit.decoding_precisions), DECODING_ROWS)
     ]
-    return max(tried, key=lambda entrant: entrant.rate())
+    return max(tried, key=lambda scored_model: scored_model.rate())
 
 
 def decoding_speed(

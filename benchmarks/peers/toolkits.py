@@ -15,10 +15,11 @@ import torch
 from benchmarks.next_decoding import TOKENS
 from benchmarks.pairs import Corpus
 from benchmarks.peers.environments import Environment
-from modeling.products import ONEDNN, quick_products
-from modeling.seq2seq.batches import Spans
+from modeling.kernels import onednn_matmul
+from modeling.kernels.onednn import ONEDNN
 from modeling.seq2seq.network import NetworkConfig
 from modeling.seq2seq.recipes import FAST
+from modeling.text.batches import Spans
 
 SIZES = NetworkConfig()
 STAMP = r"\[(\d[\d\- :]+,\d{3}) INFO\] "
@@ -162,7 +163,7 @@ class Eole(Toolkit):
         return self._eole("predict", settings | {"top_k": int(settings["beam_size"] == 1)})
 
     def _eole(self, command: str, settings: dict) -> str:
-        with quick_products():
+        with onednn_matmul():
             code = EOLE.format(products=ONEDNN.fp32_precision)
         return self._run(code, command, settings=settings)
 

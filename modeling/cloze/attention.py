@@ -58,7 +58,7 @@ class Luong(Attention):
 ATTENTIONS: dict[str, type[Bahdanau | Luong]] = {"bahdanau": Bahdanau, "luong": Luong}
 
 
-class AttentionReader(nn.Module):
+class AttentionHead(nn.Module):
     """No recurrence: the ending's vector attends over the sentence vectors themselves."""
 
     def __init__(self, width: int, attention: str, hidden_size: int) -> None:

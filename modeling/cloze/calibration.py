@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from modeling.cloze.ties import credit
+from modeling.cloze.ties import item_credit
 from modeling.metrics.intervals import Estimate, proportion
 
 BOUNDS = 1e-2, 1e3
@@ -53,7 +53,7 @@ class Reliability:
 
     @classmethod
     def of(cls, logits: Tensor, answers: Tensor) -> "Reliability":
-        confidence, hits = logits.double().softmax(1).amax(1), credit(logits, answers)
+        confidence, hits = logits.double().softmax(1).amax(1), item_credit(logits, answers)
         count = min(max(len(hits) // MIN_BIN_ITEMS, 1), MAX_BINS)
         bins, gaps, noise = [], 0.0, 0.0
         for rows in confidence.argsort(stable=True).tensor_split(count):

@@ -9,23 +9,23 @@ from modeling.cloze.recurrent import CELLS
 from modeling.errors import require, require_choice
 
 
-class Kind(NamedTuple):
-    stands_on: str  # vectors, n-grams, encoder, entailment, language-model or next-model
-    learns_by: str | None  # gradient or regression
+class KindTraits(NamedTuple):
+    input_type: str  # vectors, n-grams, encoder, entailment, language-model or next-model
+    solver: str | None  # gradient or regression
     loss: str = "softmax"
 
 
 KINDS = {
-    **dict.fromkeys([*CELLS, "attention", "tcnn"], Kind("vectors", "gradient", "binary")),
-    "ranker": Kind("vectors", "gradient"),
-    "cosine": Kind("vectors", None),
-    "linear": Kind("vectors", "regression"),
-    "ending-only": Kind("n-grams", "regression"),
-    "cross-encoder": Kind("encoder", "gradient"),
-    "entailment": Kind("entailment", "gradient"),
-    "language-model": Kind("language-model", None),
-    "tuned-language-model": Kind("language-model", "gradient"),
-    "next-model": Kind("next-model", None),
+    **dict.fromkeys([*CELLS, "attention", "tcnn"], KindTraits("vectors", "gradient", "binary")),
+    "ranker": KindTraits("vectors", "gradient"),
+    "cosine": KindTraits("vectors", None),
+    "linear": KindTraits("vectors", "regression"),
+    "ending-only": KindTraits("n-grams", "regression"),
+    "cross-encoder": KindTraits("encoder", "gradient"),
+    "entailment": KindTraits("entailment", "gradient"),
+    "language-model": KindTraits("language-model", None),
+    "tuned-language-model": KindTraits("language-model", "gradient"),
+    "next-model": KindTraits("next-model", None),
 }
 
 
@@ -49,18 +49,6 @@ class ScorerConfig:
         require_choice("model.kind", self.kind, KINDS)
         if self.attention is not None or self.kind == "attention":
             require_choice("model.attention", self.attention, ATTENTIONS)
-        require(
-            self.kind in (*CELLS, "attention") or not self.attention,
-            f"a {self.kind} takes no model.attention",
-        )
-        require(
-            self.kind in CELLS or not self.bidirectional,
-            f"model.bidirectional needs a recurrent model.kind: {', '.join(CELLS)}",
-        )
-        require(
-            self.kind == "entailment" or self.fine_tune,
-            f"a {self.kind} model takes no model.fine_tune, which is for entailment models",
-        )
         if self.loss is not None:
             require_choice("model.loss", self.loss, ("binary", "softmax", "sigmoid"))
         for key in ("hidden_size", "filters", "dense_size", "penalty"):
@@ -70,7 +58,7 @@ class ScorerConfig:
         require(min(self.widths, default=0) > 0, "model.widths must list numbers above 0")
 
     @property
-    def traits(self) -> Kind:
+    def traits(self) -> KindTraits:
         own = KINDS[self.kind]
-        learns_by = own.learns_by if self.fine_tune else None
-        return own._replace(learns_by=learns_by, loss=self.loss or own.loss)
+        solver = own.solver if self.fine_tune or self.kind != "entailment" else None
+        return own._replace(solver=solver, loss=self.loss or own.loss)

@@ -33,7 +33,7 @@ class PooledConvolution(nn.Module):
         return pooled.relu()
 
 
-class ConvolutionalReader(nn.Module):
+class CNNHead(nn.Module):
     def __init__(self, width: int, windows: Sequence[int], filters: int, dense_size: int) -> None:
         super().__init__()
         self.convolutions = nn.ModuleList(

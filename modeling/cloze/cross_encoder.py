@@ -3,15 +3,15 @@
 import torch
 from torch import Tensor, nn
 
-from modeling.backbones import Transformer
-from modeling.cloze.memory import Texts
+from modeling.cloze.fine_tuned import FineTunedScorer
 from modeling.cloze.packing import read_endings
 from modeling.cloze.pairs import PairTemplate
-from modeling.cloze.texts import flat
-from modeling.cloze.tuned import TunedScorer
+from modeling.cloze.score_cache import Texts
+from modeling.cloze.text_scorer import concatenate
+from modeling.hf.backbones import Transformer
 
 
-class CrossEncoder(TunedScorer):
+class CrossEncoder(FineTunedScorer):
     """With `shared`, where the backbone allows it, the context attends to no ending."""
 
     def __init__(self, transformer: Transformer, shared: bool, precision: str = "auto") -> None:
@@ -24,7 +24,7 @@ class CrossEncoder(TunedScorer):
     def read(self, contexts: Texts, endings: Texts) -> Tensor:
         transformer, ending_type = self.transformer, self.template.ending_type
         stories, candidates = self.template.encode(transformer, contexts, endings, prefix=" ")
-        lengths = torch.tensor([len(one) for one in flat(candidates)])
+        lengths = torch.tensor([len(one) for one in concatenate(candidates)])
         sums = torch.zeros(len(lengths), device=transformer.device)
         for part in read_endings(transformer, stories, candidates, self.shared, ending_type):
             owners = torch.from_numpy(part.owners).to(sums.device, non_blocking=True)

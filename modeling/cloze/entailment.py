@@ -7,19 +7,19 @@ import torch
 from torch import Tensor
 from tqdm import tqdm
 
-from modeling.backbones import Transformer
 from modeling.batching import by_length
-from modeling.cloze.memory import Texts
+from modeling.cloze.fine_tuned import FineTunedScorer
 from modeling.cloze.packing import BATCH_TOKENS
 from modeling.cloze.pairs import PairTemplate
-from modeling.cloze.tuned import TunedScorer
+from modeling.cloze.score_cache import Texts
 from modeling.errors import require
+from modeling.hf.backbones import Transformer
 
 # How the two labels start, in any case. A model of two classes has no contradiction.
 ENTAILED, CONTRADICTED = ("entail",), ("contradict", "not_entail", "not entail", "non_entail")
 
 
-class EntailmentScorer(TunedScorer):
+class EntailmentScorer(FineTunedScorer):
     """An ending's score is the logit of entailment less that of contradiction."""
 
     def __init__(self, transformer: Transformer, precision: str = "auto") -> None:

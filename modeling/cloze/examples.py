@@ -40,7 +40,7 @@ class Examples:
 
 
 @dataclass(frozen=True)
-class TrainingData:
+class ClozeTensors:
     vectors: Tensor  # [rows, D]; empty for a scorer of text
     wording: Tensor  # [rows]; equal for sentences that differ only in case or punctuation
     stories: Examples  # each with its true ending first, and alone unless they are labelled items

@@ -8,13 +8,13 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from modeling.backbones import Transformer
-from modeling.cloze.memory import Texts
+from modeling.cloze.fine_tuned import FineTunedScorer
 from modeling.cloze.packing import cut_to_fit, read_endings
-from modeling.cloze.texts import TextScorer, flat, nested_like
-from modeling.cloze.tuned import TunedScorer
+from modeling.cloze.score_cache import Texts
+from modeling.cloze.text_scorer import TextScorer, concatenate, nested_like
 from modeling.errors import require
-from modeling.products import quick_products
+from modeling.hf.backbones import Transformer
+from modeling.kernels import onednn_matmul
 
 # Gives each ending, item after item, its log-probability and its number of tokens.
 Likelihoods = Callable[[Texts, Texts], Sequence[tuple[float, int]]]
@@ -47,11 +47,11 @@ class LikelihoodScorer(TextScorer):
     def terms(self, contexts: Texts, endings: Texts) -> Tensor:
         """[3, endings], the arguments of `LikelihoodConfig.logits`."""
         given_story, tokens = torch.tensor(self.likelihoods(contexts, endings)).T
-        alone, _ = torch.tensor(self.likelihoods([[]], [flat(endings)])).T
+        alone, _ = torch.tensor(self.likelihoods([[]], [concatenate(endings)])).T
         return torch.stack([given_story, alone, tokens])
 
 
-class TunedLikelihoodScorer(TunedScorer):
+class FineTunedLikelihoodScorer(FineTunedScorer):
     def __init__(
         self, transformer: Transformer, config: LikelihoodConfig, precision: str = "auto"
     ) -> None:
@@ -62,12 +62,12 @@ class TunedLikelihoodScorer(TunedScorer):
         given_story, tokens = log_likelihoods(self.transformer, contexts, endings)
         alone = torch.zeros_like(given_story)
         if self.config.prior_weight or not self.config.context:
-            alone, _ = log_likelihoods(self.transformer, [[]], [flat(endings)])
+            alone, _ = log_likelihoods(self.transformer, [[]], [concatenate(endings)])
         return self.config.logits(given_story, alone, tokens)
 
 
 @torch.no_grad()
-@quick_products()
+@onednn_matmul()
 def ending_log_likelihoods(
     transformer: Transformer, contexts: Texts, endings: Texts
 ) -> list[list[tuple[float, int]]]:
@@ -88,7 +88,7 @@ def log_likelihoods(
     ]
     stories, candidates = cut_to_fit(
         transformer.tokens([" ".join(context) for context in contexts]),
-        nested_like(transformer.tokens(flat(spaced)), endings),
+        nested_like(transformer.tokens(concatenate(spaced)), endings),
         transformer.max_tokens - 1,
     )
     stories = [[transformer.start_token, *story] for story in stories]
@@ -97,8 +97,8 @@ def log_likelihoods(
         [[story[-1], *one[:-1]] for one in some]
         for story, some in zip(stories, candidates, strict=True)
     ]
-    lengths = np.array([len(one) for one in flat(candidates)])
-    targets, starts = np.array(flat(flat(candidates))), lengths.cumsum() - lengths
+    lengths = np.array([len(one) for one in concatenate(candidates)])
+    targets, starts = np.array(concatenate(concatenate(candidates))), lengths.cumsum() - lengths
     sums = torch.zeros(len(lengths), device=device)
     for read in read_endings(transformer, [story[:-1] for story in stories], inputs):
         both = np.stack([read.owners, targets[starts[read.owners] + read.places]])

@@ -10,9 +10,9 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from modeling.cloze.examples import PADDING, Examples, TrainingData
+from modeling.cloze.examples import PADDING, ClozeTensors, Examples
 from modeling.errors import require
-from modeling.seeds import generator
+from modeling.seeds import seeded_rng
 
 SIMILARITY_BLOCK = 2**24  # Similarities held at once in the search for neighbours.
 SEARCHED_STORIES = 100_000  # Keeps that search's time linear, and covers all of ROCStories.
@@ -81,10 +81,10 @@ def draw_unlike(groups: np.ndarray, count: int, rng: np.random.Generator) -> np.
     return chosen
 
 
-class WrongEndings:
+class NegativeSampler:
     """Draws rows of the table, [stories, count], for each kind of wrong ending."""
 
-    def __init__(self, data: TrainingData, config: NegativesConfig, seed: int) -> None:
+    def __init__(self, data: ClozeTensors, config: NegativesConfig, seed: int) -> None:
         self.data = data
         self.config = config
         self.seed = seed
@@ -96,13 +96,13 @@ class WrongEndings:
         if self.data.labelled:
             return self.data.stories
         drawn = [
-            SAMPLERS[kind](self, count, generator(self.seed, kind, epoch))
+            SAMPLERS[kind](self, count, seeded_rng(self.seed, kind, epoch))
             for kind, count in self.config.counts.items()
             if count
         ]
         endings = np.hstack([self.true[:, None], *drawn])
         if drawn and (has_none := (endings[:, 1:] == PADDING).all(1)).any():
-            endings[has_none, 1] = self.random(1, generator(self.seed, "fill", epoch))[has_none, 0]
+            endings[has_none, 1] = self.random(1, seeded_rng(self.seed, "fill", epoch))[has_none, 0]
         return Examples(self.data.stories.context, torch.from_numpy(endings))
 
     def offsets(self) -> Tensor:
@@ -171,12 +171,12 @@ def _nearest(topics: Tensor, wording: Tensor, count: int) -> np.ndarray:
     return torch.cat(nearest).numpy()
 
 
-SAMPLERS: dict[str, Callable[[WrongEndings, int, np.random.Generator], np.ndarray]] = {
-    "random": WrongEndings.random,
-    "backward": WrongEndings.backward,
-    "near": WrongEndings.near,
-    "shifted": WrongEndings.shifted,
-    **{kind: partial(WrongEndings.pooled, kind=kind) for kind in POOLED},
+SAMPLERS: dict[str, Callable[[NegativeSampler, int, np.random.Generator], np.ndarray]] = {
+    "random": NegativeSampler.random,
+    "backward": NegativeSampler.backward,
+    "near": NegativeSampler.near,
+    "shifted": NegativeSampler.shifted,
+    **{kind: partial(NegativeSampler.pooled, kind=kind) for kind in POOLED},
 }
 
 

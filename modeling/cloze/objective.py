@@ -6,15 +6,15 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from modeling.cloze.examples import PADDING, Examples, TrainingData
-from modeling.cloze.negatives import NegativesConfig, WrongEndings
-from modeling.cloze.scorer import Scorer
-from modeling.cloze.texts import TextScorer
-from modeling.cloze.ties import credit, tie_equal_endings
-from modeling.seeds import generator
-from modeling.training import Validation
+from modeling.cloze.examples import PADDING, ClozeTensors, Examples
+from modeling.cloze.negatives import NegativeSampler, NegativesConfig
+from modeling.cloze.text_scorer import TextScorer
+from modeling.cloze.ties import item_credit, tie_equal_endings
+from modeling.cloze.vector_scorer import VectorScorer
+from modeling.seeds import seeded_rng
+from modeling.training.loop import Validation
 
-AnyScorer = Scorer | TextScorer
+AnyScorer = VectorScorer | TextScorer
 
 
 @dataclass(frozen=True)
@@ -28,7 +28,7 @@ class ClozeObjective:
     def __init__(
         self,
         scorer: AnyScorer,
-        data: TrainingData,
+        data: ClozeTensors,
         negatives: NegativesConfig,
         batch_size: int,
         seed: int,
@@ -40,17 +40,17 @@ class ClozeObjective:
         self.batch_size = batch_size
         self.seed = seed
         self.loss_of = LOSSES[loss]
-        self.wrong_endings = WrongEndings(self.data, negatives, seed)
+        self.sampler = NegativeSampler(self.data, negatives, seed)
         self.shared = 0 if data.labelled else negatives.shared
         self.wording = data.wording.to(self.device)
-        self.offsets = None if data.shift is None else self.wrong_endings.offsets().to(self.device)
+        self.offsets = None if data.shift is None else self.sampler.offsets().to(self.device)
 
     def batches(self, epoch: int) -> list[Examples]:
         batches = self._shuffled(epoch).batches(self.batch_size, self.device)
         if not self.shared:
             return batches
         # Windows on one shuffled list, so that no batch meets an ending twice.
-        true = generator(self.seed, "shared", epoch).permutation(self.wrong_endings.true)
+        true = seeded_rng(self.seed, "shared", epoch).permutation(self.sampler.true)
         count, twice = min(self.shared, len(true)), torch.from_numpy(true).to(self.device).repeat(2)
         return [
             RankedBatch(batch.context, batch.endings, twice[number * count % len(true) :][:count])
@@ -78,8 +78,8 @@ class ClozeObjective:
         return validate(self.scorer, self.data)
 
     def _shuffled(self, epoch: int) -> Examples:
-        stories = self.wrong_endings.for_epoch(epoch)
-        order = generator(self.seed, "order", epoch).permutation(len(stories))
+        stories = self.sampler.for_epoch(epoch)
+        order = seeded_rng(self.seed, "order", epoch).permutation(len(stories))
         return stories[torch.from_numpy(order)]
 
 
@@ -118,11 +118,11 @@ def _sigmoid(logits: Tensor, present: Tensor) -> Tensor:
 LOSSES = {"binary": _binary, "softmax": _softmax, "sigmoid": _sigmoid}
 
 
-def validate(scorer: AnyScorer, data: TrainingData) -> Validation:
+def validate(scorer: AnyScorer, data: ClozeTensors) -> Validation:
     return validation_of(scorer.score(data.table, data.valid), data.valid, data.valid_answers)
 
 
 def validation_of(logits: Tensor, examples: Examples, answers: Tensor) -> Validation:
-    accuracy = float(credit(tie_equal_endings(logits, examples.endings), answers).mean())
+    accuracy = float(item_credit(tie_equal_endings(logits, examples.endings), answers).mean())
     loss = functional.cross_entropy(logits, answers).item()
     return Validation(accuracy, {"accuracy": accuracy, "loss": loss})

@@ -13,9 +13,9 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from modeling.architectures import local_window
-from modeling.backbones import Transformer
 from modeling.batching import by_length
+from modeling.hf.architectures import local_window
+from modeling.hf.backbones import Transformer
 
 BATCH_TOKENS = {"cpu": 1024, "cuda": 16_384}
 ROW_TOKENS = 192  # Of endings. Beyond it, attention costs more than reading the context again.
@@ -24,7 +24,7 @@ CONTEXT, EMPTY = -1, -2  # Owners of the tokens that are no ending's.
 log = logging.getLogger(__name__)
 
 
-class Row(NamedTuple):
+class PackedRow(NamedTuple):
     context: list[int]
     endings: list[list[int]]
     first: int  # The number of its first ending, among those of all rows.
@@ -34,7 +34,7 @@ class Row(NamedTuple):
         return len(self.context) + sum(map(len, self.endings))
 
 
-class Read(NamedTuple):
+class EndingOutputs(NamedTuple):
     """The tokens of some endings."""
 
     outputs: Tensor  # [N, ...], a causal model's logits or an encoder's states
@@ -44,13 +44,13 @@ class Read(NamedTuple):
 
 def _rows(
     contexts: Sequence[list[int]], endings: Sequence[Sequence[list[int]]], shared: bool
-) -> list[Row]:
+) -> list[PackedRow]:
     rows, number = [], 0
     for context, candidates in zip(contexts, endings, strict=True):
         room = 0
         for ending in candidates:
             if len(ending) > room:
-                rows.append(Row(context, [], number))
+                rows.append(PackedRow(context, [], number))
                 room = ROW_TOKENS if shared else 0
             rows[-1].endings.append(ending)
             room, number = room - len(ending), number + 1
@@ -83,7 +83,7 @@ def read_endings(
     endings: Sequence[Sequence[list[int]]],
     share: bool = True,
     ending_type: int | None = None,
-) -> Iterator[Read]:
+) -> Iterator[EndingOutputs]:
     """In a shared row the context sees no ending, which makes a difference only to an encoder."""
     device, shared = transformer.device, share and transformer.can_share_context
     rows = _rows(contexts, endings, shared)
@@ -110,10 +110,10 @@ def read_endings(
         else:
             outputs = transformer(tokens, last, attention_mask=(owners != EMPTY).long(), **inputs)
             outputs = outputs.flatten(0, 1)[picks]
-        yield Read(outputs, owner[wanted], place[wanted])
+        yield EndingOutputs(outputs, owner[wanted], place[wanted])
 
 
-def _layout(rows: Sequence[Row]) -> np.ndarray:
+def _layout(rows: Sequence[PackedRow]) -> np.ndarray:
     """[4, rows, T]: the tokens, their positions, their owners, and their places in those."""
     layout = np.zeros((4, len(rows), max(row.length for row in rows)), np.int64)
     layout[2] = EMPTY

@@ -2,10 +2,10 @@
 
 from typing import Any, NamedTuple, Self
 
-from modeling.backbones import Transformer
-from modeling.cloze.memory import Texts
 from modeling.cloze.packing import cut_to_fit
-from modeling.cloze.texts import flat, nested_like
+from modeling.cloze.score_cache import Texts
+from modeling.cloze.text_scorer import concatenate, nested_like
+from modeling.hf.backbones import Transformer
 
 
 class PairTemplate(NamedTuple):
@@ -34,7 +34,9 @@ class PairTemplate(NamedTuple):
         """The tokens of each story, and of each of its endings, which follow them in a row."""
         stories, candidates = cut_to_fit(
             transformer.tokens([" ".join(context) for context in contexts]),
-            nested_like(transformer.tokens([prefix + one for one in flat(endings)]), endings),
+            nested_like(
+                transformer.tokens([prefix + one for one in concatenate(endings)]), endings
+            ),
             transformer.max_tokens - len(self.opening + self.middle + self.closing),
         )
         return (

@@ -13,14 +13,14 @@ def mean_context(context: Tensor, mask: Tensor) -> Tensor:
     return (context * present).sum(1, keepdim=True) / present.sum(1, keepdim=True).clamp_min(1)
 
 
-class CosineReader(nn.Module):
+class CosineHead(nn.Module):
     features = None
 
     def forward(self, context: Tensor, mask: Tensor, endings: Tensor) -> Tensor:
         return functional.cosine_similarity(mean_context(context, mask), endings, -1)[..., None]
 
 
-class ProductReader(nn.Module):
+class ProductHead(nn.Module):
     """The ending, and its products with the mean context and with the last sentence."""
 
     def __init__(self, width: int) -> None:
@@ -32,7 +32,7 @@ class ProductReader(nn.Module):
         return torch.cat([endings, endings * mean_context(context, mask), endings * last], -1)
 
 
-class RankerReader(nn.Module):
+class RankerHead(nn.Module):
     """Ippolito et al. 2020: predicts the ending's vector from the last sentences, side by side.
 
     Endings of the shape [1, E, D] are those of every story, and take one matrix product.

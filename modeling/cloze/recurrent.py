@@ -11,7 +11,7 @@ import torch
 from torch import Tensor, nn
 
 from modeling.cloze.attention import ATTENTIONS
-from modeling.cloze.repeated import repeated
+from modeling.kernels import recurrent_linear
 
 State = tuple[Tensor, ...]  # The output first; an LSTM's memory second.
 
@@ -65,7 +65,7 @@ class Recurrence(nn.Module):
     def forward(self, steps: Iterable[tuple[Tensor, Tensor]]) -> list[Tensor]:
         """The output after each step. Padding leaves the state as it was."""
         state = (self.state.bias.new_zeros(self.state.in_features),) * self.cell.state_parts
-        project = repeated(self.state)
+        project = recurrent_linear(self.state)
         outputs: list[Tensor] = []
         for from_input, present in steps:
             # The first state is zero, and its product would cost a whole gradient of zeros.
@@ -76,7 +76,7 @@ class Recurrence(nn.Module):
         return outputs
 
 
-class RecurrentReader(nn.Module):
+class RNNHead(nn.Module):
     """The final state, and beside it the attended one if there is attention."""
 
     def __init__(

@@ -7,20 +7,22 @@ import torch
 from torch import Tensor
 
 from modeling.cloze.examples import PADDING, Examples
-from modeling.cloze.scorer import Scorer
-from modeling.cloze.style import StyleScorer, ngram_features
+from modeling.cloze.ngrams import NgramScorer, ngram_features
+from modeling.cloze.vector_scorer import VectorScorer
 from modeling.errors import require
-from modeling.products import quick_products
+from modeling.kernels import onednn_matmul
 
 MAX_DENSE_VALUES = 2**28  # A gigabyte of features, of which the solver makes copies.
 
 
-def solve(scorer: Scorer | StyleScorer, table: Any, examples: Examples, penalty: float) -> None:
+def solve(
+    scorer: VectorScorer | NgramScorer, table: Any, examples: Examples, penalty: float
+) -> None:
     """Logistic regression on the features of each true ending, the first, less each wrong one's."""
     from sklearn.linear_model import LogisticRegression
 
     stories, columns = (examples.endings[:, 1:] != PADDING).nonzero().T
-    if isinstance(scorer, StyleScorer):
+    if isinstance(scorer, NgramScorer):
         features, rows = ngram_features(table), examples.endings
         gaps = features[rows[stories, 0].numpy()] - features[rows[stories, columns + 1].numpy()]
         weight = scorer.weight
@@ -37,8 +39,8 @@ def solve(scorer: Scorer | StyleScorer, table: Any, examples: Examples, penalty:
 
 
 @torch.no_grad()
-@quick_products()
-def _features(scorer: Scorer, vectors: Tensor, examples: Examples) -> Tensor:
+@onednn_matmul()
+def _features(scorer: VectorScorer, vectors: Tensor, examples: Examples) -> Tensor:
     most = MAX_DENSE_VALUES // (3 * vectors.shape[1])
     require(
         examples.endings.numel() <= most,

@@ -12,12 +12,16 @@ import torch
 from torch import Tensor
 
 from modeling.batching import by_length
-from modeling.encoders.int8 import PROBES, ROUNDING, quantise
 from modeling.errors import require
-from modeling.hf_tokenizers import ensure_pad_token
-from modeling.pretrained import Pretrained
-from modeling.products import quick_products
-from modeling.teams import in_teams
+from modeling.hf.pretrained import Pretrained
+from modeling.hf.tokenizers import ensure_pad_token
+from modeling.kernels import (
+    CALIBRATION_TEXTS,
+    QUANTIZATION_ID,
+    onednn_matmul,
+    parallel_map,
+    quantize_linear_layers,
+)
 
 if TYPE_CHECKING:
     from sentence_transformers import SentenceTransformer
@@ -54,9 +58,9 @@ class PretrainedEncoder(Pretrained):
 
     @property
     def identity(self) -> str:
-        return super().identity + (f"+{ROUNDING}" if self.int8 else "")
+        return super().identity + (f"+{QUANTIZATION_ID}" if self.int8 else "")
 
-    @quick_products()
+    @onednn_matmul()
     def encode(self, sentences: Sequence[str]) -> Tensor:
         """[sentences, width], in float32 on the CPU."""
         lengths = self._token_counts(sentences)
@@ -64,7 +68,7 @@ class PretrainedEncoder(Pretrained):
         batches = list(by_length(lengths, BATCH_TOKENS[self.device.type] // (1 + self.int8)))
         texts = [[sentences[row] for row in batch] for batch in batches]
         if self.device.type == "cpu":
-            encoded = in_teams(self._encode_batch, texts)
+            encoded = parallel_map(self._encode_batch, texts)
         else:
             encoded = [self._encode_batch(batch) for batch in texts]
         order = torch.tensor([row for batch in batches for row in batch])
@@ -99,8 +103,10 @@ class PretrainedEncoder(Pretrained):
             ensure_pad_token(model.tokenizer)
         if self.int8:
             # One at a time, so that no padding is seen.
-            probe = partial(model.encode, list(PROBES), batch_size=1, show_progress_bar=False)
-            quantise(model.float(), self.device, probe)
+            probe = partial(
+                model.encode, list(CALIBRATION_TEXTS), batch_size=1, show_progress_bar=False
+            )
+            quantize_linear_layers(model.float(), self.device, probe)
         return model
 
     def _load(self) -> "SentenceTransformer":

@@ -8,10 +8,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from modeling.encoders.gru import run_gru
-from modeling.products import quick_products
-from modeling.seq2seq.batches import Packed, Spans
-from modeling.seq2seq.lstm import run_lstm
+from modeling.kernels import onednn_matmul, run_gru, run_lstm
+from modeling.text.batches import PackedTokens, Spans
 
 BATCH_TOKENS = {"cpu": 4096, "cuda": 65_536}
 CELLS_BY_GATES: dict[int, type[nn.GRU | nn.LSTM]] = {3: nn.GRU, 4: nn.LSTM}
@@ -38,7 +36,7 @@ class RecurrentEncoder(nn.Module):
     def device(self) -> torch.device:
         return self.embedding.weight.device
 
-    def forward(self, words: Tensor, layout: Packed) -> Tensor:
+    def forward(self, words: Tensor, layout: PackedTokens) -> Tensor:
         """The words' vectors, [N, E] -> the final states side by side, [B, H]."""
         finals = []
         for backwards, cell in enumerate(self.directions):
@@ -53,20 +51,20 @@ class RecurrentEncoder(nn.Module):
         return torch.cat(finals, 1)
 
     @torch.no_grad()
-    @quick_products()
+    @onednn_matmul()
     def vectors(self, sentences: Spans) -> Tensor:
         """[sentences, H], each of length 1, on the CPU."""
         order = sentences.lengths.argsort(kind="stable")
         batch_of = sentences.lengths[order].cumsum() // BATCH_TOKENS[self.device.type]
         states = []
         for rows in np.split(order, np.flatnonzero(np.diff(batch_of)) + 1):
-            layout = Packed.of(sentences[rows], self.device)
+            layout = PackedTokens.of(sentences[rows], self.device)
             words = self.embedding(layout.tokens.to(self.device, non_blocking=True))
             states.append(functional.normalize(self(words, layout)).cpu())
         return torch.cat(states)[torch.from_numpy(order.argsort())]
 
 
-def _mirrored(layout: Packed) -> Tensor:
+def _mirrored(layout: PackedTokens) -> Tensor:
     """For each token, where the one stands that is as far from its sequence's other end."""
     starts = torch.tensor([0, *layout.sizes]).cumsum(0).to(layout.steps.device, non_blocking=True)
     opposite = layout.steps[layout.last][layout.rows] - layout.steps

@@ -4,8 +4,8 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from modeling.metrics.intervals import Estimate, Evidence, ratio
-from modeling.seeds import generator
+from modeling.metrics.intervals import Estimate, ItemStatistics, ratio
+from modeling.seeds import seeded_rng
 
 RESAMPLES = 1000
 MIN_DOCUMENTS = 10  # With fewer, runs of neighbouring sentences stand in for them.
@@ -20,12 +20,12 @@ def bootstrap(
 ) -> Estimate:
     """`score` of the sum of the items' `statistics`, with whole documents drawn again and again."""
     sums = by_document(statistics, documents)
-    rng = generator(0, "bootstrap")
+    rng = seeded_rng(0, "bootstrap")
     draws = (rng.integers(len(sums), size=len(sums)) for _ in range(RESAMPLES))
     scores = [score(np.bincount(draw, minlength=len(sums)) @ sums) for draw in draws]
     low, high = np.percentile(scores, [2.5, 97.5]).tolist()
-    evidence = Evidence(statistics, np.asarray(documents), score)
-    return Estimate(float(score(sums.sum(0))), low, high, is_share, evidence)
+    item_statistics = ItemStatistics(statistics, np.asarray(documents), score)
+    return Estimate(float(score(sums.sum(0))), low, high, is_share, item_statistics)
 
 
 def by_document(statistics: np.ndarray, documents: Sequence[int] | np.ndarray) -> np.ndarray:

@@ -4,10 +4,10 @@ from collections.abc import Callable, Sequence
 from itertools import zip_longest
 from statistics import fmean
 
-from modeling.events import Event
 from modeling.metrics.bootstrap import mean
-from modeling.metrics.intervals import Estimate, measured_against
-from modeling.vocabulary import UNKNOWN_WORD, Vocabulary
+from modeling.metrics.intervals import Estimate, with_reference
+from modeling.text.events import Event
+from modeling.text.vocabulary import UNKNOWN_WORD, Vocabulary
 
 
 def partial_credit(guess: Event | None, truth: Event) -> float:
@@ -51,5 +51,5 @@ def event_scores(
                 for beam, truth in zip(beams, wanted, strict=True)
             ]
         for name, items in values.items():
-            scores[prefix + name] = measured_against(wanted, mean(items, documents))
+            scores[prefix + name] = with_reference(wanted, mean(items, documents))
     return scores

@@ -14,13 +14,15 @@ Z_95 = NormalDist().inv_cdf(0.975)
 
 
 @dataclass(frozen=True)
-class Evidence:
+class ItemStatistics:
     """What a score was worked out from, so that two models can be compared item by item."""
 
     statistics: "np.ndarray"  # A row for each item.
     documents: "np.ndarray"  # Items of one document are not independent.
     score: Callable[["np.ndarray"], float]  # Of summed statistics.
-    yardstick: int = 0  # Differs if the true answers were read differently, as by two vocabularies.
+    reference_digest: int = (
+        0  # Differs if the true answers were read differently, as by two vocabularies.
+    )
 
 
 @dataclass(frozen=True)
@@ -29,7 +31,7 @@ class Estimate:
     low: float
     high: float
     is_share: bool = True  # From 0 to 1, and so shown as a percentage.
-    evidence: Evidence | None = field(default=None, compare=False, repr=False)
+    item_statistics: ItemStatistics | None = field(default=None, compare=False, repr=False)
 
     def shown(self, number: float) -> str:
         return format(number, ".1%" if self.is_share else ".2f")
@@ -46,7 +48,7 @@ def proportion(hits: float, total: float) -> Estimate:
     return Estimate(hits / total, max(0.0, centre - reach), min(1.0, centre + reach))
 
 
-def share_of(credit: "np.ndarray", groups: "np.ndarray | None" = None) -> Estimate:
+def mean_credit(credit: "np.ndarray", groups: "np.ndarray | None" = None) -> Estimate:
     """The mean of the items' credit, each from 0 to 1. Items of one group count as repeats."""
     import numpy as np
 
@@ -56,8 +58,10 @@ def share_of(credit: "np.ndarray", groups: "np.ndarray | None" = None) -> Estima
     statistics = np.stack([np.bincount(owners, credit), sizes], 1) / sizes.mean()
     value = float(credit.mean())
     effective = float(sizes.sum() ** 2 / (sizes**2).sum())  # Kish's effective sample size.
-    evidence = Evidence(statistics, np.arange(len(sizes)), ratio)
-    return replace(proportion(value * effective, effective), value=value, evidence=evidence)
+    item_statistics = ItemStatistics(statistics, np.arange(len(sizes)), ratio)
+    return replace(
+        proportion(value * effective, effective), value=value, item_statistics=item_statistics
+    )
 
 
 def _numbered(groups: "np.ndarray") -> list[int]:
@@ -66,10 +70,13 @@ def _numbered(groups: "np.ndarray") -> list[int]:
     return [numbers.setdefault(group, len(numbers)) for group in groups.tolist()]
 
 
-def measured_against(truths: object, estimate: Estimate) -> Estimate:
-    assert estimate.evidence
-    yardstick = zlib.crc32(repr(truths).encode())
-    return replace(estimate, evidence=replace(estimate.evidence, yardstick=yardstick))
+def with_reference(truths: object, estimate: Estimate) -> Estimate:
+    assert estimate.item_statistics
+    reference_digest = zlib.crc32(repr(truths).encode())
+    return replace(
+        estimate,
+        item_statistics=replace(estimate.item_statistics, reference_digest=reference_digest),
+    )
 
 
 def direction(metric: str) -> int:

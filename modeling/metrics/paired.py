@@ -7,8 +7,8 @@ import numpy as np
 from scipy.stats import binomtest
 
 from modeling.metrics.bootstrap import bootstrap, by_document
-from modeling.metrics.intervals import Z_95, Estimate, Evidence, ratio
-from modeling.seeds import generator
+from modeling.metrics.intervals import Z_95, Estimate, ItemStatistics, ratio
+from modeling.seeds import seeded_rng
 
 SHUFFLES = 1999
 TIE = 1e-9  # Sums in another order differ by about this much.
@@ -21,14 +21,16 @@ class Difference:
 
 
 def are_comparable(first: Estimate, second: Estimate) -> bool:
-    mine, theirs = first.evidence, second.evidence
+    mine, theirs = first.item_statistics, second.item_statistics
     if not mine or not theirs:
         return False
-    return mine.yardstick == theirs.yardstick and np.array_equal(mine.documents, theirs.documents)
+    return mine.reference_digest == theirs.reference_digest and np.array_equal(
+        mine.documents, theirs.documents
+    )
 
 
 def difference(first: Estimate, second: Estimate) -> Difference:
-    mine, theirs = first.evidence, second.evidence
+    mine, theirs = first.item_statistics, second.item_statistics
     assert mine and theirs and are_comparable(first, second)
     if _are_independent_hits(mine) and _are_independent_hits(theirs):
         return _between_hits(mine.statistics[:, 0], theirs.statistics[:, 0])
@@ -40,7 +42,7 @@ def difference(first: Estimate, second: Estimate) -> Difference:
     both = np.hstack([mine.statistics, theirs.statistics])
     estimate = bootstrap(both, mine.documents, gain, first.is_share)
     # If the models were alike, it would not matter which of them wrote a document's outputs.
-    sums, rng = by_document(both, mine.documents), generator(0, "shuffles")
+    sums, rng = by_document(both, mine.documents), seeded_rng(0, "shuffles")
     total, swaps = sums.sum(0), np.roll(sums, width, 1) - sums
     shuffled = [gain(total + rng.integers(2, size=len(sums)) @ swaps) for _ in range(SHUFFLES)]
     as_large = int((np.abs(shuffled) >= abs(estimate.value) - TIE).sum())
@@ -50,11 +52,11 @@ def difference(first: Estimate, second: Estimate) -> Difference:
     return Difference(estimate, p_value)
 
 
-def _are_independent_hits(evidence: Evidence) -> bool:
+def _are_independent_hits(item_statistics: ItemStatistics) -> bool:
     return (
-        evidence.score is ratio
-        and bool(np.isin(evidence.statistics, (0, 1)).all())
-        and len(np.unique(evidence.documents)) == len(evidence.documents)
+        item_statistics.score is ratio
+        and bool(np.isin(item_statistics.statistics, (0, 1)).all())
+        and len(np.unique(item_statistics.documents)) == len(item_statistics.documents)
     )
 
 

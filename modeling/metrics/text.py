@@ -9,8 +9,8 @@ import numpy as np
 from sacrebleu.metrics.bleu import BLEU, BLEUScore
 
 from modeling.metrics.bootstrap import bootstrap, mean
-from modeling.metrics.intervals import Estimate, measured_against
-from modeling.vocabulary import UNKNOWN_WORD, Vocabulary
+from modeling.metrics.intervals import Estimate, with_reference
+from modeling.text.vocabulary import UNKNOWN_WORD, Vocabulary
 
 Tokens = Sequence[str]
 
@@ -90,15 +90,17 @@ def text_scores(
     }
     if not boilerplate.all():
         fresh = strict[~boilerplate], np.array(documents)[~boilerplate].tolist()
-        scores["strict_bleu_without_boilerplate"] = measured_against(
+        scores["strict_bleu_without_boilerplate"] = with_reference(
             boilerplate.tolist(), bootstrap(*fresh, SCORES["bleu"], False)
         )
     lenient = lenient_statistics(outputs, targets, vocabulary)
     known = [list(map(vocabulary.known, tokens)) for tokens in targets]
     for name, score in SCORES.items():
-        scores[name] = measured_against(known, bootstrap(lenient, documents, score, False))
+        scores[name] = with_reference(known, bootstrap(lenient, documents, score, False))
     # An output that comes n times counts 1/n each time, so that it can be summed by document.
     times = Counter(map(tuple, outputs))
     distinct = mean([1 / times[tuple(one)] for one in outputs], documents)
-    scores["distinct_outputs"] = replace(distinct, evidence=None)  # It is no score of an item.
+    scores["distinct_outputs"] = replace(
+        distinct, item_statistics=None
+    )  # It is no score of an item.
     return scores

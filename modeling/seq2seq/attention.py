@@ -6,15 +6,15 @@ from typing import NamedTuple
 import torch
 from torch import Tensor, nn
 
-from modeling.seq2seq.batches import Packed
-from modeling.vocabulary import END, START
+from modeling.text.batches import PackedTokens
+from modeling.text.vocabulary import END, START
 
 # At first about a sixth of the probability is copied, and more where a run can be continued.
 FIRST_SENTINEL, FIRST_BONUS = 5.0, 3.0
 
 
 @dataclass(frozen=True)
-class Memory:
+class EncoderMemory:
     """The encoder's outputs, for attention."""
 
     states: Tensor  # [B, S, H]
@@ -23,8 +23,8 @@ class Memory:
     previous: Tensor  # [B, S], the token before each, or START where a sentence starts
     absent: Tensor  # [B, S]
 
-    def __getitem__(self, rows: Tensor) -> "Memory":
-        return Memory(*(part[rows] for part in vars(self).values()))
+    def __getitem__(self, rows: Tensor) -> "EncoderMemory":
+        return EncoderMemory(*(part[rows] for part in vars(self).values()))
 
 
 class Attention(nn.Module):
@@ -37,7 +37,7 @@ class Attention(nn.Module):
         self.energy = nn.Linear(size, 1, bias=False)
         self.merge = nn.Linear(2 * width, width)
 
-    def remember(self, outputs: Tensor, tokens: Tensor, source: Packed) -> Memory:
+    def remember(self, outputs: Tensor, tokens: Tensor, source: PackedTokens) -> EncoderMemory:
         shape, places = (len(source.order), len(source.sizes)), (source.rows, source.steps)
         previous = source.previous.masked_fill(source.previous == END, START)
         states, keys, tokens, previous = (
@@ -45,22 +45,24 @@ class Attention(nn.Module):
             for part in (outputs, self.key(outputs), tokens, previous)
         )
         absent = torch.arange(shape[1], device=outputs.device) > source.steps[source.last, None]
-        return Memory(states, keys, tokens, previous, absent)
+        return EncoderMemory(states, keys, tokens, previous, absent)
 
-    def energies(self, outputs: Tensor, memory: Memory, rows: Tensor) -> Tensor:
+    def energies(self, outputs: Tensor, memory: EncoderMemory, rows: Tensor) -> Tensor:
         """Of each output on the positions of its source, which `rows` gives, [N, S]."""
         hidden = torch.tanh(memory.keys.index_select(0, rows) + self.query(outputs)[:, None])
         energies: Tensor = self.energy(hidden)[..., 0].to(outputs.dtype)
         return energies.masked_fill(memory.absent[rows], -torch.inf)
 
-    def forward(self, outputs: Tensor, weights: Tensor, memory: Memory, places: "Places") -> Tensor:
+    def forward(
+        self, outputs: Tensor, weights: Tensor, memory: EncoderMemory, places: "OutputIndex"
+    ) -> Tensor:
         cells = places.rows, places.slots
         by_source = weights.new_zeros(len(memory.keys), places.slot_count, weights.shape[1])
         attended = (by_source.index_put(cells, weights) @ memory.states)[cells]
         return torch.tanh(self.merge(torch.cat([outputs, attended], 1)))
 
 
-class Places(NamedTuple):
+class OutputIndex(NamedTuple):
     """`rows` gives each output's source, and `slots` tells apart the outputs of one source."""
 
     rows: Tensor
@@ -68,7 +70,7 @@ class Places(NamedTuple):
     slot_count: int
 
 
-class Copies(NamedTuple):
+class CopyDistribution(NamedTuple):
     """How the next token's probability is shared out, as logarithms."""
 
     tokens: Tensor  # [N, S]
@@ -103,6 +105,6 @@ class Pointer(nn.Module):
         bonuses: Tensor = self.bonus(outputs) * continues
         return bonuses
 
-    def forward(self, states: Tensor, energies: Tensor, tokens: Tensor) -> Copies:
+    def forward(self, states: Tensor, energies: Tensor, tokens: Tensor) -> CopyDistribution:
         shares = torch.cat([energies, self.sentinel(states)], 1).log_softmax(1)
-        return Copies(tokens, shares[:, :-1], shares[:, -1:])
+        return CopyDistribution(tokens, shares[:, :-1], shares[:, -1:])

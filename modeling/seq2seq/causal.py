@@ -15,21 +15,20 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from modeling.backbones import Transformer
 from modeling.batching import by_length
 from modeling.errors import require
-from modeling.products import quick_products
+from modeling.hf.backbones import Transformer
+from modeling.kernels import masked_topk, onednn_matmul
 from modeling.seq2seq import grammars
-from modeling.seq2seq.continuations import Best
+from modeling.seq2seq.decoder_state import TopK
 from modeling.seq2seq.decoding import DecodingConfig, search
-from modeling.seq2seq.logits import best_among
-from modeling.vocabulary import END, FIRST_WORD
+from modeling.text.vocabulary import END, FIRST_WORD
 
 CACHED_TOKENS = {"cpu": 16_384, "cuda": 65_536}  # The most whose keys and values a batch may hold.
 REREAD_TOKENS = {"cpu": 1024, "cuda": 16_384}
 
 
-class Written(NamedTuple):
+class Generation(NamedTuple):
     text: str
     log_probability: float
 
@@ -70,32 +69,32 @@ class TokenKinds(NamedTuple):
         return cls(*(kind.to(transformer.device) for kind in kinds))
 
 
-class SentenceWriter:
+class SentenceGenerator:
     def __init__(self, transformer: Transformer, is_whole: Callable[[str], bool]) -> None:
         """`is_whole` tells whether a word after this text would start another sentence."""
         self.transformer, self.is_whole = transformer, is_whole
         self.kinds = TokenKinds.of(transformer)
 
     @torch.no_grad()
-    @quick_products()
-    def write(
+    @onednn_matmul()
+    def generate(
         self, contexts: Sequence[str], config: DecodingConfig, rng: np.random.Generator
-    ) -> list[list[Written]]:
+    ) -> list[list[Generation]]:
         """Up to `n_best` for each context. One that is too long loses its start."""
         transformer = self.transformer.eval()
         device, start = transformer.device, transformer.start_token
         room = room_for_context(transformer, config)
         prompts = [[start, *tokens[-room:]] for tokens in transformer.tokens(contexts)]
         sizes = [(len(prompt) + config.max_tokens) * config.width for prompt in prompts]
-        written: list[list[Written]] = [[] for _ in prompts]
-        kind = _CachedContinuation if transformer.can_pad else _PlainContinuation
+        written: list[list[Generation]] = [[] for _ in prompts]
+        kind = _KvCacheState if transformer.can_pad else _UncachedState
         with config.precision(device):
             for rows in by_length(sizes, CACHED_TOKENS[device.type], transformer.can_pad):
-                continuation = kind(self, [prompts[row] for row in rows], config)
-                found = search(continuation, len(rows), grammars.TEXT.to(device), config, rng)
+                decoder_state = kind(self, [prompts[row] for row in rows], config)
+                found = search(decoder_state, len(rows), grammars.TEXT.to(device), config, rng)
                 for row, several in zip(rows, found, strict=True):
                     written[row] = [
-                        Written(self.text_of(one.tokens), one.log_probability) for one in several
+                        Generation(self.text_of(one.tokens), one.log_probability) for one in several
                     ]
         return written
 
@@ -127,32 +126,32 @@ class SentenceWriter:
         return shown
 
 
-class _PlainContinuation:
+class _UncachedState:
     """Each whole text is read again for every token. The prompts have one length."""
 
     def __init__(
-        self, writer: SentenceWriter, prompts: Sequence[list[int]], config: DecodingConfig
+        self, writer: SentenceGenerator, prompts: Sequence[list[int]], config: DecodingConfig
     ) -> None:
         self.writer, self.config = writer, config
         self.words = FIRST_WORD + len(writer.kinds.breaks)
         self.prompts = torch.tensor(prompts, device=writer.transformer.device)
 
-    def advance(self, live: Tensor, history: Tensor, barred: Tensor) -> Best:
+    def advance(self, live: Tensor, history: Tensor, barred: Tensor) -> TopK:
         texts = torch.cat([self.prompts[live // self.config.width], history[:, 1:] - FIRST_WORD], 1)
         batches = texts.split(max(1, REREAD_TOKENS[texts.device.type] // texts.shape[1]))
         logits = torch.cat([self.writer.transformer(batch, 1)[:, 0] for batch in batches])
         scores = self.writer.sentence_scores(logits, history, self.config)
-        return partial(best_among, scores, barred=barred)
+        return partial(masked_topk, scores, barred=barred)
 
     def follow(self, parents: Tensor) -> None:
         """A row's history is all its state."""
 
 
-class _CachedContinuation:
+class _KvCacheState:
     """Each prompt is read once, and the cache keeps only the rows that are still being written."""
 
     def __init__(
-        self, writer: SentenceWriter, prompts: Sequence[list[int]], config: DecodingConfig
+        self, writer: SentenceGenerator, prompts: Sequence[list[int]], config: DecodingConfig
     ) -> None:
         self.writer, self.config = writer, config
         self.words = FIRST_WORD + len(writer.kinds.breaks)
@@ -164,7 +163,7 @@ class _CachedContinuation:
         # Where each row's state stands in the cache.
         self.places = torch.arange(len(prompts), device=device).repeat_interleave(config.width)
 
-    def advance(self, live: Tensor, history: Tensor, barred: Tensor) -> Best:
+    def advance(self, live: Tensor, history: Tensor, barred: Tensor) -> TopK:
         places = self.places[live]
         if history.shape[1] > 1:
             in_order = torch.arange(len(live), device=live.device)
@@ -174,20 +173,18 @@ class _CachedContinuation:
             self.logits = self._read(history[:, -1:] - FIRST_WORD)
             self.places[live] = places = in_order
         scores = self.writer.sentence_scores(self.logits[places], history, self.config)
-        return partial(best_among, scores, barred=barred)
+        return partial(masked_topk, scores, barred=barred)
 
     def follow(self, parents: Tensor) -> None:
         self.places = self.places[parents]
 
     def _read(self, tokens: Tensor) -> Tensor:
         transformer = self.writer.transformer
-        # transformers renamed it within version 5.
-        name = "cache" if "cache" in transformer.arguments else "past_key_values"
-        inputs = {name: self.cache, "attention_mask": self.mask.long(), "use_cache": True}
+        inputs = {"cache": self.cache, "attention_mask": self.mask.long(), "use_cache": True}
         if "position_ids" in transformer.arguments:  # ALiBi needs none.
             inputs["position_ids"] = (self.mask.cumsum(1) - 1).clamp_min(0)[:, -tokens.shape[1] :]
         output = transformer.run(tokens, 1, **inputs)
-        self.cache = output[name]
+        self.cache = output.cache
         logits: Tensor = output.logits[:, -1]
         return logits
 

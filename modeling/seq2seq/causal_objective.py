@@ -5,11 +5,11 @@ from collections.abc import Callable, Sequence
 import numpy as np
 from torch import Tensor
 
-from modeling.backbones import Transformer
 from modeling.cloze.likelihood import log_likelihoods
-from modeling.seeds import generator
+from modeling.hf.backbones import Transformer
+from modeling.seeds import seeded_rng
 from modeling.seq2seq.objective import by_perplexity
-from modeling.training import Validation
+from modeling.training.loop import Validation
 
 LEARNT_SENTENCES = 5  # The last of a passage. Those before them are only read.
 
@@ -30,7 +30,7 @@ class CausalObjective:
         self.batch_size, self.seed, self.valid_loss = batch_size, seed, valid_loss
 
     def batches(self, epoch: int) -> list[np.ndarray]:
-        order = generator(self.seed, "order", epoch).permutation(self.passages)
+        order = seeded_rng(self.seed, "order", epoch).permutation(self.passages)
         return np.split(order, range(self.batch_size, len(order), self.batch_size))
 
     def loss(self, batch: np.ndarray) -> Tensor:

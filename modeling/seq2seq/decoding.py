@@ -14,12 +14,12 @@ from torch import Tensor
 
 from modeling.devices import mixed_precision
 from modeling.errors import require, suggestion
-from modeling.products import quick_products
-from modeling.seq2seq.batches import Spans
-from modeling.seq2seq.continuations import Best, Continuation, NetworkContinuation
+from modeling.kernels import onednn_matmul
+from modeling.seq2seq.decoder_state import DecoderState, LstmDecoderState, TopK
 from modeling.seq2seq.grammars import BARRED, FINAL, FIRST, WORD
 from modeling.seq2seq.network import EncoderDecoder
-from modeling.vocabulary import END, FIRST_WORD, START, UNKNOWN
+from modeling.text.batches import Spans
+from modeling.text.vocabulary import END, FIRST_WORD, START, UNKNOWN
 
 ROWS = 256  # Hypotheses that advance together.
 MAX_WIDTH = 100
@@ -58,7 +58,7 @@ class DecodingConfig:
             self.consensus == 0 or 2 <= self.consensus <= MAX_WIDTH,
             f"decoding.consensus must be 2 to {MAX_WIDTH}, or 0 for none",
         )
-        limit = "consensus" if self.seeks_consensus else "beam_size"
+        limit = "consensus" if self.uses_mbr else "beam_size"
         require(self.n_best <= self.width, f"decoding.n_best cannot exceed decoding.{limit}")
         require(not self.sample or self.beam_size == 1, "decoding.sample needs a beam_size of 1")
         require(0 < self.temperature < math.inf, "decoding.temperature must be above 0")
@@ -73,13 +73,13 @@ class DecodingConfig:
         )
 
     @property
-    def seeks_consensus(self) -> bool:
+    def uses_mbr(self) -> bool:
         """Whoever asks for samples or for a beam gets those, whatever the model's default is."""
         return bool(self.consensus) and not self.sample and self.beam_size == 1
 
     @property
     def width(self) -> int:
-        if self.seeks_consensus:
+        if self.uses_mbr:
             return self.consensus
         return self.n_best if self.sample else self.beam_size
 
@@ -111,7 +111,7 @@ class Hypothesis:
 
 
 @torch.no_grad()
-@quick_products()
+@onednn_matmul()
 def decode(
     network: EncoderDecoder,
     sources: Spans,
@@ -126,13 +126,13 @@ def decode(
     with config.precision(network.device):
         for start in range(0, len(sources), size):
             some = sources[start : start + size]
-            continuation = NetworkContinuation(network, some, config.width, config.int8)
-            found += search(continuation, len(some), grammar, config, rng)
+            decoder_state = LstmDecoderState(network, some, config.width, config.int8)
+            found += search(decoder_state, len(some), grammar, config, rng)
     return found
 
 
 def search(
-    continuation: Continuation,
+    decoder_state: DecoderState,
     count: int,
     grammar: Tensor,
     config: DecodingConfig,
@@ -158,8 +158,8 @@ def search(
         gains = scores.new_full((len(rows), branches), -torch.inf)
         gains[:, 0] = 0  # All that a finished row can do is stay as it is.
         tokens = torch.full_like(gains, END, dtype=torch.long)
-        best = continuation.advance(live, history[live], barred)
-        offered = _offer(best, continuation.words, history[live], config)
+        best = decoder_state.advance(live, history[live], barred)
+        offered = _offer(best, decoder_state.words, history[live], config)
         gains[live], tokens[live] = _draw(*offered, config, rng) if config.sample else offered
         lengths[live] += 1
         totals, chosen = scores[:, None] + gains, rows
@@ -168,7 +168,7 @@ def search(
             chosen = ranking.view(count, -1).topk(width).indices.flatten() + owner * width**2
         parent, token = chosen // branches, tokens.flatten()[chosen]
         scores, lengths = totals.flatten()[chosen], lengths[parent]
-        continuation.follow(parent)
+        decoder_state.follow(parent)
         place = grammar[place[parent], token.clamp_max(WORD)].clamp_min(FINAL)
         history = torch.cat([history[parent], token[:, None]], 1)
 
@@ -183,7 +183,7 @@ def search(
 
 
 def _offer(
-    best: Best, words: int, history: Tensor, config: DecodingConfig
+    best: TopK, words: int, history: Tensor, config: DecodingConfig
 ) -> tuple[Tensor, Tensor]:
     """The likeliest tokens that each row may take next, with their log-probabilities."""
     count = min(config.top_k or words, words) if config.sample else config.beam_size

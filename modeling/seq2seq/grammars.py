@@ -7,7 +7,7 @@ every state, so only special tokens are ever barred.
 import torch
 from torch import Tensor
 
-from modeling.vocabulary import END, EVENT_END, FIRST_WORD, NULL, UNKNOWN
+from modeling.text.vocabulary import END, EVENT_END, FIRST_WORD, NULL, UNKNOWN
 
 BARRED, FINAL, FIRST = -1, 0, 1
 WORD = FIRST_WORD  # The kind of every token that is not special.

@@ -7,12 +7,17 @@ import torch
 from torch import Tensor, nn
 
 from modeling.errors import require, require_choice
-from modeling.products import quick_products
-from modeling.seq2seq.attention import Attention, Copies, Memory, Places, Pointer
-from modeling.seq2seq.batches import Batch, Packed
-from modeling.seq2seq.lstm import State, run_lstm, step_lstm
-from modeling.seq2seq.outputs import OUTPUTS
-from modeling.vocabulary import FIRST_WORD
+from modeling.kernels import LstmState, onednn_matmul, run_lstm, step_lstm
+from modeling.seq2seq.attention import (
+    Attention,
+    CopyDistribution,
+    EncoderMemory,
+    OutputIndex,
+    Pointer,
+)
+from modeling.seq2seq.softmax import OUTPUTS
+from modeling.text.batches import Batch, PackedTokens
+from modeling.text.vocabulary import FIRST_WORD
 
 
 @dataclass(frozen=True)
@@ -36,12 +41,12 @@ class NetworkConfig:
         require(edges == sorted(set(edges)), f"model.cutoffs must rise, from above {FIRST_WORD}")
 
 
-class Reading(NamedTuple):
+class DecoderOutput(NamedTuple):
     """All that the next token is predicted from, for each of N outputs of the decoder."""
 
     states: Tensor  # [N, H]
     weights: Tensor | None = None  # [N, S], of attention
-    copies: Copies | None = None
+    copies: CopyDistribution | None = None
 
 
 class EncoderDecoder(nn.Module):
@@ -66,32 +71,32 @@ class EncoderDecoder(nn.Module):
     def device(self) -> torch.device:
         return self.source_embedding.weight.device
 
-    def encode(self, source: Packed) -> tuple[State, Memory | None]:
+    def encode(self, source: PackedTokens) -> tuple[LstmState, EncoderMemory | None]:
         tokens = source.tokens.to(self.device, non_blocking=True)
         inputs = self.dropout(self.source_embedding(tokens))
         zeros = inputs.new_zeros(len(source.order), self.encoder.hidden_size)
         outputs, state = run_lstm(self.encoder, inputs, source, (zeros, zeros))
         return state, self.attention.remember(outputs, tokens, source) if self.attention else None
 
-    def forward(self, batch: Batch) -> Reading:
+    def forward(self, batch: Batch) -> DecoderOutput:
         """For each target token."""
         target, (state, memory) = batch.target, self.encode(batch.source)
         if (owners := batch.owners) is not None:
             state, memory = (state[0][owners], state[1][owners]), memory[owners] if memory else None
         inputs = self.dropout(self.target_embedding(target.previous))
         outputs, _ = run_lstm(self.decoder, inputs, target, state)
-        places = Places(target.rows, target.steps, len(target.sizes))
+        places = OutputIndex(target.rows, target.steps, len(target.sizes))
         return self.read(outputs, target.previous, memory, places)
 
-    def step(self, tokens: Tensor, state: State) -> State:
+    def step(self, tokens: Tensor, state: LstmState) -> LstmState:
         return step_lstm(self.decoder, self.target_embedding(tokens), state)
 
     def read(
-        self, outputs: Tensor, previous: Tensor, memory: Memory | None, places: Places
-    ) -> Reading:
+        self, outputs: Tensor, previous: Tensor, memory: EncoderMemory | None, places: OutputIndex
+    ) -> DecoderOutput:
         """`previous` are the tokens that the decoder read to give `outputs`."""
         if self.attention is None or memory is None:
-            return Reading(self.dropout(outputs))
+            return DecoderOutput(self.dropout(outputs))
         energies = self.attention.energies(outputs, memory, places.rows)
         if self.pointer:
             continues = memory.previous[places.rows] == previous[:, None]
@@ -99,10 +104,10 @@ class EncoderDecoder(nn.Module):
         weights = energies.softmax(1)
         states = self.dropout(self.attention(outputs, weights, memory, places))
         if self.pointer:
-            return Reading(
+            return DecoderOutput(
                 states, weights, self.pointer(states, energies, memory.tokens[places.rows])
             )
-        return Reading(states, weights)
+        return DecoderOutput(states, weights)
 
     def loss(self, batch: Batch) -> Tensor:
         """The mean over target tokens."""
@@ -111,14 +116,14 @@ class EncoderDecoder(nn.Module):
         return self.output.loss(self(batch).states, batch.target.tokens) / len(batch.target.tokens)
 
     @torch.no_grad()
-    @quick_products()
+    @onednn_matmul()
     def log_likelihood(self, batch: Batch) -> Tensor:
         """Of each target given its source, [B]."""
         tokens = self._log_probabilities(batch)
         return tokens.new_zeros(len(batch)).index_add_(0, batch.target.rows, tokens)
 
     @torch.no_grad()
-    @quick_products()
+    @onednn_matmul()
     def attention_weights(self, batch: Batch) -> Tensor | None:
         """Where in its source each target token looks as it is predicted, [N, S]."""
         return self.forward(batch).weights

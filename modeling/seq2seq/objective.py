@@ -7,10 +7,10 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from modeling.seeds import generator
-from modeling.seq2seq.batches import Batch, Epoch, Packed, Pairs, Spans
+from modeling.seeds import seeded_rng
 from modeling.seq2seq.network import EncoderDecoder
-from modeling.training import Validation
+from modeling.text.batches import Batch, EpochBatches, PackedTokens, Pairs, Spans
+from modeling.training.loop import Validation
 
 SCORING_PAIRS = 128
 COUNTED_PAIRS = 200_000
@@ -37,9 +37,9 @@ class NextObjective:
         self.batch_size, self.by_length, self.seed = batch_size, by_length, seed
         self.watch, self.valid_words = watch, valid_words or int(valid.target.lengths.sum())
 
-    def batches(self, epoch: int) -> Epoch:
-        rng = generator(self.seed, "order", epoch)
-        return Epoch(self.pairs, self.batch_size, self.by_length, rng, self.network.device)
+    def batches(self, epoch: int) -> EpochBatches:
+        rng = seeded_rng(self.seed, "order", epoch)
+        return EpochBatches(self.pairs, self.batch_size, self.by_length, rng, self.network.device)
 
     def loss(self, batch: Batch) -> Tensor:
         return self.network.loss(batch)
@@ -74,7 +74,9 @@ def shared_log_likelihoods(
     for start in range(0, len(flat), SCORING_PAIRS):
         rows = slice(start, start + SCORING_PAIRS)
         read, places = np.unique(owners[rows], return_inverse=True)
-        source, target = (Packed.of(side, network.device) for side in (sources[read], flat[rows]))
+        source, target = (
+            PackedTokens.of(side, network.device) for side in (sources[read], flat[rows])
+        )
         batch = Batch(source, target, torch.from_numpy(places).to(network.device))
         scores[rows] = network.log_likelihood(batch).cpu().numpy()
     return np.split(scores, counts.cumsum())[:-1]

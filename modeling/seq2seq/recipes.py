@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from modeling.training import TrainingConfig
+from modeling.training.loop import TrainingConfig
 
 
 @dataclass(frozen=True)

@@ -10,17 +10,16 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor, nn
 
-from modeling.encoders.gru import run_gru
 from modeling.encoders.recurrent import RecurrentEncoder
 from modeling.errors import require
-from modeling.products import quick_products
-from modeling.seq2seq.batches import Batch
+from modeling.kernels import onednn_matmul, run_gru
 from modeling.seq2seq.network import NetworkConfig
-from modeling.seq2seq.outputs import OUTPUTS
+from modeling.seq2seq.softmax import OUTPUTS
+from modeling.text.batches import Batch
 
 
 @dataclass(frozen=True)
-class SkipThoughtShape:
+class SkipThoughtNetworkConfig:
     embedding_size: int = 620
     hidden_size: int = 2400  # Of a sentence's vector, and of each decoder.
     bidirectional: bool = False  # Each direction then gives half of the vector.
@@ -38,7 +37,7 @@ class SkipThoughtShape:
 
 
 class SkipThought(nn.Module):
-    def __init__(self, shape: SkipThoughtShape, words: int) -> None:
+    def __init__(self, shape: SkipThoughtNetworkConfig, words: int) -> None:
         super().__init__()
         size, width, ways = shape.embedding_size, shape.hidden_size, 1 + shape.bidirectional
         directions = [nn.GRU(size, width // ways) for _ in range(ways)]
@@ -54,7 +53,7 @@ class SkipThought(nn.Module):
         return self.encoder.device
 
     @torch.no_grad()
-    @quick_products()
+    @onednn_matmul()
     def start_from(self, counts: Tensor) -> None:
         """The first weights, given each token's count. Too slow to do for weights that load."""
         self.output.start_from(counts)
@@ -87,7 +86,7 @@ class SkipThought(nn.Module):
         return self.output.loss(self(batch), tokens) / len(tokens)
 
     @torch.no_grad()
-    @quick_products()
+    @onednn_matmul()
     def log_likelihood(self, batch: Batch) -> Tensor:
         """[B, 2]: of the earlier sentence given the later, and of the later given the earlier."""
         scores = self.output.log_probability(self(batch), _tokens(batch))

@@ -6,11 +6,11 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from modeling.seeds import generator
-from modeling.seq2seq.batches import Batch, Epoch, Pairs
+from modeling.seeds import seeded_rng
 from modeling.seq2seq.objective import SCORING_PAIRS
 from modeling.skip_thought.network import SkipThought
-from modeling.training import Validation
+from modeling.text.batches import Batch, EpochBatches, Pairs
+from modeling.training.loop import Validation
 
 
 @dataclass(frozen=True)
@@ -23,9 +23,9 @@ class SkipThoughtObjective:
     batch_size: int
     seed: int
 
-    def batches(self, epoch: int) -> Epoch:
-        order = generator(self.seed, "order", epoch)
-        return Epoch(self.pairs, self.batch_size, True, order, self.network.device)
+    def batches(self, epoch: int) -> EpochBatches:
+        order = seeded_rng(self.seed, "order", epoch)
+        return EpochBatches(self.pairs, self.batch_size, True, order, self.network.device)
 
     def loss(self, batch: Batch) -> Tensor:
         return self.network.loss(batch)

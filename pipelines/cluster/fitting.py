@@ -14,12 +14,12 @@ import torch
 from ray.exceptions import RayError, RayTaskError
 
 from modeling.devices import device_name
-from modeling.training import Progress
+from modeling.training.loop import Progress
 from pipelines.cluster.errors import worker_errors
 from pipelines.cluster.folders import Files, read_folder, write_folder
-from pipelines.cluster.pace import CHECKPOINT_SECONDS, Pace
-from pipelines.cluster.resources import Share, Vigil
-from pipelines.trainer import Prepared
+from pipelines.cluster.resources import NodeWatchdog, WorkerResources
+from pipelines.cluster.timer import CHECKPOINT_SECONDS, IntervalTimer
+from pipelines.protocols import TaskConfig, TrainingData
 
 RECOVERIES = 2  # From a worker's death, which is not the training's fault.
 
@@ -41,13 +41,17 @@ class RemoteFit:
 
     def __init__(
         self,
-        prepared: "ray.ObjectRef[Prepared]",
-        config: Any,
-        share: Share,
+        prepared: "ray.ObjectRef[TrainingData]",
+        config: TaskConfig,
+        resources: WorkerResources,
         folder: Path,
         together: list["RemoteFit"],
     ) -> None:
-        self.arguments, self.share, self.folder = (prepared, config, share), share, folder
+        self.arguments, self.resources, self.folder = (
+            (prepared, config, resources),
+            resources,
+            folder,
+        )
         self.together = together
         self.tags: dict[str, str] = {}
         self.seconds = 0.0
@@ -57,7 +61,7 @@ class RemoteFit:
         self._messages = self._start()
 
     def __iter__(self) -> Iterator[Progress]:
-        vigil = Vigil(self.share)
+        watchdog = NodeWatchdog(self.resources)
         while self._messages or self._arrived:
             if self._arrived:
                 yield self._arrived.popleft()
@@ -67,10 +71,10 @@ class RemoteFit:
             with worker_errors():
                 for messages in ray.wait(list(running), num_returns=len(running), timeout=0)[0]:
                     running[messages]._receive()
-            vigil.check()
+            watchdog.check()
 
     def _start(self) -> Any:
-        task = _fit.options(num_cpus=self.share.cpus, num_gpus=self.share.gpus)
+        task = _fit.options(num_cpus=self.resources.cpus, num_gpus=self.resources.gpus)
         return task.remote(*self.arguments, read_folder(self.folder), CHECKPOINT_SECONDS)
 
     def _receive(self) -> None:
@@ -94,15 +98,19 @@ class RemoteFit:
 
 @ray.remote(max_retries=0)
 def _fit(
-    prepared: Prepared, config: Any, share: Share, files: Files, seconds: float
+    prepared: TrainingData,
+    config: TaskConfig,
+    resources: WorkerResources,
+    files: Files,
+    seconds: float,
 ) -> Iterator[tuple[dict[str, str], float, Progress | None, Files]]:
     """The last message has no progress."""
-    device, pace, started = share.take(), Pace(seconds), time.perf_counter()
+    device, timer, started = resources.take(), IntervalTimer(seconds), time.perf_counter()
     tags = describe_worker(device)
     with tempfile.TemporaryDirectory() as scratch:
         write_folder(folder := Path(scratch), files)
         for progress in prepared.fit(config, device, folder):
-            sends = progress.validation and progress.done < 1 and pace.is_due()
+            sends = progress.validation and progress.done < 1 and timer.due()
             yield (
                 tags,
                 time.perf_counter() - started,

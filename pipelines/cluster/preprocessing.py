@@ -13,33 +13,33 @@ import ray.data
 import torch
 from tqdm import tqdm
 
-from pipelines.chores import Chore, Model
 from pipelines.cluster.errors import worker_errors
 from pipelines.cluster.folders import Files, read_folder, write_folder
-from pipelines.cluster.resources import Share, choose_share, live_nodes, slots
+from pipelines.cluster.resources import WorkerResources, choose_resources, live_nodes, slots
+from pipelines.shards import ShardFunction, ShardJob
 
 ROUND_SHARDS = 512  # Held at once, so that memory does not grow with the corpus.
 
 
-def do_chore(chore: Chore, device: str) -> int:
+def run_shard_job(job: ShardJob, device: str) -> int:
     """Each shard is stored as it arrives, so a stopped run loses only those under way."""
-    remaining, done, files = iter(chore.shards), 0, None
+    remaining, done, files = iter(job.shards), 0, None
     while shards := list(islice(remaining, ROUND_SHARDS)):
-        share = choose_share(list(live_nodes().values()), len(shards), device)
-        files = files or ray.put(_packed(chore))
+        resources = choose_resources(list(live_nodes().values()), len(shards), device)
+        files = files or ray.put(_packed(job))
         _quieten()
         rows = [{"number": n, "sentences": pickle.dumps(s)} for n, (s, _) in enumerate(shards)]
         results = ray.data.from_items(rows, override_num_blocks=len(rows)).map(
             _Worker,
-            fn_constructor_args=(chore.load, files, share),
+            fn_constructor_args=(job.load, files, resources),
             compute=ray.data.ActorPoolStrategy(
-                size=min(len(shards), slots(share)), max_tasks_in_flight_per_actor=1
+                size=min(len(shards), slots(resources)), max_tasks_in_flight_per_actor=1
             ),
-            num_cpus=share.cpus,
-            num_gpus=share.gpus,
+            num_cpus=resources.cpus,
+            num_gpus=resources.gpus,
         )
         total = sum(len(sentences) for sentences, _ in shards)
-        with worker_errors(), tqdm(total=total, desc=chore.label, unit=" sentences") as bar:
+        with worker_errors(), tqdm(total=total, desc=job.label, unit=" sentences") as bar:
             for row in results.iter_rows():
                 sentences, store = shards[row["number"]]
                 store(pickle.loads(row["result"]))
@@ -51,26 +51,26 @@ def do_chore(chore: Chore, device: str) -> int:
 class _Worker:
     def __init__(
         self,
-        load: Callable[[Path | None, torch.device], Model],
+        load: Callable[[Path | None, torch.device], ShardFunction],
         files: "ray.ObjectRef[Files]",
-        share: Share,
+        resources: WorkerResources,
     ) -> None:
-        self.load, self.files, self.share = load, files, share
+        self.load, self.files, self.resources = load, files, resources
         self.scratch = tempfile.TemporaryDirectory()
-        self.model: Model | None = None
+        self.model: ShardFunction | None = None
 
     def __call__(self, row: dict[str, Any]) -> dict[str, Any]:
         if not self.model:  # Not in the constructor, whose errors Ray Data retries without end.
             write_folder(folder := Path(self.scratch.name), files := ray.get(self.files))
-            self.model = self.load(folder if files else None, self.share.take())
+            self.model = self.load(folder if files else None, self.resources.take())
         result = self.model(pickle.loads(row["sentences"]))
         return {"number": row["number"], "result": pickle.dumps(result)}
 
 
-def _packed(chore: Chore) -> Files:
+def _packed(job: ShardJob) -> Files:
     with tempfile.TemporaryDirectory() as scratch:
-        if chore.pack:
-            chore.pack(Path(scratch, "model"))
+        if job.pack:
+            job.pack(Path(scratch, "model"))
         return read_folder(Path(scratch, "model"))
 
 

@@ -11,7 +11,7 @@ import torch
 
 from modeling.devices import choose_device
 from modeling.errors import require
-from pipelines.cluster.pace import Pace
+from pipelines.cluster.timer import IntervalTimer
 
 MOST_CPUS_BESIDE_A_GPU = 4  # They only feed it.
 LOOK_SECONDS = 10
@@ -23,7 +23,7 @@ log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
-class Share:
+class WorkerResources:
     cpus: float
     gpus: float
 
@@ -43,21 +43,21 @@ def live_nodes() -> dict[str, Node]:
     return {node["NodeID"]: node["Resources"] for node in ray.nodes() if node["Alive"]}
 
 
-def slots(share: Share) -> int:
-    return sum(map(share.slots, live_nodes().values()))
+def slots(resources: WorkerResources) -> int:
+    return sum(map(resources.slots, live_nodes().values()))
 
 
-class Vigil:
+class NodeWatchdog:
     """Notices when the last node that could hold a worker has gone. Ray would wait for ever."""
 
-    def __init__(self, share: Share) -> None:
-        self.share, self.pace = share, Pace(LOOK_SECONDS)
+    def __init__(self, resources: WorkerResources) -> None:
+        self.resources, self.timer = resources, IntervalTimer(LOOK_SECONDS)
         self.lost_at: float | None = None
 
     def check(self) -> None:
-        if not self.pace.is_due():
+        if not self.timer.due():
             return
-        if slots(self.share):
+        if slots(self.resources):
             self.lost_at = None
         elif self.lost_at is None:
             self.lost_at = time.monotonic()
@@ -66,13 +66,13 @@ class Vigil:
             raise OSError("no node can hold a worker any more; add one, and resume the run")
 
 
-def choose_share(
+def choose_resources(
     nodes: Sequence[Node],
     workers: int,
     device: str = "auto",
     gpus: float | None = None,
     cpus: float | None = None,
-) -> Share:
+) -> WorkerResources:
     """For so many workers, or a refusal if no node could ever hold one."""
     require(
         device in ("auto", "cpu", "cuda"),
@@ -96,14 +96,14 @@ def choose_share(
     )
     usable = with_gpus if gpus else [node for node in nodes if node.get("CPU")]
     require(bool(usable), "no node of the Ray cluster has a CPU to offer; add a worker")
-    share = Share(_fair_cpus(usable, workers, gpus) if cpus is None else cpus, gpus)
+    resources = WorkerResources(_fair_cpus(usable, workers, gpus) if cpus is None else cpus, gpus)
     require(
-        share.cpus >= 0.01 and any(map(share.slots, usable)),
+        resources.cpus >= 0.01 and any(map(resources.slots, usable)),
         f"--cpus-per-trial must be from 0.01 to {max(node['CPU'] for node in usable):g}, "
         "which is the most that a node of the Ray cluster has",
     )
-    require(share.cpus < 1 or share.cpus % 1 == 0, "--cpus-per-trial above 1 must be whole")
-    return share
+    require(resources.cpus < 1 or resources.cpus % 1 == 0, "--cpus-per-trial above 1 must be whole")
+    return resources
 
 
 def _fair_cpus(nodes: Sequence[Node], workers: int, gpus: float) -> float:
@@ -112,4 +112,4 @@ def _fair_cpus(nodes: Sequence[Node], workers: int, gpus: float) -> float:
         return min(int(cpus), MOST_CPUS_BESIDE_A_GPU) or max(int(100 * cpus), 1) / 100
     # One thread each does the most work, unless that leaves cores idle.
     sizes = range(int(max(node["CPU"] for node in nodes)), 1, -1)
-    return next((n for n in sizes if sum(map(Share(n, 0).slots, nodes)) >= workers), 1)
+    return next((n for n in sizes if sum(map(WorkerResources(n, 0).slots, nodes)) >= workers), 1)

@@ -5,17 +5,15 @@ import sys
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
-from unittest.mock import patch
+
+from pipelines.cluster.ray_internals import keeping_signal_handlers
 
 STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM)
 
 
 @contextmanager
 def stops_deferred() -> Iterator[None]:
-    """Deliver a stop signal only after the block, and to the handler from before it.
-
-    Ray replaces SIGTERM's handler as it starts and as it shuts down.
-    """
+    """Deliver a stop signal only after the block, and to the handler from before it."""
     if threading.current_thread() is not threading.main_thread():
         yield
         return
@@ -25,10 +23,7 @@ def stops_deferred() -> Iterator[None]:
         for number in STOP_SIGNALS
     }
     try:
-        with (
-            patch("ray._private.utils.set_sigterm_handler"),
-            patch("ray._private.ray_constants.RAY_DISABLE_FAILURE_SIGNAL_HANDLER", True),
-        ):
+        with keeping_signal_handlers():
             yield
     finally:
         for number, handler in handlers.items():

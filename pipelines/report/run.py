@@ -1,31 +1,26 @@
 """The page of one run: what holds for every task, around the sections that its task gives."""
 
 from collections.abc import Callable
-from typing import Any
 
-from pipelines import sources
+from pipelines.data import sources
 from pipelines.protocols import Predictor
 from pipelines.report.blocks import Block, Section, Table, Text
-from pipelines.report.cloze import cloze_sections
 from pipelines.report.curves import curve_sections
-from pipelines.report.next import next_sections
 from pipelines.report.page import render_page
-from pipelines.report.skip_thought import skip_thought_sections
 from pipelines.report.splits import name_of
 from pipelines.results import Result
 
-# From a predictor, its result and the split to look into, to sections. The scores come first.
-SECTIONS: dict[str, Callable[[Any, Result, str], list[Section]]] = {
-    "cloze": cloze_sections,
-    "next": next_sections,
-    "skip-thought": skip_thought_sections,
-}
 
-
-def run_report(predictor: Predictor, result: Result, title: str, run_id: str) -> str:
+def run_report(
+    predictor: Predictor,
+    task_sections: Callable[[Predictor, Result, str], list[Section]],
+    result: Result,
+    title: str,
+    run_id: str,
+) -> str:
     # Whoever reads about mistakes on the test data starts to tune on it.
     split = "valid" if "valid" in result.outputs else "test"
-    scores, *details = SECTIONS[predictor.task](predictor, result, split)
+    scores, *details = task_sections(predictor, result, split)
     facts = {
         "Task": predictor.task,
         "Regime": predictor.regime,

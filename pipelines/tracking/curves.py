@@ -10,7 +10,7 @@ import mlflow
 from mlflow import MlflowClient
 from mlflow.entities import Metric
 
-from modeling.training import Progress
+from modeling.training.loop import Progress
 from pipelines.tracking.store import is_unreachable, unreachable
 
 BATCH_POINTS = 1000  # The most that MLflow takes at once.
@@ -92,7 +92,7 @@ _uploaders: dict[str, CurveUploader] = {}  # By run.
 
 @contextmanager
 def uploading_curves() -> Iterator[CurveUploader]:
-    """The block in which `log_progress` works. It ends once the active run has every point."""
+    """Upload what `log_progress` gets within the block, which ends once the run has it all."""
     run_id = _active_id()
     uploader = _uploaders[run_id] = CurveUploader(run_id)
     try:

@@ -53,5 +53,5 @@ def _delayed(handler: Handler) -> Handler:
 
 
 def _is_in_store(frame: FrameType | None) -> bool:
-    modules = (one.f_globals.get("__name__", "") for one, _ in traceback.walk_stack(frame))
+    modules = (caller.f_globals.get("__name__", "") for caller, _ in traceback.walk_stack(frame))
     return any("sqlalchemy" in module for module in modules)

@@ -6,7 +6,7 @@ FINISHED. Only tags and the description can say more.
 
 import os
 import re
-from typing import Self
+from typing import Self, cast
 
 from mlflow import MlflowClient
 from mlflow.entities import Run
@@ -17,6 +17,7 @@ from pipelines.tracking.outcome import (
     MESSAGE,
     OUTCOME,
     Outcome,
+    OutcomeName,
     escape_markdown,
 )
 from pipelines.tracking.store import best_effort
@@ -62,7 +63,7 @@ class LaunchedRun:
 
 
 def resume_hint(run_id: str) -> str:
-    """The words that resume a run, in the form that this command was started in."""
+    """Return the flag that resumes a run, in the form that this command was started in."""
     return f"-P resume={run_id}" if LaunchedRun.is_active else f"--resume {run_id}"
 
 
@@ -75,10 +76,12 @@ def has_generated_name(run: Run) -> bool:
 
 
 def _recorded(client: MlflowClient, launched: Run) -> Outcome | None:
-    """A resumed sweep goes on in its old run, which the launched one names as `resumes`."""
+    """Return the outcome that the command recorded, perhaps in the sweep's run that it resumed."""
     tags = launched.data.tags
     if "resumes" in tags:
         resumed = client.get_run(tags["resumes"])
         if (resumed.info.end_time or 0) >= launched.info.start_time:
             tags = resumed.data.tags
-    return Outcome(tags[OUTCOME], tags.get(MESSAGE, "")) if OUTCOME in tags else None
+    if OUTCOME not in tags:
+        return None
+    return Outcome(cast(OutcomeName, tags[OUTCOME]), tags.get(MESSAGE, ""))

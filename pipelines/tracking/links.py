@@ -24,5 +24,5 @@ def run_url(run: Run) -> str:
 
 
 def runs_table_url(experiment_id: str, port: int | None = None) -> str:
-    """Without the query, the UI opens on its pages for traces, which hide the table."""
+    """Return the link to an experiment's runs. Its query keeps the UI off its pages for traces."""
     return f"{ui_address(port)}/#/experiments/{experiment_id}/runs?workflowType=machine_learning"

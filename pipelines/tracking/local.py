@@ -32,13 +32,14 @@ SQLITE = "sqlite:///"
 
 
 def database_file() -> Path | None:
+    """Return the store's SQLite file, if it has one."""
     uri = mlflow.get_tracking_uri()
     name = unquote(uri.removeprefix(SQLITE).partition("?")[0]) if uri.startswith(SQLITE) else None
     return Path(name).absolute() if name and name != ":memory:" else None
 
 
 def leave_file_store() -> None:
-    """MLflow picks an old `mlruns` folder as the store and refuses it, even once it is migrated."""
+    """Switch from an old `mlruns` store, which MLflow refuses, to its migrated database."""
     folder = _local_path(mlflow.get_tracking_uri())
     if not folder or MLFLOW_ALLOW_FILE_STORE.get():
         return
@@ -80,7 +81,7 @@ def check_artifacts(client: MlflowClient, database: Path, writing: bool) -> None
 
 
 def old_artifact_roots(client: MlflowClient, database: Path) -> set[Path]:
-    """The `mlruns` folders that the database names, but that have come along with it."""
+    """Return the `mlruns` folders that the database names, but that have moved along with it."""
     here, roots = database.with_name("mlruns"), set()
     for experiment in client.search_experiments():
         location = _local_path(experiment.artifact_location)
@@ -109,7 +110,7 @@ def relocate(database: Path, old: Path) -> None:
 
 
 def _holds_runs_of(client: MlflowClient, folder: Path, experiment: Experiment) -> bool:
-    """It may be another database's, whose experiments have the same numbers."""
+    """Return whether the folder has this experiment's runs, and not another database's."""
     for run in islice(folder.glob("[0-9a-f]" * 32), SAMPLED_RUNS):
         try:
             return bool(client.get_run(run.name).info.experiment_id == experiment.experiment_id)

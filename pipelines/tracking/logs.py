@@ -14,14 +14,13 @@ from mlflow.data.meta_dataset import MetaDataset
 
 from modeling.redaction import redact
 from pipelines.configuration import flatten
+from pipelines.data.sources import name_of
 from pipelines.results import DataSummary, Result
-from pipelines.selection import Selected
-from pipelines.sources import name_of
 from pipelines.tracking.outcome import DESCRIPTION, MAX_TAG_CHARACTERS, escape_markdown
 
 
 def log_settings(task: str, settings: Mapping[str, Any], **repeated_with: object) -> None:
-    """As parameters and as `config.yaml`, a preset. `repeated_with` holds its other keys."""
+    """Log settings as parameters and as the preset config.yaml, with `repeated_with` added."""
     given = {key: value for key, value in repeated_with.items() if value}
     preset = _redacted({**given, **settings})
     # `mlflow run` has logged the parameters as typed, and a key cannot be logged twice.
@@ -62,19 +61,21 @@ def log_result(result: Result) -> None:
         log_rows([score.as_json() for score in scores], f"{split}-files.json")
     if result.data.left_out:
         mlflow.log_dict(result.data.left_out, "left-out.json")
-    describe_run(result.data.notes, result.table() if isinstance(result, Selected) else "")
+    describe_run(result.data.notes, result.table())
 
 
 def log_rows(rows: Sequence[Mapping[str, Any]], file: str) -> None:
-    """As a table that the UI opens. MLflow would append to the one of an earlier attempt."""
+    """Log a table for the UI, unless an earlier attempt has, since MLflow would append to it."""
     run = mlflow.active_run()
     assert run
-    if rows and file not in [one.path for one in MlflowClient().list_artifacts(run.info.run_id)]:
+    if rows and file not in [
+        artifact.path for artifact in MlflowClient().list_artifacts(run.info.run_id)
+    ]:
         mlflow.log_table({key: [row[key] for row in rows] for key in rows[0]}, file)
 
 
 def describe_run(notes: Iterable[str], table: str = "") -> None:
-    """The UI reads a description as Markdown, so the table is code and the notes are escaped."""
+    """Set the run's Markdown description, with the table as code and the notes escaped."""
     parts = [textwrap.indent(table, "    "), *map(escape_markdown, notes)]
     if description := "\n\n".join(filter(None, parts)):
         mlflow.set_tag(DESCRIPTION, description[:MAX_TAG_CHARACTERS])

@@ -22,7 +22,7 @@ class Outcome(NamedTuple):
 
     @property
     def status(self) -> str:
-        """MLflow's status for a run that was cut short like this."""
+        """The MLflow status of a run that ended like this."""
         return {"finished": "FINISHED", "failed": "FAILED"}.get(self.name, "KILLED")
 
     def log(self, client: MlflowClient, run_id: str) -> None:

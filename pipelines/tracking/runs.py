@@ -65,15 +65,15 @@ def set_outcome(name: OutcomeName, message: str) -> None:
 
 def close_abandoned(client: MlflowClient, run: Run) -> None:
     """Mark a stopped run and its unfinished children KILLED. A kill or outage left them open."""
-    for one in (run, *children(client, run)):
-        if one.info.status != "FINISHED":
-            if OUTCOME not in one.data.tags:
-                Outcome("stopped").log(client, one.info.run_id)
-            client.set_terminated(one.info.run_id, "KILLED", one.info.end_time)
+    for member in (run, *children(client, run)):
+        if member.info.status != "FINISHED":
+            if OUTCOME not in member.data.tags:
+                Outcome("stopped").log(client, member.info.run_id)
+            client.set_terminated(member.info.run_id, "KILLED", member.info.end_time)
 
 
 def find_run(client: MlflowClient, run_id: str) -> Run:
-    """The run that `--resume` names."""
+    """Return the run that --resume names."""
     try:
         return client.get_run(run_id)
     except MlflowException as error:

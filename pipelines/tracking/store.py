@@ -4,7 +4,7 @@ import logging
 import os
 import re
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
 from pathlib import Path
 
 import mlflow
@@ -17,6 +17,7 @@ from modeling.errors import UserError, causes_of, require
 from modeling.redaction import redact
 from pipelines.cache import cache_root, digest_of, make_private_folder
 from pipelines.disk import StorageError, disk_fault
+from pipelines.environment import patched_environment
 from pipelines.tracking import local
 
 RETRIES, TIMEOUT = "MLFLOW_HTTP_REQUEST_MAX_RETRIES", "MLFLOW_HTTP_REQUEST_TIMEOUT"
@@ -28,7 +29,7 @@ UNESCAPED_PASSWORD = re.compile(r"https?://[^/:@]*:(?!\d+/)[^@]*[/?#\\\[\]].*@")
 
 
 def connect(must_exist: bool = False, writing: bool = False) -> MlflowClient:
-    """A client of a store that is ready.
+    """Return a client of the store, once that is known to work.
 
     `must_exist` keeps a look-up from making an empty store. Without it, `writing` is implied.
     """
@@ -51,7 +52,7 @@ def relocate_artifacts() -> dict[Path, Path]:
 
 
 def explain(error: BaseException) -> StorageError | None:
-    """One message for a fault of the store or of a disk, and None for any other error."""
+    """Return one message for a fault of the store or of a disk, and None for any other error."""
     if not isinstance(error, StorageError) and is_unreachable(error):
         *_, root = causes_of(error)
         return unreachable(getattr(root, "strerror", None) or _first_line(root))
@@ -78,29 +79,22 @@ def unreachable(reason: str) -> StorageError:
     )
 
 
-@contextmanager
-def request_limits(retries: int, seconds: int | None = None, force: bool = False) -> Iterator[None]:
+def request_limits(
+    retries: int, seconds: int | None = None, force: bool = False
+) -> AbstractContextManager[None]:
     """Limit MLflow's requests, which it would retry for minutes. Only the environment can.
 
     Limits that are set already win, unless these are forced.
     """
-    before = {name: os.environ.get(name) for name in (RETRIES, TIMEOUT)}
-    for name, limit in ((RETRIES, retries), (TIMEOUT, seconds)):
-        if limit is not None and (force or before[name] is None):
-            os.environ[name] = str(limit)
-    try:
-        yield
-    finally:
-        for name, value in before.items():
-            if value is None:
-                os.environ.pop(name, None)
-            else:
-                os.environ[name] = value
+    limits = {RETRIES: retries} | ({} if seconds is None else {TIMEOUT: seconds})
+    return patched_environment(
+        {name: str(limit) for name, limit in limits.items() if force or name not in os.environ}
+    )
 
 
 @contextmanager
 def best_effort() -> Iterator[None]:
-    """For the last records of a run that is cut short: a stop must not wait for the store."""
+    """Ignore a failing or slow store, for the last records of a run that is being stopped."""
     with request_limits(0, 2, force=True), suppress(MlflowException):
         yield
 
@@ -140,7 +134,7 @@ def _open(must_exist: bool, writing: bool) -> tuple[MlflowClient, Path | None]:
 
 @contextmanager
 def _creation_lock() -> Iterator[None]:
-    """Processes that create one database at once race in its migrations."""
+    """Keep processes that create one database at once from racing in its migrations."""
     with ExitStack() as stack:
         with suppress(OSError):  # A look-up needs no cache.
             locks = make_private_folder(cache_root() / "locks")
@@ -150,7 +144,7 @@ def _creation_lock() -> Iterator[None]:
 
 @contextmanager
 def _whole_or_empty(database: Path | None) -> Iterator[None]:
-    """A new database that is cut short between two migrations could never be opened."""
+    """Empty a new database whose creation is cut short, since it could never be opened."""
     is_new = database and not (database.exists() and database.stat().st_size)
     try:
         yield
@@ -175,5 +169,5 @@ def _redact_record(record: logging.LogRecord) -> bool:
 
 
 def _first_line(error: BaseException) -> str:
-    """SQLAlchemy follows it with the statement and its values."""
+    """Return an error's first line, without the statement and values that SQLAlchemy adds."""
     return redact(str(error)).strip().partition("\n")[0]

@@ -8,7 +8,7 @@ import pytest
 import torch
 from ray.cluster_utils import Cluster
 
-from pipelines.cluster.connection import on_loopback
+from pipelines.cluster.ray_internals import on_loopback
 from tests.commands.conftest import store, thenwhat  # noqa: F401
 
 NODE = {"num_cpus": 1, "num_gpus": 1}

@@ -9,11 +9,11 @@ import pytest
 import torch
 from mlflow.artifacts import load_dict
 
-from pipelines.cloze.predictor import ClozePredictor
-from pipelines.cloze.trainer import ClozeTrainer
+from pipelines.tasks.cloze.predictor import ClozePredictor
+from pipelines.tasks.cloze.trainer import ClozeTrainer
 from tests.cluster.sweeps import CLOZE, DIVERGING, curve, ends, space, trials
 from tests.support import model_weights, same_weights
-from tuning.board import Board
+from tuning.trials.leaderboard import Leaderboard
 
 PARAMETERS = {
     "negatives.random": {"grid": [1, 4]},
@@ -49,7 +49,7 @@ def swept(thenwhat, tmp_path_factory):
 
     folder = tmp_path_factory.mktemp("sweep")
     with pytest.MonkeyPatch.context() as patch:
-        spy(patch, Board, "announce", note_sockets)
+        spy(patch, Leaderboard, "announce", note_sockets)
         spy(patch, ClozeTrainer, "prepare", lambda _: seen.update(prepared=seen["prepared"] + 1))
         spy(patch, ClozePredictor, "add_scores", lambda *given: seen["scored"].append(given[2]))
         words = [space(folder, PARAMETERS, seeds=2), *CLOZE, "--training.epochs=3"]
@@ -114,9 +114,9 @@ def test_the_written_preset_trains_the_same_model(thenwhat, swept, one_thread):
 def test_the_parent_has_a_leaderboard_plots_and_importances(store, swept):
     result, _ = swept
     run = store.get_run(result["run_id"])
-    board = load_dict(f"{run.info.artifact_uri}/leaderboard.json")
-    assert [row[0] for row in board["data"]] == [row["point"] for row in result["leaderboard"]]
-    assert "negatives/random" in board["columns"]  # With a dot, the UI would show it blank.
+    live_table = load_dict(f"{run.info.artifact_uri}/leaderboard.json")
+    assert [row[0] for row in live_table["data"]] == [row["point"] for row in result["leaderboard"]]
+    assert "negatives/random" in live_table["columns"]  # With a dot, the UI would show it blank.
     plots = {Path(file.path).stem for file in store.list_artifacts(result["run_id"], "plots")}
     assert plots == {*PARAMETERS, "importances"}
     shares = load_dict(f"{run.info.artifact_uri}/importances.json")["shares"]

@@ -9,12 +9,12 @@ import torch
 
 import thenwhat as api
 from pipelines import tracking
-from pipelines.sources import Sources
-from pipelines.workspace import Workspace
+from pipelines.data.sources import Sources
+from pipelines.runs.workspace import Workspace
 from tests.cluster.sweeps import V1
 from tests.support import CPU, FIXTURES, model_weights
-from tuning import runner
 from tuning.reproduce.plan import TABLES, plan_reproduction
+from tuning.trials import runner
 
 PARSER = {
     "parser.model": str(FIXTURES / "v2/models/e1-e2-t2/parser"),

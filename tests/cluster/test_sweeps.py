@@ -17,13 +17,14 @@ from mlflow.exceptions import MlflowException
 
 from pipelines import tracking
 from pipelines.cluster.connection import connect
-from pipelines.workspace import Workspace
+from pipelines.runs.workspace import Workspace
 from tests.backbones import write_backbone
 from tests.cluster.sweeps import CLOZE, DIVERGING, V1, curve, ends, space, sweep_id, trials
 from tests.support import ROOT, model_weights, same_weights
-from tuning import runner, winner
-from tuning.mirror import Mirror
-from tuning.runner import Runner
+from tuning.sweep import winner
+from tuning.trials import runner
+from tuning.trials.mlflow_logger import MlflowTrialLogger
+from tuning.trials.runner import TrialRunner
 
 FINISHED, STOPPED = ("finished", "FINISHED"), ("stopped", "KILLED")
 RATIOS = {"negatives.random": {"grid": [1, 2, 3, 4]}}
@@ -68,19 +69,21 @@ sys.exit(main(sys.argv[1:]))
 
 
 def after_checkpoints(monkeypatch, act):
-    keep = Runner.keep
-    monkeypatch.setattr(Runner, "keep", lambda self, *given: (keep(self, *given), act(given[0])))
+    keep = TrialRunner.keep
+    monkeypatch.setattr(
+        TrialRunner, "keep", lambda self, *given: (keep(self, *given), act(given[0]))
+    )
 
 
 def steps_reported(monkeypatch):
     """By trial, with the repeats that MLflow is spared."""
-    steps, take = {}, Runner.take
+    steps, take = {}, TrialRunner.take
 
     def note(self, trial, report):
         steps.setdefault(trial.name, []).extend(one.step for one in report.progress)
         return take(self, trial, report)
 
-    monkeypatch.setattr(Runner, "take", note)
+    monkeypatch.setattr(TrialRunner, "take", note)
     return steps
 
 
@@ -197,13 +200,13 @@ def test_a_terminated_job_with_damaged_checkpoints_ends_as_an_unbroken_one(
 
 
 def test_a_stop_leaves_no_run_running(thenwhat, store, cluster, tmp_path, monkeypatch):
-    settle = Mirror.settle
+    settle = MlflowTrialLogger.settle
 
     def settle_under_a_second_signal(self):  # As `mlflow run` sends one.
         signal.raise_signal(signal.SIGTERM)
         settle(self)
 
-    monkeypatch.setattr(Mirror, "settle", settle_under_a_second_signal)
+    monkeypatch.setattr(MlflowTrialLogger, "settle", settle_under_a_second_signal)
     after_checkpoints(monkeypatch, lambda _: signal.raise_signal(signal.SIGTERM))
     outcome = thenwhat("tune", space(tmp_path, RATIOS, checkpoint_seconds=0), *LONG, cluster.flag)
     run_id = sweep_id(outcome.err)
@@ -237,15 +240,15 @@ def test_a_sweep_survives_a_broken_node_a_failing_store_and_a_stop_at_its_end(
         outcome = thenwhat(*again)
     assert outcome.code == 1 and "a disk is full" in outcome.err
     assert ends(store, run_id) == [STOPPED]
-    for owner, name in ((Mirror, "note_checkpoint"), (winner, "publish")):
+    for owner, name in ((MlflowTrialLogger, "note_checkpoint"), (winner, "publish")):
         with monkeypatch.context() as patch:
             patch.setattr(owner, name, fail)
             outcome = thenwhat(*again)
         assert outcome.code == 1 and "the MLflow store failed" in outcome.err
-        assert ends(store, run_id) == [STOPPED if owner is Mirror else FINISHED]
+        assert ends(store, run_id) == [STOPPED if owner is MlflowTrialLogger else FINISHED]
     assert thenwhat(*again).json["metrics"]["trials/finished"] == 1
-    board = load_dict(f"{store.get_run(run_id).info.artifact_uri}/leaderboard.json")
-    assert len(board["data"]) == 1 and "error" not in trials(store, run_id)["1.1"].data.tags
+    live_table = load_dict(f"{store.get_run(run_id).info.artifact_uri}/leaderboard.json")
+    assert len(live_table["data"]) == 1 and "error" not in trials(store, run_id)["1.1"].data.tags
 
 
 def test_the_time_limit_stops_endless_trials(thenwhat, store, cluster, tmp_path):

@@ -8,10 +8,11 @@ import torch
 from pyarrow import parquet
 from safetensors.torch import load_file
 
-from pipelines import tracking, vector_cache
+from pipelines import tracking
 from pipelines.cluster import fitting
-from pipelines.parsing import Parser
-from pipelines.vector_cache import VectorCache
+from pipelines.data.parsing import Parser
+from pipelines.embedding import vector_cache
+from pipelines.embedding.vector_cache import VectorCache
 from tests.cluster.sweeps import CLOZE, curve
 from tests.support import model_weights, same_weights
 

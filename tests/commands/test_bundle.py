@@ -5,10 +5,10 @@ import shutil
 
 import pytest
 
-from pipelines.embedding import Embedder
-from pipelines.model_folder import load_model, save_model
-from pipelines.parsing import ParserConfig, load_parser, spacy_parser
-from pipelines.registry import fetch_folder
+from pipelines.data.parsing import ParserConfig, load_parser, spacy_parser
+from pipelines.embedding.embedder import Embedder
+from pipelines.store.model_folder import load_model, save_model
+from pipelines.store.registry import fetch_folder
 from tests.parsers import TREEBANK
 from tests.support import CPU, FIXTURES, TINY
 

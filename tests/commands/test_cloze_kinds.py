@@ -7,11 +7,11 @@ import mlflow
 import pytest
 from mlflow.artifacts import load_text
 
-from pipelines.cloze import diagnostics
-from pipelines.configuration import bundled_presets
-from pipelines.model_folder import load_model
-from pipelines.readers import read_records
-from pipelines.registry import fetch_folder
+from pipelines.data.readers import read_records
+from pipelines.presets import bundled_presets
+from pipelines.store.model_folder import load_model
+from pipelines.store.registry import fetch_folder
+from pipelines.tasks.cloze import diagnostics
 from tests.backbones import NLI_LABELS, write_backbone
 from tests.support import CPU, FIXTURES, REPORTS_PRESETS, model_weights, same_weights
 

@@ -47,21 +47,25 @@ def train_on_tmpfs(project, empty_cache):
     return run
 
 
+@pytest.mark.slow(reason="it trains in a mount namespace of its own")
 def test_a_full_disk(train_on_tmpfs, project):
     code, message = train_on_tmpfs(project, "size=1500k")
     assert code == 1 and f"cannot use {project}/ml" in message and "make room" in message
 
 
+@pytest.mark.slow(reason="it trains in a mount namespace of its own")
 def test_a_read_only_folder(train_on_tmpfs, project):
     code, message = train_on_tmpfs(project, "ro")
     assert code == 2 and f"{project}, which is read-only" in message
 
 
+@pytest.mark.slow(reason="it trains in a mount namespace of its own")
 def test_a_read_only_cache(train_on_tmpfs, empty_cache):
     code, message = train_on_tmpfs(empty_cache, "ro")
     assert code == 2 and f"{empty_cache} is read-only; set THENWHAT_CACHE" in message
 
 
+@pytest.mark.slow(reason="it makes a store of its own, and trains there twice")
 def test_a_moved_folder(thenwhat, project, monkeypatch):
     assert thenwhat("train", *TINY).code == 0
     answers = thenwhat(*PREDICT).rows
@@ -78,6 +82,7 @@ def test_a_moved_folder(thenwhat, project, monkeypatch):
     assert not project.exists()
 
 
+@pytest.mark.slow(reason="it runs MLflow's migration")
 def test_an_old_mlruns_folder(thenwhat, project, monkeypatch):
     with monkeypatch.context() as patch:
         patch.setenv("MLFLOW_ALLOW_FILE_STORE", "true")

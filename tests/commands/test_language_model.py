@@ -12,11 +12,11 @@ from safetensors.torch import load_file
 from transformers import AutoModelForCausalLM, AutoTokenizer
 
 from modeling.errors import UserError
-from pipelines.job import plan_job
-from pipelines.model_folder import load_model, save_model
-from pipelines.registry import fetch_folder
-from pipelines.sources import Sources
-from pipelines.trained_encoder import TrainedEncoder
+from pipelines.data.sources import Sources
+from pipelines.embedding.trained_encoder import TrainedEncoder
+from pipelines.runs.job import plan_job
+from pipelines.store.model_folder import load_model, save_model
+from pipelines.store.registry import fetch_folder
 from tests.modeling.writers import STORY, tiny_writer
 from tests.support import CPU, FIXTURES, same_weights, write_rows
 
@@ -75,9 +75,9 @@ def test_tuning_teaches_it_the_corpus_and_where_sentences_end(thenwhat, given, a
 def test_only_a_tuned_one_has_learnt_from_its_data(thenwhat, backbone, as_it_is):
     stories = [f"--data={V1}/stories.jsonl", f"--valid={V1}/trees.conllu", "--training.steps=1"]
     learnt = opened(thenwhat("train", *TUNED, *stories, f"--backbone.name={backbone}").json)
-    assert (learnt.learnt_from, len(learnt.seen.trained_on)) == ("stories-only", 6)
+    assert (learnt.training_regime, len(learnt.seen.trained_on)) == ("stories-only", 6)
     untouched = opened(as_it_is)
-    assert (untouched.learnt_from, len(untouched.seen.trained_on)) == ("zero-shot", 0)
+    assert (untouched.training_regime, len(untouched.seen.trained_on)) == ("zero-shot", 0)
 
 
 def test_likelihoods_are_the_librarys(backbone, as_it_is):
@@ -142,7 +142,10 @@ def test_a_worker_needs_only_what_it_is_sent(given, backbone, tmp_path):
         list(prepared.fit(trainer.config, CPU, folder))
         found.append(load_file(folder / "text/step-2.safetensors"))
     assert same_weights(*found)
-    assert tuple(prepared.assess(trainer.config, CPU, folder)) == trainer.config.selection_metrics
+    assert (
+        tuple(prepared.validation_scores(trainer.config, CPU, folder))
+        == trainer.config.selection_metrics
+    )
 
 
 @pytest.mark.parametrize(

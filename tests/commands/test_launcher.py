@@ -23,6 +23,7 @@ def launched(store, monkeypatch):
     return start
 
 
+@pytest.mark.slow(reason="it starts `mlflow run`, which starts another Python")
 def test_a_refused_resume_is_plain_in_the_run_and_to_a_script(store):
     command = [sys.executable, "-m", "mlflow", "run", ROOT, "-e", "train", "--env-manager=local"]
     done = subprocess.run(

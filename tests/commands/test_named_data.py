@@ -18,10 +18,10 @@ from huggingface_hub import constants
 from pyarrow import parquet, table
 
 from modeling.errors import UserError
-from pipelines import hub_data
-from pipelines.hub_catalogue import HUB_DATASETS
-from pipelines.readers import read_documents, read_records
-from pipelines.sources import Sources, locate, notes_on, require_stories
+from pipelines.data import hub_data
+from pipelines.data.hub_catalogue import HUB_DATASETS
+from pipelines.data.readers import read_documents, read_records
+from pipelines.data.sources import Sources, locate, notes_on, require_stories
 from tests.support import FIXTURES, full_disk
 
 STORIES, CLOZE = "wza/roc_stories", "MoE-UNC/story_cloze"

@@ -3,10 +3,10 @@ import json
 import mlflow
 import pytest
 
-from pipelines.configuration import bundled_presets
-from pipelines.next.model import Guess, NextModel
-from pipelines.next.systems import Sentence
-from pipelines.sources import SAMPLE
+from pipelines.data.corpus.sequences import Sentence
+from pipelines.data.sources import SAMPLE
+from pipelines.presets import bundled_presets
+from pipelines.tasks.next.families.base import NextModel, SentenceHypothesis
 from tests.parsers import TREEBANK
 from tests.support import model_weights, same_weights, write_rows
 
@@ -102,7 +102,7 @@ def test_a_held_out_split_can_be_scored_again(thenwhat, chain, split):
 
 def test_an_empty_output_is_a_wrong_event_and_shifts_no_other(thenwhat, chain, parser, monkeypatch):
     def silent_at_first(model, contexts, *settings, guess=NextModel.guess):
-        return [[Guess(Sentence(), 0.0)], *guess(model, contexts, *settings)[1:]]
+        return [[SentenceHypothesis(Sentence(), 0.0)], *guess(model, contexts, *settings)[1:]]
 
     monkeypatch.setattr(NextModel, "guess", silent_at_first)
     command = ["evaluate", "--model", chain["model_uri"], "--data", chain["data"], "--json"]

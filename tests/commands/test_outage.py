@@ -73,6 +73,7 @@ def test_a_server_that_is_down_is_named_without_its_password(thenwhat, server, m
     assert "percent-encode" in refusal and PASSWORD not in refusal
 
 
+@pytest.mark.slow(reason="it starts a tracking server three times")
 def test_training_outlasts_the_server_and_a_resume_makes_the_records_whole(
     thenwhat, server, monkeypatch
 ):

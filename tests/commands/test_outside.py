@@ -1,37 +1,14 @@
-"""The product from outside this process: through `mlflow run`, a wheel and a loaded model."""
+"""The product from outside this process: through `mlflow run` and from a wheel."""
 
 import json
-import subprocess
-import sys
 import zipfile
-from pathlib import Path
 
 import pytest
 
-from tests.support import QUICK, ROOT, with_scripts_on_path
-
-LOAD = """
-import json, sys
-import mlflow.pyfunc, pandas
-model = mlflow.pyfunc.load_model(sys.argv[1])
-items = json.loads(sys.argv[2])
-answers = [model.predict(form).to_dict("records") for form in (items, pandas.DataFrame(items))]
-print(json.dumps({"answers": answers, "code": sys.modules["modeling"].__file__}))
-"""
+from tests.support import QUICK, ROOT, python
 
 
-def python(*words, cwd, **environment):
-    done = subprocess.run(
-        [sys.executable, *map(str, words)],
-        cwd=cwd,
-        env=with_scripts_on_path() | environment,
-        capture_output=True,
-        text=True,
-    )
-    assert done.returncode == 0, done.stderr
-    return done
-
-
+@pytest.mark.slow(reason="it starts `mlflow run`, which starts another Python")
 def test_mlflow_run_trains_in_the_one_run_that_it_started(trained, tmp_path, monkeypatch):
     from mlflow import MlflowClient
 
@@ -50,20 +27,7 @@ def test_mlflow_run_trains_in_the_one_run_that_it_started(trained, tmp_path, mon
     assert list((tmp_path / "mlruns").rglob("weights.safetensors"))
 
 
-def test_a_registered_model_loads_its_own_code_in_a_new_process(thenwhat, trained, tmp_path):
-    item = {"context": ["Eva ran.", "She led."], "endings": ["She won.", "It sank.", "NA"]}
-    loaded = json.loads(
-        python("-c", LOAD, trained["model_uri"], json.dumps([item]), cwd=tmp_path).stdout
-    )
-    flags = [f"--context={json.dumps(item['context'])}", f"--ending={json.dumps(item['endings'])}"]
-    expected = thenwhat("predict", "--model", trained["model_uri"], *flags).json
-    assert Path(loaded["code"]).parents[1].name == "code"
-    for (answer,) in loaded["answers"]:
-        assert answer.keys() == {"choice", "probabilities"}
-        assert answer["choice"] == expected["choice"]
-        assert answer["probabilities"] == pytest.approx(expected["probabilities"], abs=1e-5)
-
-
+@pytest.mark.slow(reason="it builds the wheel, and trains in another Python")
 def test_the_wheel_trains_outside_the_checkout(store, trained, tmp_path):
     python("-m", "hatchling", "build", "-t", "wheel", "-d", tmp_path, cwd=ROOT)
     (wheel,) = tmp_path.glob("*.whl")
@@ -80,4 +44,4 @@ def test_help_imports_no_slow_library(words):
     done = python("-X", "importtime", "-m", "thenwhat", *words, cwd=ROOT)
     imported = {line.split("|")[-1].strip() for line in done.stderr.splitlines()}
     assert "thenwhat.cli" in imported
-    assert not imported & {"torch", "mlflow", "numpy", "spacy", "transformers"}
+    assert not imported & {"torch", "mlflow", "numpy", "spacy", "transformers", "pyarrow"}

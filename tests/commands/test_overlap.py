@@ -3,8 +3,8 @@
 import pytest
 
 from modeling.metrics.intervals import proportion
-from pipelines.readers import read_records
-from pipelines.sources import SAMPLE
+from pipelines.data.readers import read_records
+from pipelines.data.sources import SAMPLE
 from tests.support import FIXTURES, GRU, write_rows
 
 STORIES, VALID, TEST = (

@@ -13,7 +13,7 @@ import pytest
 
 import thenwhat as api
 from modeling.seq2seq.decoding import DecodingConfig
-from pipelines import questions
+from pipelines.data import requests
 from tests.support import FIXTURES
 
 V1, V2 = FIXTURES / "v1", FIXTURES / "v2"
@@ -62,6 +62,36 @@ def test_train_inside_the_callers_run_is_its_child_and_leaves_it_open(store):
     assert trained.metrics["valid/bleu_mean"] == trained.metrics["valid/bleu"]
 
 
+def test_the_other_commands_are_functions_with_the_commands_results(thenwhat, store, trained):
+    uri, folder = trained["model_uri"], V2 / "models/recurrent"
+    evaluated = api.evaluate(uri)
+    assert evaluated.metrics["test/accuracy"] == trained["metrics"]["test/accuracy"]
+    assert store.get_run(evaluated.run_id).data.tags["verb"] == "evaluate"
+
+    compared = api.compare([uri, folder])
+    first, second = (compared.metrics[model]["test/accuracy"] for model in (uri, str(folder)))
+    assert [row["difference"] for row in compared.differences] == [pytest.approx(second - first)]
+
+    store.create_registered_model("promoted-from-python")
+    store.create_model_version("promoted-from-python", str(folder))
+    refused = api.promote("models:/promoted-from-python/1", data="sample")
+    forced = api.promote("models:/promoted-from-python/1", data="sample", force=True)
+    assert (refused.promoted, refused.champion) == (False, None)
+    assert (forced.promoted, forced.champion) == (True, "models:/promoted-from-python/1")
+
+    assert api.preprocess("cloze/gru", settings=TINY).items == trained["items"]
+    assert api.presets().text + "\n" == thenwhat("presets").out
+    assert api.presets("cloze/tcnn").json["model"]["kind"] == "tcnn"
+
+
+def test_predict_and_events_give_the_rows_that_the_commands_write(thenwhat):
+    folder, parser = V2 / "models/recurrent", V2 / "models/e1-e2-t2/parser"
+    written = thenwhat("predict", "--model", folder, "--input", V1 / "items.jsonl").rows
+    assert list(api.predict(folder, input=V1 / "items.jsonl")) == written != []
+    written = thenwhat("events", "--text=She ran. He sat.", f"--parser.model={parser}").rows
+    assert list(api.events("She ran. He sat.", settings={"parser.model": parser})) == written != []
+
+
 def test_a_parser_outlives_its_folder(tmp_path):
     model = api.load(shutil.copytree(V2 / "models/e1-e2-t2", tmp_path / "model"))
     shutil.rmtree(tmp_path / "model")
@@ -95,7 +125,7 @@ def test_events_equal_predicts(thenwhat):
 
 @pytest.mark.parametrize("name", ["chooser", "writer"])
 def test_predict_reads_no_further_than_it_must(name, request, monkeypatch):
-    monkeypatch.setattr(questions, "CHUNK_ITEMS", 4)
+    monkeypatch.setattr(requests, "CHUNK_ITEMS", 4)
     numbers, endings = count(), {"endings": ENDINGS} if name == "chooser" else {}
     endless = ({"context": [f"Day {number} began."], **endings} for number in numbers)
     assert len(list(islice(request.getfixturevalue(name).predict(endless), 6))) == 6

@@ -7,9 +7,9 @@ import pytest
 from mlflow.artifacts import download_artifacts
 
 import thenwhat as api
-from pipelines.configuration import bundled_presets, flatten, load_preset
-from pipelines.job import configure
-from pipelines.tasks import find_task
+from pipelines.configuration import flatten
+from pipelines.presets import bundled_presets, load_preset
+from pipelines.task import configure, find_task
 from tests.backbones import NLI_LABELS, write_backbone
 from tests.support import FIXTURES, TINY, write_rows
 

@@ -4,8 +4,9 @@ import pytest
 
 from modeling.errors import UserError
 from tests.support import FIXTURES
-from thenwhat.arguments import FLAGS, VERBS, parse
-from thenwhat.locations import plain_settings
+from thenwhat.arguments import flags_of, parse
+from thenwhat.commands import COMMANDS
+from thenwhat.flags import plain_settings
 
 MODELS = FIXTURES / "v1" / "models"
 
@@ -28,16 +29,17 @@ def test_events_takes_every_text(thenwhat):
 
 @pytest.mark.parametrize(
     ("verb", "flag"),
-    [(name, flag) for name, verb in VERBS.items() for flag in verb.flags.split()]
+    [(verb, flag) for verb, command in COMMANDS.items() for flag in flags_of(command)]
     + [("train", "training.epochs")],
 )
 def test_no_flag_drops_a_value(verb, flag):
-    options = FLAGS.get(flag, {})
-    needed = [f"--{f}=m" for f in VERBS[verb].flags.split() if f != flag and "required" in FLAGS[f]]
+    flags = flags_of(COMMANDS[verb])
+    options = flags.get(flag, {})
+    needed = [f"--{f}=m" for f in flags if f != flag and flags[f].get("required")]
     first, second = ("false", "true") if options.get("const") else ("0", "2")
     words = [verb, *needed, f"--{flag}={first}"]
-    if options.get("action") == "extend":
-        assert len(vars(parse([*words, f"--{flag}={second}"]))[flag.replace("-", "_")]) == 2
+    if options.get("nargs") in (1, "+"):
+        assert len(parse([*words, f"--{flag}={second}"])[1][flag.replace("-", "_")]) == 2
         return
     assert parse([*words, words[-1]]) == parse(words)
     with pytest.raises(UserError, match=f"--{flag} takes one value"):
@@ -46,7 +48,7 @@ def test_no_flag_drops_a_value(verb, flag):
 
 def test_a_short_flag_must_agree_with_its_setting():
     agreed = parse(["train", "--parser=spacy", "--parser.name=spacy", "--language="])
-    assert agreed.settings == {"parser.name": "spacy"}
+    assert agreed[1] == {"settings": {"parser.name": "spacy"}}
     with pytest.raises(UserError, match=r"corpus\.language \(or --language\) takes one value"):
         parse(["train", "--language=de", "--corpus.language=en"])
 

@@ -7,7 +7,7 @@ import yaml
 from mlflow.artifacts import download_artifacts
 
 import thenwhat as api
-from pipelines.versions import pin_version
+from pipelines.store.versions import pin_version
 from tests.support import FIXTURES, TINY, model_weights, same_weights
 
 DATA = TINY[:2]

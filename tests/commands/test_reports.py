@@ -10,16 +10,16 @@ from mlflow.artifacts import load_text
 from mlflow.entities import Metric
 
 from modeling.encoders.pretrained import PretrainedEncoder
-from pipelines.cloze import scoring
-from pipelines.cloze.items import LabelledItems
-from pipelines.cloze.scoring import Swap
-from pipelines.next.model import NextModel
-from pipelines.records import ClozeItem
+from pipelines.data.records import ClozeItem
+from pipelines.data.sources import SAMPLE
 from pipelines.report import published
-from pipelines.report.cloze import _verdict
 from pipelines.report.curves import MAX_POINTS, curve_sections
 from pipelines.results import DataSummary, Result
-from pipelines.sources import SAMPLE
+from pipelines.tasks.cloze import scoring
+from pipelines.tasks.cloze.items import LabelledItems
+from pipelines.tasks.cloze.report import _verdict
+from pipelines.tasks.cloze.scoring import SwapLogits
+from pipelines.tasks.next.families.base import NextModel
 from tests.report.pages import Page
 from tests.support import FIXTURES, ROOT, write_rows
 
@@ -154,7 +154,7 @@ def test_a_model_reads_the_story_only_if_it_beats_both_chance_and_the_swap(
         return torch.tensor([[1.0, 0]] * hits + [[0, 1]] * (100 - hits))
 
     items = [ClozeItem((str(number),), ("b", "c"), 1) for number in range(100)]
-    swap = Swap(items, logits(right), logits(right_when_swapped))
+    swap = SwapLogits(items, logits(right), logits(right_when_swapped))
     assert _verdict(swap, chance=0.5).words.startswith(verdict)
 
 

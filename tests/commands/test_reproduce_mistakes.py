@@ -2,8 +2,8 @@
 
 import pytest
 
-from pipelines.sources import Sources
-from pipelines.workers import choose_workers
+from pipelines.data.sources import Sources
+from pipelines.runs.workers import choose_workers
 from tests.support import FIXTURES
 from thenwhat import UserError, reproduce
 from tuning.reproduce import run

@@ -7,9 +7,9 @@ import sys
 import mlflow
 import pytest
 
-from modeling.checkpoints import Checkpoints
+from modeling.training.checkpoints import Checkpoints
 from pipelines import tracking
-from pipelines.workspace import Workspace
+from pipelines.runs.workspace import Workspace
 from tests.support import FIXTURES, QUICK, ROOT, TINY, model_weights, overridden, same_weights
 
 LONG = [
@@ -36,6 +36,7 @@ def unbroken(thenwhat):
     [(signal.SIGINT, 130, "KILLED"), (signal.SIGKILL, -9, "RUNNING")],
     ids=["ctrl-c", "kill -9"],
 )
+@pytest.mark.slow(reason="it signals a training in another process")
 def test_a_stopped_run_goes_on_to_the_same_weights(thenwhat, store, unbroken, stop, code, status):
     with subprocess.Popen(
         [sys.executable, "-m", "thenwhat", *overridden(["train", *LONG])],

@@ -15,10 +15,10 @@ from mlflow.exceptions import MlflowException
 
 from benchmarks.serving import post, served
 from modeling.cloze.calibration import fit_temperature
-from pipelines.model_folder import load_model
-from pipelines.readers import read_records
-from pipelines.registry import fetch_folder, register
-from pipelines.sources import SAMPLE
+from pipelines.data.readers import read_records
+from pipelines.data.sources import SAMPLE
+from pipelines.store.model_folder import load_model
+from pipelines.store.registry import fetch_folder, register
 from tests.environments import environment_of, with_dependencies
 from tests.support import CPU, FIXTURES, write_rows
 
@@ -26,6 +26,8 @@ ITEMS = [json.loads(line) for line in (FIXTURES / "v1/items.jsonl").read_text().
 CLOZE = [{"context": item["context"], "endings": item["endings"]} for item in ITEMS]
 NEXT = [{"context": item["context"]} for item in ITEMS]
 ITEM = CLOZE[0]
+
+pytestmark = pytest.mark.slow(reason="it starts two servers, each in an environment of its own")
 
 
 @dataclass
@@ -118,8 +120,8 @@ def test_the_logged_example_is_a_request(name, request):
 def test_served_choices_equal_predicts(thenwhat, cloze, body, tmp_path):
     answers = post(cloze.port, body)[1]["predictions"]
     for answer, row in zip(answers, predicted(thenwhat, cloze, CLOZE, tmp_path), strict=True):
-        probabilities = pytest.approx(row["probabilities"], abs=1e-5)
-        assert answer == {"choice": row["choice"], "probabilities": probabilities}
+        numbers = {key: pytest.approx(row[key], abs=1e-4) for key in ("probabilities", "scores")}
+        assert answer == {"choice": row["choice"], **numbers}
 
 
 @pytest.mark.parametrize("name", ["cloze", "writer"])

@@ -12,15 +12,15 @@ from mlflow.artifacts import load_text
 import thenwhat as api
 from modeling.encoders.pretrained import EncoderConfig
 from modeling.errors import UserError
-from pipelines import chores
-from pipelines.cloze.items import LabelledItems
-from pipelines.embedding import Embedder
-from pipelines.job import plan_job
-from pipelines.model_folder import load_model, save_model
-from pipelines.readers import read_records
-from pipelines.records import ClozeItem
-from pipelines.registry import fetch_folder
-from pipelines.sources import Sources
+from pipelines import shards as chores
+from pipelines.data.readers import read_records
+from pipelines.data.records import ClozeItem
+from pipelines.data.sources import Sources
+from pipelines.embedding.embedder import Embedder
+from pipelines.runs.job import plan_job
+from pipelines.store.model_folder import load_model, save_model
+from pipelines.store.registry import fetch_folder
+from pipelines.tasks.cloze.items import LabelledItems
 from tests.support import CPU, FIXTURES, GRU, TINY, model_weights, same_weights, write_rows
 
 V1, V2 = FIXTURES / "v1", FIXTURES / "v2"
@@ -112,7 +112,7 @@ def test_compare_and_promote_go_by_perplexity(thenwhat, uni, bi):
     found = thenwhat("compare", "--models", uni["model_uri"], bi["model_uri"], *data).json
     assert found["differences"][0]["metric"] == "perplexity"
     assert thenwhat("promote", "--model", uni["model_uri"], *data).json["promoted"]
-    assert embedder("models:/uni-skip@champion").exact_names == (uni["model_uri"],)
+    assert embedder("models:/uni-skip@champion").pinned_names == (uni["model_uri"],)
 
 
 def test_the_reports_model_pins_and_contains_its_encoders(thenwhat, uni, bi, tmp_path, monkeypatch):
@@ -188,11 +188,11 @@ def test_what_an_encoder_learnt_from_is_known(thenwhat, folder):
 
 def test_a_worker_needs_only_what_it_is_sent(folder, tmp_path, empty_cache):
     found = embedder(folder)
-    chore = chores.embedding(found.encoders[0], SENTENCES)
-    chore.pack(tmp_path / "sent")
+    job = chores.embedding(found.encoders[0], SENTENCES)
+    job.pack(tmp_path / "sent")
     shutil.rmtree(folder)
-    model = pickle.loads(pickle.dumps(chore.load))(tmp_path / "sent", CPU)
-    for sentences, store in chore.shards:
+    model = pickle.loads(pickle.dumps(job.load))(tmp_path / "sent", CPU)
+    for sentences, store in job.shards:
         store(model(sentences))
     assert found.store(SENTENCES) == 0
     torch.testing.assert_close(found.vectors(SENTENCES), found.encoders[0].encode(SENTENCES))

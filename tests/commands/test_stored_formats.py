@@ -8,14 +8,15 @@ import shutil
 
 import pytest
 
-from pipelines.cloze.items import LabelledItems
-from pipelines.migrations import regime_of_writer
-from pipelines.overlap import Seen
-from pipelines.readers import read_records
-from pipelines.sketches import Sketches
-from pipelines.sources import Sources
-from pipelines.workspace import Workspace
-from tests.support import FIXTURES, write_rows
+from pipelines.data.overlap import SeenData
+from pipelines.data.readers import read_records
+from pipelines.data.sketches import Sketches
+from pipelines.data.sources import Sources
+from pipelines.migrations import migrate
+from pipelines.runs.workspace import Workspace
+from pipelines.store.model_folder import load_model
+from pipelines.tasks.cloze.items import LabelledItems
+from tests.support import CPU, FIXTURES, write_rows
 
 V1, V2, V3 = (FIXTURES / name for name in ("v1", "v2", "v3"))
 EXPECTED = json.loads((V1 / "expected.json").read_text())
@@ -37,17 +38,21 @@ def test_a_version_1_model_knows_what_it_has_seen(thenwhat):
 
 
 def test_a_version_1_run_on_the_sample_keeps_the_items_that_it_began_with():
-    sources = Sources.from_json({"train": "sample", "valid": "sample", "test": "sample"})
+    job = {"settings": {}, "sources": dict.fromkeys(["train", "valid", "test"], "sample")}
+    sources = Sources(
+        **migrate("job", {"format_version": 1, "job": job}, "a run")["job"]["sources"]
+    )
     digests = [
         LabelledItems.read(one, "test").dataset.digest for one in (sources.valid, sources.test)
     ]
     assert [digest[:8] for digest in digests] == ["50abd326", "2ee2efe6"]
 
 
-def test_an_old_writer_whose_overlap_cannot_be_found_is_not_called_zero_shot():
-    seen, header = Seen(Sketches.of_keys([7])), {"learnt_from": "zero-shot"}
-    regimes = [regime_of_writer(header | {"format_version": number}, seen) for number in (2, 3)]
-    assert regimes == ["stories-only", "zero-shot"]
+def test_an_old_writer_whose_overlap_cannot_be_found_is_not_called_zero_shot(tmp_path):
+    SeenData(Sketches.of_keys([7])).save(tmp_path)
+    header = {"task": "next", "config": {}, "learnt_from": "zero-shot"}
+    migrated = [migrate("model folder", header | {"format_version": n}, tmp_path) for n in (2, 3)]
+    assert [header["learnt_from"] for header in migrated] == ["stories-only", "zero-shot"]
 
 
 @pytest.mark.parametrize("name", ["t1-t2-attention", "e1-e2-t2", "most-common"])
@@ -85,7 +90,7 @@ def test_a_version_2_model_folder_holds_its_parser(thenwhat):
     [
         ("weights.safetensors", lambda b: b[:-1] + b"\x01", "weights.safetensors has changed"),
         ("encoder-1/modules.json", None, "encoder-1/modules.json is missing"),
-        ("config.json", lambda b: b.replace(b": 0.25", b": 0"), "the temperature is 0"),
+        ("config.json", lambda b: b.replace(b": 0.25", b": 0"), '"temperature" in'),
     ],
 )
 def test_version_2_notices_damage_that_would_load(thenwhat, name, change, message, tmp_path):
@@ -102,7 +107,7 @@ def test_version_2_notices_damage_that_would_load(thenwhat, name, change, messag
     ("folder", "losses"), [("stopped-run", "resumed_losses"), ("stopped-next-run", "next_losses")]
 )
 def test_a_version_1_stopped_run(thenwhat, store, monkeypatch, folder, losses):
-    run_id = store.create_run("0").info.run_id
+    run_id = store.create_run("0", tags={"verb": "train"}).info.run_id
     shutil.copytree(V1 / folder, Workspace(run_id).folder)
     monkeypatch.chdir(V1)
     result = thenwhat("train", "--resume", run_id, "--json").json
@@ -122,7 +127,7 @@ def test_a_version_3_model_folder_knows_near_copies_of_what_it_has_seen(thenwhat
 
 
 def test_a_version_2_stopped_run(thenwhat, store, monkeypatch):
-    run_id = store.create_run("0").info.run_id
+    run_id = store.create_run("0", tags={"verb": "train"}).info.run_id
     shutil.copytree(V3 / "stopped-run", Workspace(run_id).folder)
     monkeypatch.chdir(V1)
     result = thenwhat("train", "--resume", run_id, "--json").json
@@ -137,8 +142,7 @@ def test_a_version_2_stopped_run(thenwhat, store, monkeypatch):
     [
         ("config.json", lambda b: b.replace(b'version": 1', b'version": 99'), "upgrade thenwhat"),
         ("config.json", lambda b: b[:-20], "is damaged"),
-        ("config.json", lambda b: b'["format_version"]', "is damaged"),
-        ("config.json", lambda b: b.replace(b'size": 2', b'size": 3'), "is damaged"),
+        ("config.json", lambda b: b'["format_version"]', "is not a thenwhat model"),
         ("weights.safetensors", lambda b: b[:-4], "is damaged"),
         ("encoder-1/model.safetensors", lambda b: b[:-4], "cannot load the encoder"),
     ],
@@ -149,3 +153,41 @@ def test_a_newer_or_damaged_model_is_refused(
     folder = shutil.copytree(V1 / "models" / "recurrent", tmp_path / "model")
     (folder / name).write_bytes(change((folder / name).read_bytes()))
     assert message in thenwhat("predict", "--model", folder, "--input", V1 / "items.jsonl").refusal
+
+
+@pytest.mark.parametrize(
+    ("model", "edit", "message"),
+    [
+        ("recurrent", lambda header: header.update(encoders=[]), '"encoders" in'),
+        ("recurrent", lambda header: header.pop("encoders"), "lacks the key 'encoders'"),
+        ("recurrent", lambda header: header.update(regime="easy"), '"regime" in'),
+        (
+            "recurrent",
+            lambda header: header["config"]["model"].update(hidden_size=7),
+            "edit of model.hidden_size,",
+        ),
+        ("recurrent", lambda header: header["config"]["model"].update(kind="tcnn"), "model.kind"),
+        (
+            "recurrent",
+            lambda header: header["config"]["model"].update(size=7),
+            "no setting model.size",
+        ),
+        (
+            "e1-e2-t2",
+            lambda header: header["config"]["model"].update(embedding_size=7),
+            "edit of model.embedding_size,",
+        ),
+    ],
+)
+def test_an_edited_header_is_refused_by_its_key(thenwhat, tmp_path, model, edit, message):
+    path = shutil.copytree(V2 / "models" / model, tmp_path / "model") / "config.json"
+    edit(header := json.loads(path.read_text()))
+    path.write_text(json.dumps(header))
+    refusal = thenwhat("predict", "--model", path.parent, "--input", V1 / "items.jsonl").refusal
+    assert message in refusal and "damaged" not in refusal
+
+
+def test_a_bug_in_loading_is_not_called_damage(monkeypatch):
+    monkeypatch.setattr(SeenData, "load", None)
+    with pytest.raises(TypeError):
+        load_model(V2 / "models/recurrent", CPU)

@@ -7,9 +7,9 @@ import pytest
 import torch
 from mlflow.artifacts import download_artifacts
 
-from pipelines.cloze.keys import story_keys
-from pipelines.readers import read_records
-from pipelines.sources import SAMPLE
+from pipelines.data.readers import read_records
+from pipelines.data.sources import SAMPLE
+from pipelines.tasks.cloze.keys import story_keys
 from tests.support import (
     FIXTURES,
     QUICK,

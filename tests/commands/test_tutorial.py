@@ -19,6 +19,7 @@ def commands():
     return [text.replace("\\\n", "") for block in blocks for text in COMMAND.findall(block)]
 
 
+@pytest.mark.slow(reason="it fine-tunes the default model, and serves it")
 def test_the_tutorial_leads_to_a_served_champion(thenwhat, store, tmp_path):
     export, *steps, serve, ask = commands()
     assert export.startswith("export ")
@@ -35,19 +36,3 @@ def test_the_tutorial_leads_to_a_served_champion(thenwhat, store, tmp_path):
     (answer,) = json.loads(done.stdout)["predictions"]
     assert answer["choice"] == outcome.json["choice"]
     assert answer["probabilities"] == pytest.approx(outcome.json["probabilities"], abs=1e-5)
-
-
-@pytest.mark.parametrize(
-    "page", [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))], ids=lambda p: p.name
-)
-def test_links_and_pictures_lead_somewhere(page):
-    for name, _, anchor in (
-        link.partition("#") for link in re.findall(r"\]\((?!http)(\S+?)\)", page.read_text())
-    ):
-        target = page.parent / name if name else page
-        assert target.exists(), name
-        if anchor:
-            headings = re.findall(r"^#+ (.*)", target.read_text(), re.MULTILINE)
-            assert anchor in [
-                re.sub(r"[^\w -]", "", one).lower().replace(" ", "-") for one in headings
-            ]

@@ -9,15 +9,15 @@ import pytest
 from mlflow.artifacts import load_text
 
 import thenwhat as api
-from modeling.events import Event
 from modeling.seq2seq.decoding import DecodingConfig
-from pipelines.configuration import load_preset
-from pipelines.job import configure
-from pipelines.model_folder import load_model, save_model
-from pipelines.next.model import NextModel
-from pipelines.next.systems import SYSTEMS
-from pipelines.sources import Sources
-from pipelines.workspace import Workspace
+from modeling.text.events import Event
+from pipelines.data.sources import Sources
+from pipelines.presets import load_preset
+from pipelines.runs.workspace import Workspace
+from pipelines.store.model_folder import load_model, save_model
+from pipelines.task import configure
+from pipelines.tasks.next.families.base import NextModel
+from pipelines.tasks.next.systems import SYSTEMS
 from tests.parsers import TREEBANK
 from tests.support import CPU, FIXTURES, write_rows
 from tuning.reproduce.catalogue import BUDGETS

@@ -5,8 +5,8 @@ from pathlib import Path
 
 import pytest
 
-from pipelines import questions
-from pipelines.sources import SAMPLE
+from pipelines.data import requests
+from pipelines.data.sources import SAMPLE
 from tests.support import FIXTURES, SMALL_ENCODER, write_rows
 
 V1 = FIXTURES / "v1"
@@ -49,7 +49,7 @@ def test_predicted_labels_give_the_test_accuracy(thenwhat, trained, model, tmp_p
 
 
 def test_any_number_of_sentences_and_endings_in_input_order(thenwhat, model, tmp_path, monkeypatch):
-    monkeypatch.setattr(questions, "CHUNK_ITEMS", 2)
+    monkeypatch.setattr(requests, "CHUNK_ITEMS", 2)
     rows = thenwhat("predict", *model, "--input", write_rows(tmp_path / "in.jsonl", ITEMS)).rows
     assert [row["id"] for row in rows] == ["short", "long", "wide"]
     for row, item in zip(rows, ITEMS, strict=True):
@@ -70,7 +70,7 @@ def test_a_context_in_one_piece_is_split_into_sentences(thenwhat, model):
 
 
 def test_a_bad_row_leaves_an_earlier_output_as_it_was(thenwhat, model, tmp_path, monkeypatch):
-    monkeypatch.setattr(questions, "CHUNK_ITEMS", 1)
+    monkeypatch.setattr(requests, "CHUNK_ITEMS", 1)
     source = write_rows(tmp_path / "in.jsonl", [ITEMS[0], ITEMS[0] | {"endings": ["One.", ""]}])
     (output := tmp_path / "out.jsonl").write_text("earlier")
     command = ["predict", *model, "--input", source, "--output", output, "--overwrite"]

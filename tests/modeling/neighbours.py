@@ -3,13 +3,13 @@
 import numpy as np
 import torch
 
-from modeling.checkpoints import Checkpoints
-from modeling.seq2seq.batches import Pairs, Spans
 from modeling.seq2seq.objective import target_counts
-from modeling.skip_thought.network import SkipThought, SkipThoughtShape
+from modeling.skip_thought.network import SkipThought, SkipThoughtNetworkConfig
 from modeling.skip_thought.objective import SkipThoughtObjective
-from modeling.training import TrainingConfig, train
-from modeling.vocabulary import END, FIRST_WORD, START
+from modeling.text.batches import Pairs, Spans
+from modeling.text.vocabulary import END, FIRST_WORD, START
+from modeling.training.checkpoints import Checkpoints
+from modeling.training.loop import TrainingConfig, train
 
 TOPICS, TOPIC_WORDS = 4, 3
 WORDS = FIRST_WORD + TOPICS * TOPIC_WORDS
@@ -33,7 +33,7 @@ def topical_pairs(count, seed=0, longest=5):
 
 def small_network(name, **settings):
     torch.manual_seed(0)
-    network = SkipThought(SkipThoughtShape(6, 16, **SHAPES[name], **settings), WORDS)
+    network = SkipThought(SkipThoughtNetworkConfig(6, 16, **SHAPES[name], **settings), WORDS)
     network.start_from(target_counts(topical_pairs(50), WORDS))
     return network
 

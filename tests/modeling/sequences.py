@@ -3,13 +3,13 @@
 import numpy as np
 import torch
 
-from modeling.checkpoints import Checkpoints
-from modeling.seq2seq.batches import Pairs, Spans
 from modeling.seq2seq.decoding import DecodingConfig, decode
 from modeling.seq2seq.network import EncoderDecoder, NetworkConfig
 from modeling.seq2seq.objective import NextObjective
-from modeling.training import TrainingConfig, train
-from modeling.vocabulary import END, FIRST_WORD
+from modeling.text.batches import Pairs, Spans
+from modeling.text.vocabulary import END, FIRST_WORD
+from modeling.training.checkpoints import Checkpoints
+from modeling.training.loop import TrainingConfig, train
 from tests.support import CPU
 
 WORDS = 14

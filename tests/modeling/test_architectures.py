@@ -6,13 +6,13 @@ import torch
 from transformers import AutoConfig, AutoModel, AutoModelForCausalLM, AutoTokenizer
 from transformers.models.auto.modeling_auto import MODEL_FOR_MASKED_LM_MAPPING_NAMES as ENCODERS
 
-from modeling.architectures import PADDED, SHARED_CONTEXT
-from modeling.backbones import Backbone
 from modeling.cloze.cross_encoder import CrossEncoder
 from modeling.cloze.likelihood import log_likelihoods
 from modeling.errors import UserError
+from modeling.hf.architectures import PADDED, SHARED_CONTEXT
+from modeling.hf.backbones import Backbone
 from modeling.seq2seq import grammars
-from modeling.seq2seq.causal import SentenceWriter
+from modeling.seq2seq.causal import SentenceGenerator
 from modeling.seq2seq.decoding import DecodingConfig, search
 from tests.modeling.writers import Rereading
 from tests.support import CPU, FIXTURES
@@ -96,7 +96,7 @@ def test_likelihoods_and_their_gradients_are_the_librarys(language_model):
 
 @torch.no_grad()
 def test_a_beam_writes_what_it_would_by_rereading(language_model):
-    writer = SentenceWriter(language_model, lambda text: True)
+    writer = SentenceGenerator(language_model, lambda text: True)
     contexts = ["Oh", "Tom ran.", "Ann sat.", " ".join(CONTEXTS[0])]
     config, rng = DecodingConfig(max_tokens=5, beam_size=2, n_best=2), np.random.default_rng(0)
     found = writer.write(contexts, config, rng)

@@ -6,14 +6,15 @@ import pytest
 import torch
 from torch.nn import functional
 
-from modeling.checkpoints import Checkpoints
+from modeling.cloze.config import ScorerConfig
 from modeling.cloze.examples import PADDING, Examples
-from modeling.cloze.negatives import NegativesConfig, WrongEndings
+from modeling.cloze.negatives import NegativeSampler, NegativesConfig
+from modeling.cloze.ngrams import NgramScorer
 from modeling.cloze.objective import ClozeObjective, validate
 from modeling.cloze.regression import solve
-from modeling.cloze.scorer import Scorer, ScorerConfig
-from modeling.cloze.style import StyleScorer
-from modeling.training import TrainingConfig, train
+from modeling.cloze.vector_scorer import VectorScorer
+from modeling.training.checkpoints import Checkpoints
+from modeling.training.loop import TrainingConfig, train
 from tests.support import topical_data
 
 DATA = topical_data()
@@ -21,7 +22,7 @@ DATA = topical_data()
 
 def scorer_of(kind):
     torch.manual_seed(0)
-    return Scorer(ScorerConfig(kind, hidden_size=32), 8)
+    return VectorScorer(ScorerConfig(kind, hidden_size=32), 8)
 
 
 def logits_of(scorer, context, endings):
@@ -65,7 +66,7 @@ def test_a_story_draws_from_its_own_pool_or_else_at_random():
     pool = torch.full((400, 2), PADDING)
     pool[0] = torch.tensor([1, 2])
     data = replace(DATA, pools={"antonym": pool})
-    drawn = WrongEndings(data, NegativesConfig(random=0, antonym=2), 0).for_epoch(0).endings
+    drawn = NegativeSampler(data, NegativesConfig(random=0, antonym=2), 0).for_epoch(0).endings
     assert sorted(drawn[0, 1:].tolist()) == [1, 2]
     assert torch.isin(drawn[1:], DATA.stories.endings).all()
     assert (drawn[:, 1:] != drawn[:, :1]).all()
@@ -80,13 +81,13 @@ def test_the_cosine_is_that_of_the_ending_and_the_mean_context():
 
 def test_the_linear_scorer_needs_the_story_here_and_finds_it():
     scorer = scorer_of("linear")
-    solve(scorer, DATA.vectors, WrongEndings(DATA, NegativesConfig(2), 0).for_epoch(0), 1)
+    solve(scorer, DATA.vectors, NegativeSampler(DATA, NegativesConfig(2), 0).for_epoch(0), 1)
     assert validate(scorer, DATA).score > 0.9
 
 
 def test_the_style_scorer_learns_a_word_and_ignores_the_story():
     sentences = ["A.", "He was glad.", "He was sad.", "We are glad.", "We are sad.", "glad", "sad"]
-    scorer = StyleScorer()
+    scorer = NgramScorer()
     solve(scorer, sentences, Examples.of([[0], [0]], [[1, 2], [3, 4, 2]]), 1)
     one, other = scorer.score(sentences, Examples.of([[0], [2]], [[5, 6], [5, 6]]))
     assert one[0] > one[1]
@@ -98,6 +99,6 @@ def test_without_filling_a_story_gets_the_kinds_that_it_has_or_else_one_random_e
     pool[0] = 7
     data = replace(DATA, pools={"antonym": pool, "negated": torch.full_like(pool, PADDING)})
     config = NegativesConfig(random=0, antonym=1, negated=1, fill=False)
-    drawn = WrongEndings(data, config, 0).for_epoch(0).endings
+    drawn = NegativeSampler(data, config, 0).for_epoch(0).endings
     assert drawn[0, 1:].tolist() == [7, PADDING]
     assert (drawn[1:, 2] == PADDING).all() and torch.isin(drawn[1:, 1], drawn[:, 0]).all()

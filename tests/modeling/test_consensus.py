@@ -2,15 +2,15 @@ import pytest
 from sacrebleu.metrics.bleu import BLEU
 
 from modeling.errors import UserError
-from modeling.seq2seq import consensus
-from modeling.seq2seq.consensus import by_consensus, expected_bleu
+from modeling.seq2seq import mbr as consensus
 from modeling.seq2seq.decoding import DecodingConfig
+from modeling.seq2seq.mbr import expected_bleu, mbr_rank
 
 
 def test_the_sample_that_shares_most_wins_and_copies_are_listed_once():
     texts = ["he sang", "she was born in May", "", "she was born in Rome in May", "he sang"]
     texts += ["he was born in Rome in 1900", "she was raised in Rome in May"]
-    ranked = by_consensus([text.split() for text in texts])
+    ranked = mbr_rank([text.split() for text in texts])
     assert (ranked[0], ranked[-1], sorted(ranked)) == (3, 2, [0, 1, 2, 3, 5, 6])
 
 

@@ -5,16 +5,16 @@ from dataclasses import replace
 import pytest
 import torch
 
-from modeling.backbones import Backbone
 from modeling.cloze.cross_encoder import CrossEncoder
 from modeling.cloze.entailment import EntailmentScorer
-from modeling.cloze.likelihood import LikelihoodConfig, TunedLikelihoodScorer
+from modeling.cloze.likelihood import FineTunedLikelihoodScorer, LikelihoodConfig
 from modeling.cloze.negatives import NegativesConfig
 from modeling.cloze.objective import ClozeObjective
-from modeling.cloze.scorer import Scorer
+from modeling.cloze.vector_scorer import VectorScorer
+from modeling.hf.backbones import Backbone
 from modeling.seq2seq import grammars
 from modeling.seq2seq.objective import log_likelihoods
-from modeling.training import OPTIMIZERS, take_step
+from modeling.training.loop import OPTIMIZERS, take_step
 from tests.backbones import NLI_LABELS, tiny_transformer, write_backbone
 from tests.modeling.sequences import NETWORKS, generate, reversal
 from tests.support import CPU, SCORERS, small_scorer, start_training, topical_data
@@ -28,7 +28,7 @@ CUDA = torch.device("cuda")
 
 @pytest.mark.parametrize("name", SCORERS)
 def test_scores_equal_the_cpus(name):
-    data, scorer = topical_data(), Scorer(small_scorer(name), 8)
+    data, scorer = topical_data(), VectorScorer(small_scorer(name), 8)
     expected = scorer.score(data.vectors, data.valid)
     on_card = scorer.to(CUDA).score(data.vectors, data.valid)
     torch.testing.assert_close(on_card, expected, atol=1e-4, rtol=1e-4)
@@ -37,7 +37,7 @@ def test_scores_equal_the_cpus(name):
 @pytest.mark.parametrize("optimizer", OPTIMIZERS)
 @pytest.mark.parametrize("name", SCORERS)
 def test_a_step_never_waits_for_the_card(name, optimizer):
-    scorer = Scorer(small_scorer(name), 8).to(CUDA)
+    scorer = VectorScorer(small_scorer(name), 8).to(CUDA)
     data = replace(topical_data(), shift=torch.ones(8))
     mix = NegativesConfig(random=1, backward=1, near=1, shifted=1)
     objective = ClozeObjective(scorer, data, mix, 50, seed=0)
@@ -82,7 +82,7 @@ def test_a_tuned_scorer_reads_as_on_the_cpu_and_learns_in_mixed_precision(kind, 
     if kind == "deberta-v2":
         scorer = EntailmentScorer(transformer, "float32")
     if kind == "llama":
-        scorer = TunedLikelihoodScorer(transformer, LikelihoodConfig(), "float32")
+        scorer = FineTunedLikelihoodScorer(transformer, LikelihoodConfig(), "float32")
     texts = [["Mia baked.", "It smelt good."], ["Tom ran."]], [["She ate.", "No."], ["Ah.", "Oh."]]
     expected = scorer(*texts)
     torch.testing.assert_close(scorer.to(CUDA)(*texts).cpu(), expected, atol=1e-3, rtol=1e-3)

@@ -4,11 +4,20 @@ from itertools import product
 import pytest
 import torch
 
-from modeling.events import Event, decode_events, encode_events
 from modeling.seq2seq import grammars
-from modeling.seq2seq.batches import Pairs, Spans
 from modeling.seq2seq.objective import log_likelihoods
-from modeling.vocabulary import END, EVENT_END, FIRST_WORD, NULL, START, UNKNOWN, Tally, Vocabulary
+from modeling.text.batches import Pairs, Spans
+from modeling.text.events import Event, decode_events, encode_events
+from modeling.text.vocabulary import (
+    END,
+    EVENT_END,
+    FIRST_WORD,
+    NULL,
+    START,
+    UNKNOWN,
+    BoundedCounter,
+    Vocabulary,
+)
 from tests.modeling.sequences import (
     NETWORKS,
     WORDS,
@@ -146,8 +155,8 @@ def test_words_that_look_like_special_tokens_stay_words():
 
 
 def test_a_tally_keeps_the_commonest_within_its_capacity():
-    tally = Tally(capacity=20)
+    tally = BoundedCounter(capacity=20)
     for number in range(500):
         tally.add(["the", "the", "of", number])
         assert len(tally.counts) <= 20
-    assert tally.commonest(2) == ["the", "of"] and tally.counts["the"] == 1000
+    assert tally.most_common(2) == ["the", "of"] and tally.counts["the"] == 1000

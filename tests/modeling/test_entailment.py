@@ -6,10 +6,10 @@ import pytest
 import torch
 from transformers import AutoModelForSequenceClassification, AutoTokenizer
 
-from modeling.backbones import Backbone
 from modeling.cloze.entailment import EntailmentScorer, label_columns
 from modeling.cloze.objective import LOSSES
 from modeling.errors import UserError
+from modeling.hf.backbones import Backbone
 from tests.backbones import NLI_LABELS, write_backbone
 from tests.support import CPU, Scripted
 

@@ -8,13 +8,13 @@ import torch
 from tokenizers import Tokenizer, models, normalizers, pre_tokenizers, trainers
 from transformers import AutoConfig, AutoModel, AutoModelForCausalLM, PreTrainedTokenizerFast
 
-from modeling.backbones import Backbone
 from modeling.cloze.cross_encoder import CrossEncoder
 from modeling.cloze.likelihood import log_likelihoods
 from modeling.encoders.pretrained import PretrainedEncoder
-from modeling.seq2seq.causal import SentenceWriter
+from modeling.hf.backbones import Backbone
+from modeling.seq2seq.causal import SentenceGenerator
 from modeling.seq2seq.decoding import DecodingConfig
-from modeling.vocabulary import END, FIRST_WORD, START
+from modeling.text.vocabulary import END, FIRST_WORD, START
 from tests.backbones import SIZES
 from tests.support import CPU
 
@@ -55,7 +55,7 @@ def transformer(request, tmp_path_factory):
 
 
 def test_no_mark_or_tag_is_written_unless_asked_for(transformer):
-    writer = SentenceWriter(transformer, lambda text: False)
+    writer = SentenceGenerator(transformer, lambda text: False)
 
     def written(**settings):
         config = DecodingConfig(sample=True, n_best=30, top_k=0, max_tokens=10, **settings)
@@ -82,7 +82,7 @@ def test_an_ending_has_the_tokens_that_it_has_in_running_text(transformer):
 def test_the_unknown_token_is_neither_written_nor_an_end(tmp_path):
     folder = bare_model(tmp_path, "sentencepiece", "llama", unk_token="[UNK]", eos_token="[EOS]")
     transformer = Backbone.find(folder, CPU).load(causal=True)
-    tokenizer, writer = transformer.tokenizer, SentenceWriter(transformer, lambda text: False)
+    tokenizer, writer = transformer.tokenizer, SentenceGenerator(transformer, lambda text: False)
     logits = torch.zeros(1, len(tokenizer))
     logits[0, tokenizer.unk_token_id] = 20
     scores = writer.sentence_scores(logits, torch.tensor([[START, FIRST_WORD]]), DecodingConfig())

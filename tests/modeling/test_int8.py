@@ -3,7 +3,8 @@ import torch
 from torch import nn
 from transformers import T5Config, T5EncoderModel
 
-from modeling.encoders.int8 import EXACT_INPUTS, Int8Linear, quantise
+from modeling.kernels import quantize_linear_layers
+from modeling.kernels.int8_linear import EXACT_INPUTS, Int8Linear
 
 CPU = torch.device("cpu")
 
@@ -15,7 +16,7 @@ def seeded():
 
 def quantised(layer, seen):
     model = nn.Sequential(nn.Sequential(layer))
-    quantise(model, CPU, lambda: model(seen))
+    quantize_linear_layers(model, CPU, lambda: model(seen))
     return model[0][0]
 
 
@@ -63,7 +64,7 @@ def test_a_token_is_rounded_alike_beside_any_other():
 
 def test_a_layer_that_the_probe_does_not_reach_stays_exact():
     model = nn.Sequential(nn.Linear(32, 8), nn.Linear(8, 8))
-    quantise(model, CPU, lambda: model[0](torch.randn(9, 32)))
+    quantize_linear_layers(model, CPU, lambda: model[0](torch.randn(9, 32)))
     assert [type(layer) for layer in model] == [Int8Linear, nn.Linear]
 
 
@@ -72,5 +73,5 @@ def test_a_model_that_looks_at_its_layers_weights_still_runs():
     config = T5Config(vocab_size=20, d_model=32, d_kv=8, d_ff=64, num_layers=1, num_heads=2)
     model, tokens = T5EncoderModel(config).eval(), torch.randint(20, (2, 6))
     exact = model(tokens).last_hidden_state
-    quantise(model, CPU, lambda: model(tokens))
+    quantize_linear_layers(model, CPU, lambda: model(tokens))
     assert 0 < (model(tokens).last_hidden_state - exact).abs().max() < 0.1

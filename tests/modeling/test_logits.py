@@ -6,9 +6,10 @@ from torch import nn
 from torch.nn import functional
 
 from modeling.devices import mixed_precision
-from modeling.seq2seq.logits import BLOCK_WORDS, MERGED_WORDS, NARROWED_ROWS, likeliest, log_softmax
-from modeling.seq2seq.outputs import Softmax
-from modeling.vocabulary import FIRST_WORD
+from modeling.kernels import log_softmax, topk_log_probs
+from modeling.kernels.softmax import BLOCK_WORDS, MERGED_WORDS, NARROWED_ROWS
+from modeling.seq2seq.softmax import Softmax
+from modeling.text.vocabulary import FIRST_WORD
 
 WORDS = 3 * BLOCK_WORDS + 2  # The last block has fewer words than a beam.
 
@@ -28,7 +29,7 @@ def test_the_likeliest_words_are_those_of_the_whole_softmax(count, rows):
     plain = layer(states).log_softmax(1)
     torch.testing.assert_close(log_softmax(layer, states), plain, atol=1e-4, rtol=0)
     plain[:, :FIRST_WORD].masked_fill_(barred, -torch.inf)
-    scores, tokens = likeliest(layer, states, count, barred)
+    scores, tokens = topk_log_probs(layer, states, count, barred)
     torch.testing.assert_close(scores, plain.topk(count).values, atol=1e-4, rtol=0)
     torch.testing.assert_close(plain.gather(1, tokens), scores, atol=1e-4, rtol=0)
     assert all(len(set(row)) == count for row in tokens.tolist())
@@ -40,7 +41,7 @@ def test_so_they_are_in_bfloat16_where_the_cpu_has_it(rows):
     layer, states = nn.Linear(12, WORDS), torch.randn(rows, 12) * 3
     with mixed_precision(states.device, "mixed"):
         plain = layer(states).float().log_softmax(1)
-        scores, tokens = likeliest(layer, states, 5)
+        scores, tokens = topk_log_probs(layer, states, 5)
     rounding = {"atol": 0.07, "rtol": 0}  # One step of bfloat16, for logits under 16.
     torch.testing.assert_close(scores, plain.topk(5).values, **rounding)
     torch.testing.assert_close(plain.gather(1, tokens), scores, **rounding)

@@ -7,11 +7,12 @@ import torch
 from torch.nn.functional import cosine_similarity
 
 from modeling import devices
+from modeling.cloze.config import ScorerConfig
 from modeling.cloze.negatives import NegativesConfig
 from modeling.cloze.objective import ClozeObjective
-from modeling.cloze.scorer import Scorer, ScorerConfig
+from modeling.cloze.vector_scorer import VectorScorer
 from modeling.skip_thought.objective import SkipThoughtObjective
-from modeling.training import take_step
+from modeling.training.loop import take_step
 from tests.modeling.neighbours import SHAPES, small_network, topical_pairs
 from tests.support import SCORERS, small_scorer, topical_data
 
@@ -38,12 +39,12 @@ def assert_steps_agree(network, objective):
 
 @pytest.mark.parametrize("name", SCORERS)
 def test_a_cloze_step_goes_the_same_way(name):
-    scorer = Scorer(small_scorer(name), 8)
+    scorer = VectorScorer(small_scorer(name), 8)
     assert_steps_agree(scorer, ClozeObjective(scorer, topical_data(), NegativesConfig(), 50, 0))
 
 
 def test_a_rankers_step_goes_the_same_way_with_shared_and_shifted_endings():
-    scorer = Scorer(ScorerConfig("ranker", hidden_size=16), 8)
+    scorer = VectorScorer(ScorerConfig("ranker", hidden_size=16), 8)
     data = replace(topical_data(), shift=torch.ones(8))
     endings = NegativesConfig(shared=20, shifted=1)
     assert_steps_agree(scorer, ClozeObjective(scorer, data, endings, 50, 0))

@@ -6,8 +6,8 @@ from hypothesis import strategies as st
 from torch.nn import functional
 
 from modeling.cloze import negatives
-from modeling.cloze.examples import PADDING, Examples, TrainingData
-from modeling.cloze.negatives import NegativesConfig, WrongEndings, draw_unlike, mean_shift
+from modeling.cloze.examples import PADDING, ClozeTensors, Examples
+from modeling.cloze.negatives import NegativeSampler, NegativesConfig, draw_unlike, mean_shift
 from modeling.errors import UserError
 from tests.support import topical_data
 
@@ -21,8 +21,8 @@ stories = st.lists(st.tuples(st.lists(rows, min_size=1, max_size=5), rows), min_
 def test_a_sampled_ending_is_never_worded_like_the_true_one(drawn):
     examples = Examples.of([context for context, _ in drawn], [[ending] for _, ending in drawn])
     wording = torch.arange(12) // 2
-    data = TrainingData(torch.eye(12), wording, examples, examples, torch.zeros(len(drawn)))
-    endings = WrongEndings(data, MIX, seed=0).for_epoch(0).endings
+    data = ClozeTensors(torch.eye(12), wording, examples, examples, torch.zeros(len(drawn)))
+    endings = NegativeSampler(data, MIX, seed=0).for_epoch(0).endings
     assert endings.shape == (len(drawn), 7)
     assert torch.equal(endings[:, :1], examples.endings)
     assert (endings != PADDING).all()
@@ -33,7 +33,7 @@ def test_draws_follow_the_seed_and_change_every_epoch():
     data = topical_data()
 
     def draw(seed, epoch):
-        return WrongEndings(data, MIX, seed).for_epoch(epoch).endings
+        return NegativeSampler(data, MIX, seed).for_epoch(epoch).endings
 
     assert torch.equal(draw(0, 1), draw(0, 1))
     for other in (draw(0, 2), draw(1, 1)):
@@ -54,14 +54,14 @@ def test_stories_that_all_end_alike_are_refused():
 
 def test_backward_endings_are_the_storys_own_sentences_without_repeats():
     data = topical_data()
-    drawn = WrongEndings(data, NegativesConfig(random=0, backward=4), 0).for_epoch(0)
+    drawn = NegativeSampler(data, NegativesConfig(random=0, backward=4), 0).for_epoch(0)
     assert torch.equal(drawn.endings[:, 1:].sort().values, data.stories.context)
 
 
 def test_near_endings_found_in_blocks_equal_those_of_the_full_matrix(monkeypatch):
     monkeypatch.setattr(negatives, "SIMILARITY_BLOCK", 400 * 7)
     data = topical_data()
-    drawn = WrongEndings(data, NegativesConfig(random=0, near=3, neighbours=3), 0).for_epoch(0)
+    drawn = NegativeSampler(data, NegativesConfig(random=0, near=3, neighbours=3), 0).for_epoch(0)
     topics = functional.normalize(data.vectors[data.stories.context].mean(1))
     nearest = (topics @ topics.T).fill_diagonal_(-1).topk(3).indices
     expected = data.stories.endings[nearest, 0]
@@ -71,7 +71,7 @@ def test_near_endings_found_in_blocks_equal_those_of_the_full_matrix(monkeypatch
 def test_many_stories_are_searched_for_near_endings_in_equal_parts(monkeypatch):
     monkeypatch.setattr(negatives, "SEARCHED_STORIES", 150)
     data = topical_data()
-    drawn = WrongEndings(data, NegativesConfig(random=0, near=3, neighbours=3), 0).for_epoch(0)
+    drawn = NegativeSampler(data, NegativesConfig(random=0, near=3, neighbours=3), 0).for_epoch(0)
     topics = functional.normalize(data.vectors[data.stories.context].mean(1))
     together = torch.block_diag(*(torch.ones(size, size) for size in (134, 133, 133)))
     similarity = (topics @ topics.T).masked_fill(together == 0, -1).fill_diagonal_(-1)
@@ -87,8 +87,8 @@ def test_the_shift_is_the_mean_of_wrong_minus_right():
 
 def test_only_the_shifted_ending_is_moved():
     data = topical_data()
-    data = TrainingData(**vars(data) | {"shift": torch.full((8,), 2.0)})
-    wrong = WrongEndings(data, NegativesConfig(random=1, shifted=1), 0)
+    data = ClozeTensors(**vars(data) | {"shift": torch.full((8,), 2.0)})
+    wrong = NegativeSampler(data, NegativesConfig(random=1, shifted=1), 0)
     endings = wrong.for_epoch(0).endings
     assert torch.equal(endings[:, 2], endings[:, 0])
     assert wrong.offsets()[:, 0].tolist() == [0, 0, 2]

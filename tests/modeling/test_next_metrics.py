@@ -3,10 +3,10 @@ import math
 import numpy as np
 import pytest
 
-from modeling.events import Event
 from modeling.metrics import bootstrap, text
 from modeling.metrics.events import event_scores, partial_credit
-from modeling.vocabulary import Vocabulary
+from modeling.text.events import Event
+from modeling.text.vocabulary import Vocabulary
 
 WORDS = ["the", "cat", "sat", "on", "mat", "a", "dog", "ran", ".", "sent", "letter", "to"]
 VOCABULARY = Vocabulary(WORDS)

@@ -4,15 +4,15 @@ import numpy as np
 import pytest
 
 from modeling.metrics import bootstrap, text
-from modeling.metrics.intervals import share_of
+from modeling.metrics.intervals import mean_credit
 from modeling.metrics.paired import are_comparable, difference
-from modeling.vocabulary import Vocabulary
+from modeling.text.vocabulary import Vocabulary
 
 
 def between(wins, losses, ties):
     first = np.array([True] * wins + [False] * losses + [True] * ties)
     second = np.array([False] * wins + [True] * losses + [True] * ties)
-    return difference(share_of(first), share_of(second))
+    return difference(mean_credit(first), mean_credit(second))
 
 
 def test_hits_get_mcnemars_exact_test():

@@ -2,7 +2,7 @@ import pytest
 import torch
 from torch import nn
 
-from modeling.cloze.repeated import repeated
+from modeling.kernels import recurrent_linear
 
 
 @pytest.mark.parametrize(("bfloat16", "tolerance"), [(False, 1e-5), (True, 0.05)])
@@ -19,7 +19,9 @@ def test_gradients_are_autograds_own_in_each_precision_and_add_up_over_passes(bf
         return layer.weight.grad, layer.bias.grad, start.grad
 
     plain = gradients(lambda layer: layer)
-    torch.testing.assert_close(gradients(repeated), plain, rtol=tolerance, atol=tolerance / 10)
+    torch.testing.assert_close(
+        gradients(recurrent_linear), plain, rtol=tolerance, atol=tolerance / 10
+    )
 
 
 @pytest.mark.parametrize("frozen", [["weight"], ["bias"], ["weight", "bias"]])
@@ -33,4 +35,4 @@ def test_frozen_parameters_get_no_gradient_and_the_others_their_own(frozen):
         apply(apply(torch.randn(3, 5)) * scale).sum().backward()
         return layer.weight.grad, layer.bias.grad, scale.grad
 
-    torch.testing.assert_close(gradients(repeated), gradients(lambda layer: layer))
+    torch.testing.assert_close(gradients(recurrent_linear), gradients(lambda layer: layer))

@@ -2,9 +2,9 @@ from itertools import count
 
 import pytest
 
-from modeling import training
-from modeling.checkpoints import Checkpoints, Position
-from modeling.schedules import SCHEDULES, watch_for_plateau
+from modeling.training import loop as training
+from modeling.training.checkpoints import Checkpoints, TrainState
+from modeling.training.schedules import SCHEDULES, watch_for_plateau
 from tests.support import Scripted
 
 
@@ -19,7 +19,7 @@ from tests.support import Scripted
     ],
 )
 def test_the_papers_rate_falls_when_a_hundred_updates_top_the_ten_hundreds_before(means, cuts):
-    position = Position()
+    position = TrainState()
     for mean in means:
         for _ in range(5):
             position.step += 20
@@ -47,4 +47,4 @@ def test_minutes_bound_a_run_and_count_across_a_stop(tmp_path, monkeypatch):
     monkeypatch.setattr(training.time, "perf_counter", lambda: 10 * objective.network.weight.item())
     assert objective.run(tmp_path, epochs=None, minutes=1)[-1].step == 6
     assert [one.step for one in objective.run(tmp_path, epochs=None, minutes=1.5)] == [9]
-    assert Checkpoints(tmp_path).position().seconds == 90
+    assert Checkpoints(tmp_path).train_state().seconds == 90

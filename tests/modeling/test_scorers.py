@@ -2,12 +2,13 @@ import pytest
 import torch
 from torch.nn import functional
 
+from benchmarks.plain.cloze import plain_copy
 from modeling.cloze.attention import ATTENTIONS
+from modeling.cloze.config import ScorerConfig
 from modeling.cloze.convolution import PooledConvolution
 from modeling.cloze.examples import Examples
-from modeling.cloze.plain import plain_copy
 from modeling.cloze.recurrent import CELLS
-from modeling.cloze.scorer import Scorer, ScorerConfig
+from modeling.cloze.vector_scorer import VectorScorer
 from tests.support import SCORERS, small_scorer, start_training
 
 RECURRENT = [name for name in SCORERS if small_scorer(name).kind in CELLS]
@@ -22,7 +23,7 @@ def seeded():
 @pytest.mark.parametrize("name", RECURRENT)
 def test_one_reading_of_the_context_gives_the_plain_scores_and_gradients(name, length):
     config = small_scorer(name)
-    shared = Scorer(config, 6).double()
+    shared = VectorScorer(config, 6).double()
     plain = plain_copy(shared, config)
     inputs = torch.randn(3, length, 6).double(), torch.ones(3, length).bool(), torch.randn(3, 7, 6)
     targets = torch.rand(3, 7).double()
@@ -38,7 +39,7 @@ def test_one_reading_of_the_context_gives_the_plain_scores_and_gradients(name, l
 
 @pytest.mark.parametrize("name", SCORERS)
 def test_padding_and_batch_mates_do_not_change_a_score(name):
-    scorer, vectors = Scorer(small_scorer(name), 6), torch.randn(40, 6)
+    scorer, vectors = VectorScorer(small_scorer(name), 6), torch.randn(40, 6)
     contexts = [list(range(length, 2 * length)) for length in (1, 2, 4, 5, 9)]
     endings = [list(range(20, 20 + count)) for count in (2, 5, 3, 2, 4)]
     together = scorer.score(vectors, Examples.of(contexts, endings))
@@ -79,13 +80,13 @@ def test_attention_follows_its_formula(name):
 @pytest.mark.parametrize(("kind", "millions"), [("gru", 17.4), ("tcnn", 30.0)])
 def test_the_reports_parameter_counts(kind, millions):
     with torch.device("meta"):
-        scorer = Scorer(ScorerConfig(kind), 4800)
+        scorer = VectorScorer(ScorerConfig(kind), 4800)
     assert round(sum(p.numel() for p in scorer.parameters()) / 1e6, 1) == millions
 
 
 def test_standardising_uses_training_sentences_alone_and_survives_a_constant_dimension():
     vectors = torch.tensor([[1.0, 7.0], [3.0, 7.0], [5.0, 7.0], [100.0, 0.0]])
-    scorer = Scorer(small_scorer("gru"), 2)
+    scorer = VectorScorer(small_scorer("gru"), 2)
     scorer.standardise_for(vectors, Examples.of([[0], [0, 1]], [[1], [2]]))
     assert scorer.mean.tolist() == [3, 7]
     assert scorer.deviation.tolist() == pytest.approx([(8 / 3) ** 0.5, 1e-5])
@@ -93,7 +94,7 @@ def test_standardising_uses_training_sentences_alone_and_survives_a_constant_dim
 
 @pytest.mark.parametrize("setting", ["input_dropout", "dropout"])
 def test_dropout_acts_in_training_only(setting):
-    scorer = Scorer(small_scorer("gru", **{setting: 0.5}), 6)
+    scorer = VectorScorer(small_scorer("gru", **{setting: 0.5}), 6)
     inputs = torch.randn(2, 4, 6), torch.ones(2, 4).bool(), torch.randn(2, 3, 6)
     assert not torch.equal(scorer(*inputs), scorer(*inputs))
     scorer.eval()

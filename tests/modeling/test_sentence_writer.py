@@ -5,12 +5,12 @@ import pytest
 import torch
 
 from modeling import devices
-from modeling.backbones import Backbone
 from modeling.errors import UserError
+from modeling.hf.backbones import Backbone
 from modeling.seq2seq import grammars
-from modeling.seq2seq.causal import SentenceWriter
+from modeling.seq2seq.causal import SentenceGenerator
 from modeling.seq2seq.decoding import DecodingConfig, search
-from modeling.vocabulary import END, FIRST_WORD, START
+from modeling.text.vocabulary import END, FIRST_WORD, START
 from tests.modeling.writers import ARCHITECTURES, STORY, Rereading, tiny_writer
 from tests.support import CPU
 
@@ -21,7 +21,7 @@ CONTEXTS = ["Oh", STORY[0], " ".join(STORY[:2]), " ".join(STORY)]  # From short 
 def writer(request, tmp_path_factory):
     folder = tiny_writer(tmp_path_factory.mktemp("writer"), request.param)
     # Any mark ends a sentence, so that random outputs end at different steps.
-    return SentenceWriter(Backbone.find(folder, CPU).load(causal=True), lambda text: True)
+    return SentenceGenerator(Backbone.find(folder, CPU).load(causal=True), lambda text: True)
 
 
 def write(writer, contexts=CONTEXTS, **settings):

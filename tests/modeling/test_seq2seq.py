@@ -5,13 +5,15 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from torch import nn
 
-from modeling.seq2seq import grammars, outputs
-from modeling.seq2seq.batches import Epoch, Packed, Pairs, Spans
-from modeling.seq2seq.lstm import run_lstm, run_torch_lstm
+from benchmarks.plain.seq2seq import plain_loss
+from modeling.kernels import run_lstm
+from modeling.kernels.lstm import run_torch_lstm
+from modeling.seq2seq import grammars
+from modeling.seq2seq import softmax as outputs
 from modeling.seq2seq.objective import log_likelihoods, target_counts
-from modeling.seq2seq.outputs import Softmax
-from modeling.seq2seq.plain import plain_loss
-from modeling.vocabulary import END, FIRST_WORD
+from modeling.seq2seq.softmax import Softmax
+from modeling.text.batches import EpochBatches, PackedTokens, Pairs, Spans
+from modeling.text.vocabulary import END, FIRST_WORD
 from tests.modeling.sequences import (
     NETWORKS,
     WORDS,
@@ -35,7 +37,7 @@ def gradients(module, loss, *inputs):
 
 def test_the_packed_lstm_gives_torchs_outputs_and_gradients():
     lstm = nn.LSTM(3, 4).double()
-    layout = Packed.of(Spans.of([[1] * length for length in (2, 5, 1, 5, 3)]), CPU)
+    layout = PackedTokens.of(Spans.of([[1] * length for length in (2, 5, 1, 5, 3)]), CPU)
     inputs, *state = (torch.randn(*s).double().requires_grad_() for s in ((16, 3), (5, 4), (5, 4)))
     weights = torch.randn(26, 4).double()
 
@@ -134,7 +136,7 @@ def test_each_network_learns_to_reverse(name, tmp_path):
 @settings(derandomize=True, max_examples=60, deadline=None)
 @given(st.integers(1, 70), st.integers(1, 20), st.booleans())
 def test_an_epoch_holds_each_pair_once(count, size, by_length):
-    epoch = Epoch(random_pairs(count), size, by_length, np.random.default_rng(0), CPU)
+    epoch = EpochBatches(random_pairs(count), size, by_length, np.random.default_rng(0), CPU)
     assert sorted(epoch.rows[epoch.rows >= 0].tolist()) == list(range(count))
     assert len(epoch) == -(-count // size)
     assert all(1 <= len(batch) <= size for batch in epoch)
@@ -142,7 +144,7 @@ def test_an_epoch_holds_each_pair_once(count, size, by_length):
 
 def test_a_batch_by_length_mixes_four_groups_of_like_length():
     targets = Spans.of([END] * (1 + row % 40) for row in range(640))
-    epoch = Epoch(Pairs(targets, targets), 16, True, np.random.default_rng(0), CPU)
+    epoch = EpochBatches(Pairs(targets, targets), 16, True, np.random.default_rng(0), CPU)
     for rows in epoch.rows:
         groups = targets.lengths[rows].reshape(4, 4)
         assert (groups == groups[:, :1]).all()

@@ -7,14 +7,14 @@ import pytest
 import torch
 from torch import nn
 
-from modeling.integer_products import has_integer_products
+from modeling.kernels import topk_log_probs_int8
+from modeling.kernels.int8_matmul import has_int8_kernels
+from modeling.kernels.softmax import BLOCK_WORDS, MERGED_WORDS
 from modeling.seq2seq import grammars
-from modeling.seq2seq.batches import Pairs, Spans
-from modeling.seq2seq.logits import BLOCK_WORDS, MERGED_WORDS
 from modeling.seq2seq.objective import log_likelihoods
-from modeling.seq2seq.shortlist import likeliest_in_int8
-from modeling.training import TrainingConfig, make_optimizer
-from modeling.vocabulary import FIRST_WORD
+from modeling.text.batches import Pairs, Spans
+from modeling.text.vocabulary import FIRST_WORD
+from modeling.training.loop import TrainingConfig, make_optimizer
 from tests.modeling.sequences import NETWORKS, closed, generate, network, sentences
 from tests.support import CPU
 
@@ -34,7 +34,7 @@ def layer():
 def assert_as_in_float32(layer, states, count, barred=NONE_BARRED):
     plain = layer(states).log_softmax(1)
     plain[:, :FIRST_WORD].masked_fill_(barred, -torch.inf)
-    scores, tokens = likeliest_in_int8(layer, states, count, barred)
+    scores, tokens = topk_log_probs_int8(layer, states, count, barred)
     assert torch.equal(tokens[:, :5], plain.topk(count).indices[:, :5])
     errors = scores - plain.gather(1, tokens)
     assert (errors.abs() < 0.05).all()  # At most one rounded logit's error.
@@ -99,5 +99,5 @@ def test_outputs_are_those_of_float32(name, method):
     scores, rounded_scores = ([one.log_probability for one in found] for found in (exact, rounded))
     written = Pairs(sources, Spans.of(one.tokens for one in rounded))
     assert rounded_scores == pytest.approx(log_likelihoods(model, written), abs=0.1)
-    applies = name in ("full", "attention") and has_integer_products(CPU)
+    applies = name in ("full", "attention") and has_int8_kernels(CPU)
     assert (rounded_scores != scores) == applies

@@ -3,14 +3,15 @@ import pytest
 import torch
 from torch.nn import functional
 
-from modeling.encoders import gru, recurrent
+from modeling.encoders import recurrent
 from modeling.encoders.recurrent import RecurrentEncoder
 from modeling.errors import UserError
-from modeling.seq2seq.batches import Packed, Pairs, Spans
+from modeling.kernels import gru
 from modeling.seq2seq.network import EncoderDecoder, NetworkConfig
-from modeling.skip_thought.network import SkipThought, SkipThoughtShape
+from modeling.skip_thought.network import SkipThought, SkipThoughtNetworkConfig
 from modeling.skip_thought.objective import log_likelihoods, token_counts
-from modeling.vocabulary import END
+from modeling.text.batches import PackedTokens, Pairs, Spans
+from modeling.text.vocabulary import END
 from tests.modeling.neighbours import (
     SHAPES,
     TOPICS,
@@ -60,7 +61,7 @@ def test_a_vector_does_not_depend_on_its_batch(name, monkeypatch):
 
 def test_an_encoder_decoders_vector_is_the_state_that_it_decodes_from():
     network, sentences = EncoderDecoder(NetworkConfig(4, 6), WORDS, WORDS), topical_pairs(9).source
-    (state, _), _ = network.encode(Packed.of(sentences, CPU))
+    (state, _), _ = network.encode(PackedTokens.of(sentences, CPU))
     weights = RecurrentEncoder(network.source_embedding, [network.encoder]).state_dict()
     vectors = RecurrentEncoder.with_weights(weights).vectors(sentences)
     torch.testing.assert_close(vectors, functional.normalize(state))
@@ -88,7 +89,7 @@ def test_a_stop_changes_nothing(tmp_path):
 @pytest.mark.parametrize(("bidirectional", "widths"), [(False, [2400]), (True, [1200, 1200])])
 def test_the_default_is_the_published_size(bidirectional, widths):
     with torch.device("meta"):
-        encoder = SkipThought(SkipThoughtShape(bidirectional=bidirectional), WORDS).encoder
+        encoder = SkipThought(SkipThoughtNetworkConfig(bidirectional=bidirectional), WORDS).encoder
     assert [cell.hidden_size for cell in encoder.directions] == widths
     assert encoder.embedding.embedding_dim == 620
 
@@ -99,4 +100,4 @@ def test_the_default_is_the_published_size(bidirectional, widths):
 )
 def test_an_impossible_shape_is_refused(settings, message):
     with pytest.raises(UserError, match=message):
-        SkipThoughtShape(**settings)
+        SkipThoughtNetworkConfig(**settings)

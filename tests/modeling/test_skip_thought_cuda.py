@@ -4,7 +4,7 @@ import pytest
 import torch
 
 from modeling.skip_thought.objective import SkipThoughtObjective, validate
-from modeling.training import OPTIMIZERS, take_step
+from modeling.training.loop import OPTIMIZERS, take_step
 from tests.modeling.neighbours import SHAPES, gradients, small_network, topical_pairs, training
 
 pytestmark = [

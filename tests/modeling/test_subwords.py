@@ -4,8 +4,8 @@ from collections import Counter
 from hypothesis import given
 from hypothesis import strategies as st
 
-from modeling.subwords import BYTES, MAX_PIECES, Subwords, vocabulary_of
-from modeling.vocabulary import END, FIRST_WORD, UNKNOWN
+from modeling.text.subwords import BYTES, MAX_PIECES, Subwords, vocabulary_of
+from modeling.text.vocabulary import END, FIRST_WORD, UNKNOWN
 
 COUNTS = Counter({"the": 2500, "then": 40, "what": 30, "naïve": 9, "</s>": 5, "once": 1})
 SUBWORDS = Subwords.learn(COUNTS, 300)

@@ -4,7 +4,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 import torch
 
-from modeling.teams import in_teams
+from modeling.kernels import parallel_map
 
 
 @pytest.fixture(autouse=True)
@@ -30,14 +30,19 @@ def test_after_the_first_job_two_run_at_once_with_half_of_the_threads_each(threa
             both.wait()
         return job, torch.get_num_threads()
 
-    assert in_teams(do, range(5)) == [(0, threads), *((job, threads // 2) for job in range(1, 5))]
+    assert parallel_map(do, range(5)) == [
+        (0, threads),
+        *((job, threads // 2) for job in range(1, 5)),
+    ]
     assert threads_now() == (threads, threads)
 
 
 @pytest.mark.parametrize(("threads", "jobs"), [(1, 5), (3, 5), (2, 2), (2, 0)])
 def test_what_cannot_be_halved_stays_with_the_caller(threads, jobs):
     torch.set_num_threads(threads)
-    assert in_teams(lambda _: threading.get_ident(), range(jobs)) == [threading.get_ident()] * jobs
+    assert (
+        parallel_map(lambda _: threading.get_ident(), range(jobs)) == [threading.get_ident()] * jobs
+    )
 
 
 def test_a_thread_that_starts_while_teams_work_has_all_the_threads_and_leaves_them():
@@ -45,7 +50,7 @@ def test_a_thread_that_starts_while_teams_work_has_all_the_threads_and_leaves_th
     both = threading.Barrier(2, timeout=60)
 
     def newcomer():
-        return in_teams(lambda _: torch.get_num_threads(), range(3))
+        return parallel_map(lambda _: torch.get_num_threads(), range(3))
 
     def do(job):
         if job:
@@ -53,12 +58,12 @@ def test_a_thread_that_starts_while_teams_work_has_all_the_threads_and_leaves_th
         with ThreadPoolExecutor(1) as new:
             return new.submit(newcomer).result()
 
-    assert in_teams(do, range(3)) == [[4, 2, 2]] * 3
+    assert parallel_map(do, range(3)) == [[4, 2, 2]] * 3
     assert threads_now() == (4, 4)
 
 
 def test_a_failure_is_raised_and_gives_the_threads_back():
     torch.set_num_threads(2)
     with pytest.raises(ZeroDivisionError):
-        in_teams(lambda job: 1 / (job - 2), range(6))
+        parallel_map(lambda job: 1 / (job - 2), range(6))
     assert threads_now() == (2, 2)

@@ -7,13 +7,13 @@ from modeling.cloze import packing
 from modeling.cloze.cross_encoder import CrossEncoder
 from modeling.cloze.examples import Examples
 from modeling.cloze.likelihood import (
+    FineTunedLikelihoodScorer,
     LikelihoodConfig,
     LikelihoodScorer,
-    TunedLikelihoodScorer,
     ending_log_likelihoods,
 )
-from modeling.cloze.memory import Remembered
-from modeling.cloze.texts import flat
+from modeling.cloze.score_cache import ScoreCache
+from modeling.cloze.text_scorer import concatenate
 from tests.backbones import tiny_transformer
 
 CONTEXTS = [["Mia baked a cake.", "It smelt good."], ["Tom ran."], []]
@@ -65,9 +65,9 @@ def test_both_likelihood_scorers_follow_the_formula(tmp_path, config, row_size):
         alone, _ = plain_likelihood(transformer, "", ending)
         expected.append((given - config.prior_weight * alone) / (tokens if config.per_token else 1))
     as_is = LikelihoodScorer(
-        lambda *texts: flat(ending_log_likelihoods(transformer, *texts)), config
+        lambda *texts: concatenate(ending_log_likelihoods(transformer, *texts)), config
     )
-    for scorer in (as_is, TunedLikelihoodScorer(transformer, config)):
+    for scorer in (as_is, FineTunedLikelihoodScorer(transformer, config)):
         assert scorer(CONTEXTS, ENDINGS).tolist() == pytest.approx(expected, abs=1e-3)
 
 
@@ -109,7 +109,7 @@ def test_nothing_that_is_remembered_is_computed_again():
         asked.append((contexts, endings))
         return [f"{c}{one}" for (c,), some in zip(contexts, endings, strict=True) for one in some]
 
-    memory = Remembered(compute)
+    memory = ScoreCache(compute)
     assert memory([["a"], ["a"]], [["x", "y"], ["x"]]) == ["ax", "ay", "ax"]
     assert memory([["b"], ["a"]], [["x"], ["y"]]) == ["bx", "ay"]
     assert asked == [([("a",)], [["x", "y"]]), ([("b",)], [["x"]])]

@@ -3,17 +3,13 @@ from itertools import islice
 import pytest
 import torch
 
-from modeling import training
-from modeling.checkpoints import Checkpoints
 from modeling.cloze.negatives import NegativesConfig
 from modeling.cloze.objective import ClozeObjective
-from modeling.cloze.scorer import Scorer
+from modeling.cloze.vector_scorer import VectorScorer
 from modeling.errors import UserError
-from modeling.training import (
-    OPTIMIZERS,
-    DivergedError,
-    take_step,
-)
+from modeling.training import loop as training
+from modeling.training.checkpoints import Checkpoints
+from modeling.training.loop import OPTIMIZERS, DivergedError, take_step
 from tests.support import (
     SCORERS,
     Scripted,
@@ -89,7 +85,7 @@ def test_a_full_disk_leaves_the_last_checkpoint_whole(room, tmp_path):
     next(loop)
     with pytest.raises(OSError, match="safetensors"), full_disk(room):
         next(loop)
-    assert Checkpoints(tmp_path / "full").position().step == 8
+    assert Checkpoints(tmp_path / "full").train_state().step == 8
     list(start_training(tmp_path / "full")[1])
     assert same_weights(latest_weights(tmp_path / "full"), latest_weights(tmp_path / "whole"))
 
@@ -105,7 +101,7 @@ def test_a_cut_checkpoint_is_refused(tmp_path):
 @pytest.mark.parametrize("name", SCORERS)
 def test_a_step_reads_nothing_back_from_the_device(name):
     """The meta device holds no values, so any read that would stall a GPU raises on it."""
-    scorer = Scorer(small_scorer(name), 8).to("meta")
+    scorer = VectorScorer(small_scorer(name), 8).to("meta")
     objective = ClozeObjective(scorer, topical_data(), NegativesConfig(backward=1), 50, seed=0)
     optimizer = OPTIMIZERS["rmsprop"](scorer.parameters())
     loss, norm = take_step(scorer, objective, objective.batches(0)[0], optimizer, 10)

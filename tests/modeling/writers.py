@@ -4,8 +4,8 @@ import torch
 from tokenizers import Tokenizer, decoders, models, pre_tokenizers, trainers
 from transformers import AutoModelForCausalLM, GPT2Config, LlamaConfig, PreTrainedTokenizerFast
 
-from modeling.seq2seq.logits import best_among
-from modeling.vocabulary import FIRST_WORD
+from modeling.kernels import masked_topk
+from modeling.text.vocabulary import FIRST_WORD
 
 STORY = ["Ann didn't call.", "Her well-known aunt (who waited) left.", 'Then Ann said, "Sorry!"']
 MARK = "<|endoftext|>"
@@ -18,15 +18,15 @@ ARCHITECTURES = {
 
 def tiny_writer(folder, architecture="llama", spread=0.3):
     """A wide `spread` of weights makes what it writes depend on what it read."""
-    speller = Tokenizer(models.BPE())
-    speller.pre_tokenizer = pre_tokenizers.ByteLevel(add_prefix_space=False)
-    speller.decoder = decoders.ByteLevel()
+    tokenizer = Tokenizer(models.BPE())
+    tokenizer.pre_tokenizer = pre_tokenizers.ByteLevel(add_prefix_space=False)
+    tokenizer.decoder = decoders.ByteLevel()
     alphabet = pre_tokenizers.ByteLevel.alphabet()
     trainer = trainers.BpeTrainer(
         special_tokens=[MARK], initial_alphabet=alphabet, show_progress=False
     )
-    speller.train_from_iterator([" ".join(["Day 1 began.", *STORY])], trainer)
-    tokenizer = PreTrainedTokenizerFast(tokenizer_object=speller, bos_token=MARK, eos_token=MARK)
+    tokenizer.train_from_iterator([" ".join(["Day 1 began.", *STORY])], trainer)
+    tokenizer = PreTrainedTokenizerFast(tokenizer_object=tokenizer, bos_token=MARK, eos_token=MARK)
     config = ARCHITECTURES[architecture](
         **SHAPE,
         vocab_size=len(tokenizer) + 3,  # Real ones are often padded.
@@ -56,7 +56,7 @@ class Rereading:
             text = torch.tensor([[transformer.start_token, *prompt, *written]])
             logits.append(transformer.model(text).logits[0, -1])
         scores = self.writer.sentence_scores(torch.stack(logits), history, self.config)
-        return lambda size: best_among(scores, size, barred)
+        return lambda size: masked_topk(scores, size, barred)
 
     def follow(self, parents):
         pass

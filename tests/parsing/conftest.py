@@ -1,6 +1,6 @@
 import pytest
 
-from pipelines.readers import read_documents
+from pipelines.data.readers import read_documents
 from tests.parsers import TREEBANK
 
 

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from benchmarks.event_agreement import agreement, main, sentence_counts
-from modeling.events import Event
+from modeling.text.events import Event
 from tests.parsers import TREEBANK
 
 

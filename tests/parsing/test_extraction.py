@@ -2,9 +2,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from modeling.events import Event
-from pipelines.documents import Word
-from pipelines.parsing import extract_events
+from modeling.text.events import Event
+from pipelines.data.documents import Word
+from pipelines.data.parsing import extract_events
 
 # Verb, subject, object, then preposition:noun.
 EXPECTED = {

@@ -6,8 +6,8 @@ import pytest
 import torch
 
 from modeling.errors import UserError
-from modeling.events import Event
-from pipelines.parsing import MAX_TOKENS, ParserConfig, extract_events, load_parser
+from modeling.text.events import Event
+from pipelines.data.parsing import MAX_TOKENS, ParserConfig, extract_events, load_parser
 
 
 def load(name, model=None, language="en"):

@@ -3,10 +3,11 @@ import json
 import pytest
 
 from modeling.errors import UserError
-from pipelines.cloze.config import ClozeConfig
-from pipelines.configuration import bundled_presets, flatten, resolve, settings_of
-from pipelines.job import plan_job
-from pipelines.sources import Sources
+from pipelines.configuration import flatten, resolve, settings_of
+from pipelines.data.sources import Sources
+from pipelines.presets import bundled_presets
+from pipelines.runs.job import plan_job
+from pipelines.tasks.cloze.config import ClozeConfig
 from tests.support import REPORTS_PRESETS
 
 
@@ -60,14 +61,25 @@ def test_each_of_the_reports_presets_differs_from_the_gru_as_its_row_does():
     }
 
 
-def test_settings_that_a_kind_does_not_use_are_named():
-    def unused(preset, overrides):
-        return plan_job(preset, overrides, Sources.of(None)).config.unused_settings
-
-    assert not any(unused(one.name, {}) for one in bundled_presets() if one.task == "cloze")
-    changes = {"stories.limit": 9, "encoder.name": "mine", "backbone.frozen_layers": 20}
-    assert unused("cloze/best", changes) == ["encoder.name"]
-    assert unused("cloze/linear", changes) == ["stories.limit", "backbone.frozen_layers"]
+@pytest.mark.parametrize(
+    ("preset", "overrides", "unused"),
+    [
+        ("cloze/best", {"stories.limit": 9, "encoder.name": "mine"}, "encoder.name"),
+        (
+            "cloze/linear",
+            {"stories.limit": 9, "backbone.name": "mine"},
+            "stories.limit, backbone.name",
+        ),
+        (
+            "cloze/tcnn",
+            {"training.momentum": 0.5, "model.attention": "luong"},
+            "training.momentum, model.attention",
+        ),
+    ],
+)
+def test_settings_that_a_kind_does_not_use_are_named(preset, overrides, unused):
+    config = plan_job(preset, overrides, Sources.of(None)).config
+    assert config.unused_notes() == [f"This model makes no use of {unused}."]
 
 
 def test_overrides_win_over_a_preset_file(tmp_path):

@@ -7,15 +7,15 @@ from pathlib import Path
 
 import pytest
 
-from pipelines.cloze import splits as cloze
-from pipelines.copies import BOILERPLATE_TEXTS, group_keys, has_copy, is_repeat
-from pipelines.fingerprints import fingerprint
-from pipelines.next import splits as corpora
-from pipelines.next.corpus import CorpusConfig
-from pipelines.overlap import also_in
-from pipelines.readers import read_records
-from pipelines.sketches import Sketches
-from pipelines.sources import SAMPLE, Sources
+from pipelines.data.copies import BOILERPLATE_TEXTS, group_keys, has_copy, is_repeat
+from pipelines.data.corpus import splits as corpora
+from pipelines.data.corpus.shards import CorpusConfig
+from pipelines.data.fingerprints import fingerprint
+from pipelines.data.overlap import also_in
+from pipelines.data.readers import read_records
+from pipelines.data.sketches import Sketches
+from pipelines.data.sources import SAMPLE, Sources
+from pipelines.tasks.cloze import splits as cloze
 from tests.support import write_rows
 
 STORIES = [story.sentences for story in read_records(str(SAMPLE / "stories.csv"))]

@@ -2,18 +2,18 @@ import numpy as np
 import pytest
 
 from modeling.errors import UserError
-from modeling.vocabulary import UNKNOWN
-from pipelines.documents import Word
-from pipelines.fingerprints import fingerprint
-from pipelines.next import corpus
-from pipelines.next.boilerplate import template
-from pipelines.next.corpus import Corpus, CorpusConfig
-from pipelines.next.encoding import Encoded, item_pairs, training_pairs
-from pipelines.next.splits import SplitConfig, make_splits
-from pipelines.next.systems import SYSTEMS
-from pipelines.parsing import Parser
-from pipelines.sources import Sources
-from pipelines.tokenizer import Tokenizer
+from modeling.text.vocabulary import UNKNOWN
+from pipelines.data.corpus import shards as corpus
+from pipelines.data.corpus.boilerplate import template
+from pipelines.data.corpus.encoding import EncodedCorpus, item_pairs, training_pairs
+from pipelines.data.corpus.shards import Corpus, CorpusConfig
+from pipelines.data.corpus.splits import SplitConfig, make_splits
+from pipelines.data.documents import Word
+from pipelines.data.fingerprints import fingerprint
+from pipelines.data.parsing import Parser
+from pipelines.data.sources import Sources
+from pipelines.data.tokenizer import Tokenizer
+from pipelines.tasks.next.systems import SYSTEMS
 from tests.support import write_rows
 
 
@@ -130,7 +130,7 @@ def test_a_context_never_crosses_a_document_and_does_not_change_the_targets(spli
 @pytest.mark.parametrize("system", [name for name, system in SYSTEMS.items() if system.stages])
 def test_pairs_cut_from_the_flat_array_equal_pairs_encoded_one_by_one(split, system, context):
     train, parser = split(articles(40), corpus=CorpusConfig(vocabulary_size=30)).train, SecondWord()
-    encoded = {kind: Encoded.of(train, kind, parser, None) for kind in SYSTEMS[system].kinds}
+    encoded = {kind: EncodedCorpus.of(train, kind, parser, None) for kind in SYSTEMS[system].kinds}
     vocabularies = {kind: one.vocabulary for kind, one in encoded.items()}
     for stage in SYSTEMS[system].stages:
         _, expected = item_pairs(stage, train.items(999, context, parser), vocabularies)
@@ -141,10 +141,12 @@ def test_pairs_cut_from_the_flat_array_equal_pairs_encoded_one_by_one(split, sys
 def test_what_is_counted_comes_from_training_alone(split):
     held_out = [{"text": "Zebras grazed. Zebras grazed. " * 50}]
     train = split(articles(9), held_out, None, CorpusConfig(vocabulary_size=3)).train
-    text, events = (Encoded.of(train, kind, SecondWord(), None) for kind in ("text", "events"))
+    text, events = (
+        EncodedCorpus.of(train, kind, SecondWord(), None) for kind in ("text", "events")
+    )
     assert text.vocabulary.words == [".", "opened", "shops"]
     assert text.vocabulary.encode(["Zebras"]) == [UNKNOWN]
-    assert events.commonest_events[0].slots == ("opened", "Town2", None)
+    assert events.most_common_events[0].slots == ("opened", "Town2", None)
     assert template(["New", "York", "opened", "1,000", "shops", "."]) in text.boilerplate
     assert template(["Zebras", "grazed", "."]) not in text.boilerplate
 
@@ -192,7 +194,9 @@ def test_scripts_without_case_or_with_combining_vowels_keep_their_words():
 
 def test_cache_files_that_were_cut_short_are_made_again(split, empty_cache):
     def tokens():
-        return Encoded.of(split(articles(40)).train, "events", SecondWord(), None).tokens.tolist()
+        return EncodedCorpus.of(
+            split(articles(40)).train, "events", SecondWord(), None
+        ).tokens.tolist()
 
     expected = tokens()
     for pattern in ("tokens-*/*.parquet", "listings-*/*.parquet", "encoded-*/*/tokens.bin"):

@@ -6,7 +6,7 @@ import torch
 from modeling.encoders import pretrained
 from modeling.encoders.pretrained import EncoderConfig, PretrainedEncoder
 from modeling.errors import UserError
-from pipelines.embedding import Embedder
+from pipelines.embedding.embedder import Embedder
 from tests.support import CPU, FIXTURES, SMALL_ENCODER
 
 SENTENCES = ["The cake was burnt after a very long hour.", "NA", "Mia ran.", "It was so hot."]
@@ -69,7 +69,7 @@ def test_int8_vectors_are_close_and_cached_apart(empty_cache, tmp_path):
 def test_a_hub_encoder_is_one_revision_however_it_is_named():
     found = PretrainedEncoder.find(SMALL_ENCODER, CPU)
     assert len(found.revision) == 40
-    for name in ("all-MiniLM-L6-v2", found.exact_name):
+    for name in ("all-MiniLM-L6-v2", found.pinned_name):
         assert PretrainedEncoder.find(name, CPU).identity == found.identity
 
 

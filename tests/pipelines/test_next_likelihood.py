@@ -7,12 +7,12 @@ import pytest
 
 from modeling.errors import UserError
 from modeling.seq2seq.objective import log_likelihoods
-from pipelines.model_folder import load_model
-from pipelines.next.corpus import Corpus, CorpusConfig
-from pipelines.next.encoding import item_pairs
-from pipelines.next.likelihood import reference_contexts
-from pipelines.next.systems import Item, Sentence
+from pipelines.data.corpus.encoding import item_pairs
+from pipelines.data.corpus.sequences import Item, Sentence
+from pipelines.data.corpus.shards import Corpus, CorpusConfig
 from pipelines.results import Regime
+from pipelines.store.model_folder import load_model
+from pipelines.tasks.next.likelihood import reference_contexts
 from tests.support import CPU, FIXTURES, write_rows
 
 CONTEXTS = [["It rained .", "She left ."], [], ["He sent the letter ."], []]
@@ -56,7 +56,7 @@ def test_a_baseline_has_no_likelihood_and_an_older_folder_counts_as_stories_only
     baseline = stored("v1/models/most-common")
     with pytest.raises(UserError, match="most-common is a baseline"):
         baseline.log_likelihoods(CONTEXTS, ENDINGS)
-    assert baseline.learnt_from == Regime.STORIES_ONLY
+    assert baseline.training_regime == Regime.STORIES_ONLY
 
 
 def test_a_corpus_has_the_regime_of_its_files_whatever_shards_it_shares(tmp_path):

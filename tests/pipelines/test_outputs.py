@@ -4,7 +4,7 @@ import os
 import pytest
 
 from modeling.errors import UserError
-from pipelines.outputs import (
+from pipelines.runs.outputs import (
     ANSWERS,
     BEST_PRESET,
     EVENTS,

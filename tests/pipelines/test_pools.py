@@ -3,12 +3,12 @@
 import numpy as np
 import pytest
 
-from pipelines.cloze.pools import neighbours
-from pipelines.cloze.pools.renaming import Cast, retell
-from pipelines.cloze.pools.reversal import antonym_edits, negation_edits
-from pipelines.cloze.pools.words import Usage, opposites, tone
-from pipelines.cloze.pools.writers import Writers
-from pipelines.records import Story
+from pipelines.data.records import Story
+from pipelines.tasks.cloze.pools import neighbours
+from pipelines.tasks.cloze.pools.generator import NegativeGenerator
+from pipelines.tasks.cloze.pools.renaming import Characters, rename_characters
+from pipelines.tasks.cloze.pools.reversal import antonym_edits, negation_edits
+from pipelines.tasks.cloze.pools.words import WordStatistics, opposites, sentiment
 
 TOLD = [
     ["Tom wanted to bake a cake.", "He had no oven.", "Tom was sad that his cake failed."],
@@ -17,7 +17,7 @@ TOLD = [
     ["I went to fish at the lake.", "I had to walk.", "I loved my day."],
 ]
 STORIES = [Story(tuple(told[:-1]), told[-1]) for told in TOLD]
-USAGE = Usage([*(one for told in TOLD for one in told), "They tried to decide on Monday."])
+USAGE = WordStatistics([*(one for told in TOLD for one in told), "They tried to decide on Monday."])
 
 
 def test_names_are_people_and_not_days_or_opening_words():
@@ -37,7 +37,10 @@ def test_names_are_people_and_not_days_or_opening_words():
     ],
 )
 def test_an_ending_is_retold_of_another_person(ending, retold):
-    assert retell(ending, Cast("she", ["Ann", "Sue"]), Cast("he", ["Tom"])) == retold
+    assert (
+        rename_characters(ending, Characters("she", ["Ann", "Sue"]), Characters("he", ["Tom"]))
+        == retold
+    )
 
 
 @pytest.mark.parametrize(
@@ -69,11 +72,11 @@ def test_an_antonym_keeps_the_capital_and_mends_the_article():
 def test_opposites_go_both_ways_and_a_negation_turns_the_tone():
     assert all(word in opposites()[one] for word, some in opposites().items() for one in some)
     assert not any(word in some for word, some in opposites().items())
-    assert list(map(tone, ["He was happy.", "He was not happy.", "He sat."])) == [1, -1, 0]
+    assert list(map(sentiment, ["He was happy.", "He was not happy.", "He sat."])) == [1, -1, 0]
 
 
 def test_pools_stay_on_the_topic_with_the_story_s_own_people():
-    writers = Writers(STORIES)
+    writers = NegativeGenerator(STORIES)
     assert writers.near(1) == [[STORIES[other].ending] for other in (1, 0, 3, 2)]
     assert writers.renamed(1)[:2] == [
         ["Tom was happy with his cake."],
@@ -89,7 +92,7 @@ def test_pools_stay_on_the_topic_with_the_story_s_own_people():
 @pytest.mark.parametrize("kind", ["near", "renamed", "contrary", "antonym", "negated"])
 def test_no_pool_holds_the_true_ending_even_when_stories_repeat_or_are_not_english(kind):
     stories = [*STORIES, *STORIES, Story(("雨が降った。",), "傘を買った。"), Story(("...",), "1")]
-    pool = getattr(Writers(stories), kind)(3)
+    pool = getattr(NegativeGenerator(stories), kind)(3)
     assert any(pool)
     for story, some in zip(stories, pool, strict=True):
         assert story.ending not in some

@@ -6,7 +6,7 @@ import pytest
 
 from modeling.redaction import redact
 from pipelines.cache import CachedTable, cache_root
-from pipelines.workspace import Workspace
+from pipelines.runs.workspace import Workspace
 
 
 @pytest.mark.parametrize(

@@ -3,14 +3,14 @@ from collections import Counter
 import pytest
 
 from modeling.errors import UserError
-from pipelines.cloze.splits import (
+from pipelines.data.sources import Sources
+from pipelines.tasks.cloze.splits import (
     ItemsConfig,
     StoriesConfig,
     labelled_splits,
     make_splits,
     untrained_splits,
 )
-from pipelines.sources import Sources
 from tests.support import write_rows
 
 

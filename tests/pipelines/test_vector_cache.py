@@ -6,8 +6,8 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 import torch
 
-from pipelines import vector_cache
-from pipelines.vector_cache import VectorCache
+from pipelines.embedding import vector_cache
+from pipelines.embedding.vector_cache import VectorCache
 from tests.support import full_disk
 
 SENTENCES = [f"Sentence {'x' * (number % 7)} {number}." for number in range(50)]

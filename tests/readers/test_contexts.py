@@ -1,7 +1,7 @@
 import pytest
 
 from modeling.errors import UserError
-from pipelines.readers.contexts import Context, read_contexts
+from pipelines.data.readers.contexts import Context, read_contexts
 
 BOTH = [Context(("It rained, hard.",), "a"), Context(("NA",), "b")]
 

@@ -7,8 +7,8 @@ import pytest
 from xopen import xopen
 
 from modeling.errors import UserError
-from pipelines.documents import Document, Word
-from pipelines.readers import corpus_files, files, plain_text, read_documents, treebanks
+from pipelines.data.documents import Document, Word
+from pipelines.data.readers import corpus_files, files, plain_text, read_documents, treebanks
 
 PROSE = (
     "The ferry left the harbour before dawn with Mr. Okoro at the wheel and a crate of hens "

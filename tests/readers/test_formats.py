@@ -15,8 +15,8 @@ from hypothesis import strategies as st
 from xopen import xopen
 
 from modeling.errors import UserError
-from pipelines.readers import read_records
-from pipelines.records import ClozeItem, Story
+from pipelines.data.readers import read_records
+from pipelines.data.records import ClozeItem, Story
 
 CONTEXT = ("Zoë baked, iced, and sliced a cake.", '"Take one," she said; he did.')
 ENDINGS = ("He asked for more.", "42")

@@ -4,7 +4,7 @@ import pytest
 from pyarrow import parquet, table
 
 from modeling.errors import UserError
-from pipelines.readers import files, read_documents
+from pipelines.data.readers import files, read_documents
 
 LINES = [
     *("", " = Kite = \n", "", " A kite flies . \n", " It has a tail . \n", " = wins ; L = \n"),

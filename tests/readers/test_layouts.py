@@ -6,8 +6,8 @@ import json
 import pytest
 
 from modeling.errors import UserError
-from pipelines.readers import read_records
-from pipelines.records import ClozeItem, Story
+from pipelines.data.readers import read_records
+from pipelines.data.records import ClozeItem, Story
 
 CONTEXT = ("Mia found a kite.", "It was torn, so she sewed it.", "A wind came up.", "She ran out.")
 ENDINGS = ("The kite flew high.", "The kite wrote a poem.")

@@ -5,11 +5,11 @@ import json
 import pytest
 
 from modeling.errors import UserError
-from pipelines.readers import read_documents, read_records
-from pipelines.readers.contexts import read_contexts
+from pipelines.data.readers import read_documents, read_records
+from pipelines.data.readers.contexts import read_contexts
 from tests.readers.test_formats import workbook
 
-READERS = [read_documents, read_contexts]
+HEADS = [read_documents, read_contexts]
 SENTENCES = ("Eva ran a race.", "She led.")
 ENDINGS = ["She won.", "It sank."]
 
@@ -19,7 +19,7 @@ def read(reader, path, content):
     return list(reader(str(path)))
 
 
-@pytest.mark.parametrize("reader", [read_records, *READERS])
+@pytest.mark.parametrize("reader", [read_records, *HEADS])
 def test_a_sheet_of_one_column_is_data(tmp_path, reader):
     column = [["text"], *[["I sat. I ate."]] * 200]
     table = [["id", "text"], *[[n, "I ran. I won."] for n in range(12)]]
@@ -28,7 +28,7 @@ def test_a_sheet_of_one_column_is_data(tmp_path, reader):
     assert len(read(reader, tmp_path / "a.xlsx", workbook(column, Notes=[["By Eva."]]))) == 200
 
 
-@pytest.mark.parametrize("reader", [read_records, *READERS])
+@pytest.mark.parametrize("reader", [read_records, *HEADS])
 def test_rows_above_a_header_are_not_taken_for_titles(tmp_path, reader):
     table = "text\nI ran. I won.\n"
     with pytest.raises(UserError, match="row 1: there is text above the header"):
@@ -36,7 +36,7 @@ def test_rows_above_a_header_are_not_taken_for_titles(tmp_path, reader):
     assert len(read(reader, tmp_path / "a.csv", f"Written by Eva.\n{table}")) == 1
 
 
-@pytest.mark.parametrize("reader", READERS)
+@pytest.mark.parametrize("reader", HEADS)
 @pytest.mark.parametrize(
     ("name", "content"),
     [
@@ -52,7 +52,7 @@ def test_unlabelled_endings_are_refused_as_running_text(tmp_path, reader, name, 
         read(reader, tmp_path / name, content)
 
 
-@pytest.mark.parametrize("reader", READERS)
+@pytest.mark.parametrize("reader", HEADS)
 def test_endings_beside_a_text_column_are_refused(tmp_path, reader):
     with pytest.raises(UserError, match="row 1"):
         read(reader, tmp_path / "a.jsonl", json.dumps({"text": "Eva ran.", "endings": ENDINGS}))

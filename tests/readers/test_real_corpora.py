@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from pipelines.readers import read_documents
+from pipelines.data.readers import read_documents
 
 FOLDER = os.environ.get("THENWHAT_REAL_DATA")
 pytestmark = [

@@ -4,8 +4,8 @@ from pathlib import Path
 import pytest
 
 from modeling.errors import UserError
-from pipelines.readers import read_records
-from pipelines.records import Story
+from pipelines.data.readers import read_records
+from pipelines.data.records import Story
 
 FOLDER = os.environ.get("THENWHAT_REAL_DATA")
 pytestmark = [

@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from pipelines.readers import split_sentences
+from pipelines.data.readers import split_sentences
 
 
 @pytest.mark.parametrize(

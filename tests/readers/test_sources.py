@@ -3,7 +3,7 @@ import re
 import pytest
 
 from modeling.errors import UserError
-from pipelines.readers import read_records
+from pipelines.data.readers import read_records
 
 
 @pytest.fixture

@@ -3,10 +3,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from modeling.errors import UserError
-from pipelines import tokenizer as module
-from pipelines.documents import Document
-from pipelines.readers import split_sentences
-from pipelines.tokenizer import Sentence, Tokenizer
+from pipelines.data import tokenizer as module
+from pipelines.data.documents import Document
+from pipelines.data.readers import split_sentences
+from pipelines.data.tokenizer import TokenizedSentence, Tokenizer
 
 
 @pytest.fixture(scope="module")
@@ -16,10 +16,10 @@ def tokenizer():
 
 def test_sentences_have_their_own_text_and_tokens(tokenizer):
     assert tokenizer.split('Dr. Lee  didn\'t pay. "Why?"\nA heading\n\nEnd') == [
-        Sentence("Dr. Lee didn't pay.", ("Dr.", "Lee", "did", "n't", "pay", ".")),
-        Sentence('"Why?"', ('"', "Why", "?", '"')),
-        Sentence("A heading", ("A", "heading")),
-        Sentence("End", ("End",)),
+        TokenizedSentence("Dr. Lee didn't pay.", ("Dr.", "Lee", "did", "n't", "pay", ".")),
+        TokenizedSentence('"Why?"', ('"', "Why", "?", '"')),
+        TokenizedSentence("A heading", ("A", "heading")),
+        TokenizedSentence("End", ("End",)),
     ]
 
 

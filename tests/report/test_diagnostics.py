@@ -6,18 +6,20 @@ from types import SimpleNamespace
 import pytest
 import torch
 
-from modeling.cloze import scorer as scorer_module
-from modeling.cloze.scorer import Scorer
+from modeling.cloze import vector_scorer as scorer_module
+from modeling.cloze.vector_scorer import VectorScorer
 from modeling.seq2seq.attention import Attention
 from modeling.seq2seq.decoding import DecodingConfig
 from modeling.seq2seq.network import NetworkConfig
-from modeling.vocabulary import Vocabulary
-from pipelines.cloze.diagnostics import Probe
-from pipelines.cloze.predictor import ClozePredictor
-from pipelines.next.diagnostics import attention_map
-from pipelines.next.model import NextModel, new_network
-from pipelines.next.systems import SYSTEMS, Item, Sentence
-from pipelines.records import ClozeItem
+from modeling.text.vocabulary import Vocabulary
+from pipelines.data.corpus.sequences import Item, Sentence
+from pipelines.data.records import ClozeItem
+from pipelines.tasks.cloze.diagnostics import ContextProbe
+from pipelines.tasks.cloze.predictor import ClozePredictor
+from pipelines.tasks.next.diagnostics import attention_map
+from pipelines.tasks.next.families.base import NextModel
+from pipelines.tasks.next.families.lstm import new_network
+from pipelines.tasks.next.systems import SYSTEMS
 from tests.support import SCORERS, small_scorer
 
 ITEMS = [
@@ -35,7 +37,7 @@ def vectors(sentences):
 
 def predictor_of(name):
     torch.manual_seed(0)
-    scorer = Scorer(small_scorer(name), 6).eval()
+    scorer = VectorScorer(small_scorer(name), 6).eval()
     return ClozePredictor(None, None, SimpleNamespace(table=vectors), scorer, None, 0.1)
 
 
@@ -50,7 +52,7 @@ def alone(predictor, context, endings):
 @pytest.mark.parametrize("name", SCORERS)
 def test_without_context_or_a_sentence_is_the_same_as_never_having_had_it(name):
     predictor = predictor_of(name)
-    probe = Probe(predictor, ITEMS)
+    probe = ContextProbe(predictor, ITEMS)
     empty, support = probe.without_context(), probe.support(ROWS, CHOICES, reach=4)
     for row, (item, choice) in enumerate(zip(ITEMS, CHOICES, strict=True)):
         context, endings = item.context, item.endings
@@ -68,21 +70,21 @@ def test_without_context_or_a_sentence_is_the_same_as_never_having_had_it(name):
 def test_a_swap_gives_another_storys_context_and_never_a_copy_of_its_own():
     predictor, first, other = predictor_of("gru"), ITEMS[0], ITEMS[2]
     items = [first, replace(first, endings=tuple("xy")), other]
-    swapped = Probe(predictor, items).with_swapped_context()
+    swapped = ContextProbe(predictor, items).with_swapped_context()
     for logits, item, donor in zip(swapped, items, [other, other, first], strict=True):
         torch.testing.assert_close(logits, alone(predictor, donor.context, item.endings))
-    assert Probe(predictor, items[:2]).with_swapped_context() is None
+    assert ContextProbe(predictor, items[:2]).with_swapped_context() is None
 
 
 @pytest.mark.parametrize("name", SCORERS)
 def test_attention_is_the_same_in_any_batch_and_none_falls_on_padding(name, monkeypatch):
     predictor = predictor_of(name)
-    together = Probe(predictor, ITEMS).attention(ROWS, CHOICES)
+    together = ContextProbe(predictor, ITEMS).attention(ROWS, CHOICES)
     if "attention" not in SCORERS[name]:
         assert together is None
         return
     monkeypatch.setattr(scorer_module, "SCORING_CELLS", 1)
-    torch.testing.assert_close(Probe(predictor, ITEMS).attention(ROWS, CHOICES), together)
+    torch.testing.assert_close(ContextProbe(predictor, ITEMS).attention(ROWS, CHOICES), together)
     torch.testing.assert_close(together.sum(1), torch.ones(3))
     assert (together > 0).sum(1).tolist() == [6, 2, 4]
 
@@ -92,7 +94,7 @@ def test_the_weights_shown_are_those_that_mix_the_sentences():
     predictor, item = predictor_of("attention-only"), ITEMS[2]
     context, endings = vectors(item.context), vectors(item.endings)
     features = predictor.scorer.reader(context[None], torch.ones(1, 3, dtype=bool), endings[None])
-    (weights,) = Probe(predictor, [item]).attention(ROWS[:1], torch.tensor([1]))
+    (weights,) = ContextProbe(predictor, [item]).attention(ROWS[:1], torch.tensor([1]))
     torch.testing.assert_close(weights @ torch.cat([context, endings[1:]]), features[0, 1, 6:])
 
 

@@ -12,32 +12,34 @@ from scipy import stats
 
 from modeling.metrics import text
 from modeling.metrics.bootstrap import bootstrap
-from modeling.metrics.intervals import Estimate, measured_against, share_of
+from modeling.metrics.intervals import Estimate, mean_credit, with_reference
 from modeling.metrics.paired import difference
+from pipelines.data.sources import Sources
 from pipelines.results import Dataset
-from pipelines.sources import Sources
+from tuning.reproduce.claims import judge
 from tuning.reproduce.cloze_table import CLOZE
-from tuning.reproduce.findings import Findings
 from tuning.reproduce.formats import _as_latex, write_files
-from tuning.reproduce.judging import judge
 from tuning.reproduce.layout import SPEED, Check, Claim, Column, Row, Table
-from tuning.reproduce.plan import Model, Reproduction
-from tuning.reproduce.scores import Scored, _restored, _stored
+from tuning.reproduce.plan import PlannedModel, ReproductionPlan
+from tuning.reproduce.scores import ModelScores, _restored, _stored
 from tuning.reproduce.statistics import gain_over_seeds, mean_over_seeds, ratio_over_seeds
+from tuning.reproduce.table_results import TableResults
 
 ITEMS = 1000
 HOSTILE = "=1+1|*b* <i>x</i> [a](http://b.c) `d`\n# $x_1^2$ & 5% ~ \\input{/e}"
 
 
 def right_on(count):
-    return share_of(np.arange(ITEMS) < count)
+    return mean_credit(np.arange(ITEMS) < count)
 
 
 def seeds(*counts, speeds=(), hardware="cpu", source="items.csv"):
     """A model whose seeds are right on so many of the first items."""
     data = {"test": Dataset(source, "digest", ITEMS)}
     return [
-        Scored("uri", "stories-only", data, [], {"test/accuracy": right_on(n)}, speed, hardware)
+        ModelScores(
+            "uri", "stories-only", data, [], {"test/accuracy": right_on(n)}, speed, hardware
+        )
         for n, speed in zip(counts, speeds or [None] * len(counts), strict=True)
     ]
 
@@ -85,7 +87,7 @@ def test_models_at_chance_settle_no_cloze_claim():
 def test_what_cannot_be_compared_stays_unresolved():
     no_help = [Check("accuracy", "a", "b", below=0.02)]
     (other,) = seeds(500)
-    other.estimates["test/accuracy"] = measured_against("other words", right_on(500))
+    other.estimates["test/accuracy"] = with_reference("other words", right_on(500))
     assert verdict(no_help, a=seeds(500), b=seeds(700)) == "holds"
     assert verdict(no_help, a=[other], b=seeds(700)) == "unresolved"
     assert verdict(no_help, b=seeds(700)) == "unresolved"
@@ -132,10 +134,14 @@ def written(tmp_path_factory):
     claim = Claim("ahead", "It is ahead", [Check("accuracy", "a", "b", above=0)])
     columns = [Column(split, "accuracy", split, percent=True) for split in ("valid", "test")]
     table = Table("mine", "Mine", "cloze", columns, rows, [claim])
-    models = dict.fromkeys("ab", Model("cloze", "cloze/gru", {}, 1))
-    plan = Reproduction([table], "cpu", {"encoder.name": HOSTILE}, models, {"cloze": Sources("x")})
+    models = dict.fromkeys("ab", PlannedModel("cloze", "cloze/gru", {}, 1))
+    plan = ReproductionPlan(
+        [table], "cpu", {"encoder.name": HOSTILE}, models, {"cloze": Sources("x")}
+    )
     folder = tmp_path_factory.mktemp("tables")
-    write_files(Findings(table, plan, {"a": seeds(700, source=HOSTILE)}, {"b": HOSTILE}), folder)
+    write_files(
+        TableResults(table, plan, {"a": seeds(700, source=HOSTILE)}, {"b": HOSTILE}), folder
+    )
     return folder
 
 

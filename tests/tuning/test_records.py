@@ -6,26 +6,27 @@ from dataclasses import replace
 import pytest
 import torch
 
-from modeling.checkpoints import Checkpoints, Position
-from pipelines.configuration import load_preset, settings_of
-from pipelines.sources import Sources
+from modeling.training.checkpoints import Checkpoints, TrainState
+from pipelines.configuration import settings_of
+from pipelines.data.sources import Sources
+from pipelines.presets import load_preset
 from tests.commands.conftest import store, thenwhat  # noqa: F401
 from tests.support import FIXTURES
-from tuning.aliases import resolve_aliases
-from tuning.checks import check_plan
-from tuning.output import Output
-from tuning.plan import Plan
 from tuning.reproduce.plan import plan_reproduction
-from tuning.space import Space
-from tuning.storage import Storage
-from tuning.summary import leaderboard
-from tuning.trials import Outcome, Trial, points_of
-from tuning.winner import _notes
+from tuning.sweep.checks import check_plan
+from tuning.sweep.plan import SweepPlan
+from tuning.sweep.space import Space
+from tuning.sweep.summary import leaderboard
+from tuning.sweep.winner import _notes
+from tuning.trials.aliases import resolve_aliases
+from tuning.trials.parent import OutputTarget
+from tuning.trials.storage import CheckpointStorage
+from tuning.trials.trial import Trial, TrialStatus, points_of
 
 
 def plan_of(parameters, preset="cloze/gru", **search):
     space = Space("space", parameters, search=search)
-    return Plan(space, load_preset(preset), {}, Sources.of(None))
+    return SweepPlan(space, load_preset(preset), {}, Sources.of(None))
 
 
 @pytest.mark.parametrize(
@@ -57,10 +58,10 @@ def test_an_alias_keeps_the_version_that_it_had_at_the_start(store):  # noqa: F8
     plan = plan_of({"encoder.name": {"grid": names}})
     plan = replace(plan, versions=resolve_aliases(map(settings_of, check_plan(plan))))
     table = plan_reproduction("cloze", None, {"encoder.name": names[0]}, Sources.of(None))
-    table = table.with_exact_versions()
+    table = table.with_pinned_versions()
 
     store.set_registered_model_alias("reader", "champion", "2")
-    plan = Plan.from_json(plan.as_json())
+    plan = SweepPlan.from_json(plan.as_json())
     used = [plan.config({"encoder.name": name}).encoder.name for name in names]
     assert used == ["models:/reader/1", "models:/reader/2", "models:/absent/latest"]
     assert table.job("gru").config.encoder.name == table.settings["encoder.name"] == used[0]
@@ -68,10 +69,10 @@ def test_an_alias_keeps_the_version_that_it_had_at_the_start(store):  # noqa: F8
 
 def ended_trials():
     ends = [
-        (Outcome.FINISHED, {"strict_bleu": 2.0, "perplexity": 80.0}, {10: -5.0, 30: -4.4}),
-        (Outcome.FINISHED, {"strict_bleu": 1.0, "perplexity": 90.0}, {10: -5.0, 30: -4.5}),
-        (Outcome.PRUNED, {"perplexity": 400.0}, {10: -6.0}),
-        (Outcome.FAILED, {}, {}),
+        (TrialStatus.FINISHED, {"strict_bleu": 2.0, "perplexity": 80.0}, {10: -5.0, 30: -4.4}),
+        (TrialStatus.FINISHED, {"strict_bleu": 1.0, "perplexity": 90.0}, {10: -5.0, 30: -4.5}),
+        (TrialStatus.PRUNED, {"perplexity": 400.0}, {10: -6.0}),
+        (TrialStatus.FAILED, {}, {}),
     ]
     return [
         Trial(point, 0, {"model.hidden_size": point + 1}, outcome, metrics=metrics, curve=curve)
@@ -108,8 +109,11 @@ def truncate(path):
     ],
 )
 def test_a_damaged_checkpoint_is_forgotten(damage, tmp_path):
-    storage, folder = Storage(str(tmp_path), "sweep"), tmp_path / "sweep" / "trial" / "text"
-    Checkpoints(folder).save(Position(step=1, best=[(0.5, 1)]), torch.nn.Linear(2, 2))
+    storage, folder = (
+        CheckpointStorage(str(tmp_path), "sweep"),
+        tmp_path / "sweep" / "trial" / "text",
+    )
+    Checkpoints(folder).save(TrainState(step=1, best=[(0.5, 1)]), torch.nn.Linear(2, 2))
     trial = Trial(0, 0, {}, checkpoint="trial", curve={10: 0.5})
     assert storage.check_checkpoint(trial)
     damage(folder)
@@ -132,5 +136,5 @@ def test_no_output_replaces_the_users_files(thenwhat, tmp_path):  # noqa: F811
 
 def test_a_resume_keeps_the_output_and_leave_to_overwrite_only_that():
     stored = {"path": "/old.yaml", "overwrite": True}
-    assert Output.of(None, False).over(stored) == Output("/old.yaml", True)
-    assert Output.of("/new.yaml", False).over(stored) == Output("/new.yaml", False)
+    assert OutputTarget.of(None, False).over(stored) == OutputTarget("/old.yaml", True)
+    assert OutputTarget.of("/new.yaml", False).over(stored) == OutputTarget("/new.yaml", False)

@@ -6,8 +6,8 @@ from functools import cache
 import pytest
 
 from modeling.errors import UserError
-from pipelines.sources import Sources
-from tuning.reproduce.plan import Reproduction, plan_reproduction
+from pipelines.data.sources import Sources
+from tuning.reproduce.plan import ReproductionPlan, plan_reproduction
 
 NEXT = "text,events,context"
 
@@ -97,6 +97,6 @@ def test_a_row_named_for_its_wrong_endings_keeps_exactly_those():
 def test_a_stored_plan_is_the_same_plan_and_a_newer_one_is_refused():
     plan = plan_of("cloze", "cpu")
     stored = json.loads(json.dumps(plan.as_json()))
-    assert Reproduction.from_json(stored) == plan
+    assert ReproductionPlan.from_json(stored) == plan
     with pytest.raises(UserError, match="newer thenwhat"):
-        Reproduction.from_json(stored | {"format_version": 99})
+        ReproductionPlan.from_json(stored | {"format_version": 99})

@@ -6,7 +6,7 @@ import pytest
 
 from modeling.errors import UserError
 from pipelines.cluster.connection import connect
-from pipelines.cluster.resources import Share, choose_share
+from pipelines.cluster.resources import WorkerResources, choose_resources
 
 CPUS = [{"CPU": 8}, {"CPU": 8}]
 GPUS = [{"CPU": 0}, {"CPU": 16}, {"CPU": 8, "GPU": 2}]
@@ -15,19 +15,19 @@ GPUS = [{"CPU": 0}, {"CPU": 16}, {"CPU": 8, "GPU": 2}]
 @pytest.mark.parametrize(
     ("nodes", "workers", "asked", "share", "slots"),
     [
-        (CPUS, 40, {}, Share(1, 0), 16),
-        (CPUS, 5, {}, Share(2, 0), 8),
-        (CPUS, 1, {}, Share(8, 0), 2),
-        (CPUS, 40, {"cpus": 3}, Share(3, 0), 4),
-        (GPUS, 40, {}, Share(4, 1), 2),
-        (GPUS, 40, {"device": "cpu"}, Share(1, 0), 24),
-        (GPUS, 40, {"gpus": 0.25}, Share(1, 0.25), 8),
-        (GPUS, 40, {"gpus": 0.4}, Share(2, 0.4), 4),
-        (GPUS, 40, {"gpus": 0.1}, Share(0.4, 0.1), 20),
+        (CPUS, 40, {}, WorkerResources(1, 0), 16),
+        (CPUS, 5, {}, WorkerResources(2, 0), 8),
+        (CPUS, 1, {}, WorkerResources(8, 0), 2),
+        (CPUS, 40, {"cpus": 3}, WorkerResources(3, 0), 4),
+        (GPUS, 40, {}, WorkerResources(4, 1), 2),
+        (GPUS, 40, {"device": "cpu"}, WorkerResources(1, 0), 24),
+        (GPUS, 40, {"gpus": 0.25}, WorkerResources(1, 0.25), 8),
+        (GPUS, 40, {"gpus": 0.4}, WorkerResources(2, 0.4), 4),
+        (GPUS, 40, {"gpus": 0.1}, WorkerResources(0.4, 0.1), 20),
     ],
 )
 def test_threads_and_cards_are_divided(nodes, workers, asked, share, slots):
-    assert choose_share(nodes, workers, **asked) == share
+    assert choose_resources(nodes, workers, **asked) == share
     assert sum(map(share.slots, nodes)) == slots
 
 
@@ -49,7 +49,7 @@ def test_threads_and_cards_are_divided(nodes, workers, asked, share, slots):
 )
 def test_what_can_never_be_met_is_refused(nodes, asked, message):
     with pytest.raises(UserError, match=message):
-        choose_share(nodes, 4, **asked)
+        choose_resources(nodes, 4, **asked)
 
 
 @pytest.mark.parametrize(

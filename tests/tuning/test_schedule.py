@@ -7,16 +7,16 @@ import math
 import pytest
 from rich.console import Console
 
-from pipelines.configuration import load_preset
+from pipelines.data.sources import Sources
+from pipelines.presets import load_preset
 from pipelines.results import DataSummary
-from pipelines.selection import Selected
-from pipelines.sources import Sources
-from tuning.board import Board
-from tuning.plan import Plan
-from tuning.schedule import Schedule
-from tuning.search import importances
-from tuning.space import Space
-from tuning.trials import Outcome, ranked
+from pipelines.runs.selection import SelectionResult
+from tuning.sweep.plan import SweepPlan
+from tuning.sweep.scheduler import SweepScheduler
+from tuning.sweep.search import importances
+from tuning.sweep.space import Space
+from tuning.trials.leaderboard import Leaderboard
+from tuning.trials.trial import TrialStatus, ranked
 
 RATE = {"training.learning_rate": {"log-uniform": [1e-5, 1]}}
 DROPOUT = {"model.dropout": {"uniform": [0, 0.9]}}
@@ -26,19 +26,19 @@ RUNG = 10
 
 def schedule_of(parameters, **search):
     space = Space("space", parameters, search=search)
-    return Schedule(Plan(space, load_preset("cloze/gru"), {}, Sources.of(None)), RUNG)
+    return SweepScheduler(SweepPlan(space, load_preset("cloze/gru"), {}, Sources.of(None)), RUNG)
 
 
 def play(schedule, score=lambda trial: 0.5, limit=math.inf):
     """Trials one after another, each with a flat curve."""
     while len(schedule.trials) < limit and (trial := schedule.next_trial()):
-        trial.outcome = Outcome.FINISHED
+        trial.outcome = TrialStatus.FINISHED
         for examples in (RUNG, 2 * RUNG, 3 * RUNG):
             trial.curve[examples] = score(trial)
             if schedule.should_prune(trial, examples):
-                trial.outcome = Outcome.PRUNED
+                trial.outcome = TrialStatus.PRUNED
                 break
-        trial.metrics = {"accuracy": score(trial)} if trial.outcome == Outcome.FINISHED else {}
+        trial.metrics = {"accuracy": score(trial)} if trial.outcome == TrialStatus.FINISHED else {}
     return schedule.trials
 
 
@@ -81,21 +81,21 @@ def test_only_a_first_seed_is_pruned_and_then_no_other_runs():
 
     trials = play(schedule_of(RATIO, seeds=2, prune=True), score)
     assert [trial.name for trial in trials] == ["1.1", "1.2", "2.1", "3.1", "3.2"]
-    assert [trial.name for trial in trials if trial.outcome == Outcome.PRUNED] == ["2.1"]
+    assert [trial.name for trial in trials if trial.outcome == TrialStatus.PRUNED] == ["2.1"]
 
 
 def test_a_resumed_schedule_goes_on_as_an_unbroken_one():
     whole = schedule_of(RATE, search="optuna", trials=16, prune=True)
     earlier = copy.deepcopy(play(whole, closeness, limit=12))
-    assert play(Schedule(whole.plan, RUNG, earlier), closeness) == play(whole, closeness)
-    assert {trial.outcome for trial in whole.trials} == {Outcome.FINISHED, Outcome.PRUNED}
+    assert play(SweepScheduler(whole.plan, RUNG, earlier), closeness) == play(whole, closeness)
+    assert {trial.outcome for trial in whole.trials} == {TrialStatus.FINISHED, TrialStatus.PRUNED}
 
 
 def test_the_best_mean_of_all_seeds_wins():
     scores = {1: (0.9, 0.5), 2: (0.75, 0.75), 3: (0.99, 0.99)}
     schedule = schedule_of(RATIO, seeds=2)
     last = play(schedule, lambda trial: scores[trial.values["negatives.random"]][trial.repeat])[-1]
-    last.outcome = Outcome.FAILED
+    last.outcome = TrialStatus.FAILED
     order = [point.values["negatives.random"] for point in ranked(schedule.points, "accuracy")]
     assert order == [2, 1, 3]
 
@@ -111,8 +111,8 @@ def test_the_live_table_puts_running_trials_first_and_keeps_values_as_text():
     schedule = schedule_of({"mix": {"grid": {"[bold]a": {}, "b": {}, "c": {"negatives.near": 1}}}})
     play(schedule, lambda trial: 0.6 + trial.point / 10, limit=2)
     running = schedule.next_trial()
-    running.outcome, running.done = Outcome.RUNNING, 0.25
-    Console(file=(shown := io.StringIO()), width=100).print(Board(schedule).table())
+    running.outcome, running.done = TrialStatus.RUNNING, 0.25
+    Console(file=(shown := io.StringIO()), width=100).print(Leaderboard(schedule).table())
     rows = [line.split() for line in shown.getvalue().splitlines() if ".1 " in line]
     assert rows == [
         ["3.1", "25%", "c"],
@@ -123,5 +123,5 @@ def test_the_live_table_puts_running_trials_first_and_keeps_values_as_text():
 
 def test_a_wide_leaderboard_drops_the_sections_names():
     row = {f"training.setting_number_{n}": n for n in range(5)} | {"valid/accuracy": 0.5}
-    header, _ = Selected(DataSummary(), rows=[row]).table().splitlines()
+    header, _ = SelectionResult(DataSummary(), rows=[row]).table().splitlines()
     assert header.split() == [*(f"setting_number_{n}" for n in range(5)), "valid/accuracy"]

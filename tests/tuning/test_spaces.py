@@ -3,10 +3,10 @@
 import pytest
 
 from modeling.errors import UserError
-from pipelines.sources import Sources
-from tuning.checks import check_plan
-from tuning.plan import Plan, plan_sweep
-from tuning.space import bundled_spaces
+from pipelines.data.sources import Sources
+from tuning.sweep.checks import check_plan
+from tuning.sweep.plan import SweepPlan, plan_sweep
+from tuning.sweep.space import bundled_spaces
 
 RATIO = "parameters: {negatives.random: {grid: [1, 2]}}"
 NEXT = "preset: next/t1-t2\n"
@@ -33,7 +33,7 @@ def planned(tmp_path):
 def test_a_bundled_space_holds_and_can_be_stored(space):
     plan = plan_sweep(space.name, None, {}, {}, Sources.of(None))
     assert len(check_plan(plan)) > 1
-    assert Plan.from_json(plan.as_json()) == plan
+    assert SweepPlan.from_json(plan.as_json()) == plan
 
 
 def test_a_space_that_names_no_preset_varies_the_default(tmp_path):
@@ -155,7 +155,7 @@ def test_a_secret_is_kept_out_of_the_record():
 
 def test_a_newer_sweep_is_refused():
     with pytest.raises(UserError, match="upgrade"):
-        Plan.from_json({"format_version": 99})
+        SweepPlan.from_json({"format_version": 99})
 
 
 def test_a_version_1_sweep_of_writers_keeps_its_decoding_and_its_metric(planned):
@@ -164,7 +164,7 @@ def test_a_version_1_sweep_of_writers_keeps_its_decoding_and_its_metric(planned)
         (2, False, "strict_event_accuracy"),
         (1, True, "event_accuracy"),
     ):
-        plan = Plan.from_json(stored | {"format_version": version})
+        plan = SweepPlan.from_json(stored | {"format_version": version})
         assert (plan.config({"model.dropout": 0}).decoding.unknown, plan.metric) == (
             unknown,
             metric,

@@ -10,7 +10,7 @@ UNI, BI = f"{REPRODUCED}uni-skip", f"{REPRODUCED}bi-skip"
 
 
 @dataclass(frozen=True)
-class Entry:
+class ModelSpec:
     preset: str
     settings: dict[str, Any] = field(default_factory=dict)  # No override changes these.
     networks: dict[str, str] = field(default_factory=dict)  # By stage, the entry that trains it.
@@ -23,43 +23,43 @@ def _only_endings(**counts: int) -> dict[str, Any]:
 
 # In the order of training. The slow ones come first, so that none runs on alone at the end.
 MODELS = {
-    "uni-skip": Entry("skip-thought/uni"),
-    "bi-skip": Entry("skip-thought/bi"),
-    "bigru": Entry("cloze/bigru"),
-    "gru-bahdanau": Entry("cloze/gru-bahdanau"),
-    "lstm": Entry("cloze/lstm"),
-    "gru-luong": Entry("cloze/gru-luong"),
-    "gru": Entry("cloze/gru"),
-    "tcnn": Entry("cloze/tcnn"),
-    "gru-six-random": Entry("cloze/gru", _only_endings(random=6)),
-    "gru-mixed": Entry("cloze/gru", _only_endings(random=4, backward=1, near=1)),
-    "gru-adam": Entry("cloze/gru", {"training.optimizer": "adam"}),
-    "gru-adadelta": Entry("cloze/gru", {"training.optimizer": "adadelta"}),
-    "gru-sgd": Entry("cloze/gru", {"training.optimizer": "sgd"}),
-    "gru-both-skips": Entry("cloze/gru", {"encoder.name": [UNI, BI]}),
-    "gru-uni-skip": Entry("cloze/gru", {"encoder.name": [UNI]}),
-    "gru-bi-skip": Entry("cloze/gru", {"encoder.name": [BI]}),
-    "gru-shifted": Entry("cloze/gru-shifted", _only_endings(shifted=1)),
-    "attention-only": Entry("cloze/attention-only"),
-    "vanilla": Entry("cloze/vanilla"),
-    "cosine": Entry("cloze/cosine", is_baseline=True),
-    "context-5": Entry("next/t1-t2-context-5"),
-    "e1-e2-t2": Entry("next/e1-e2-t2"),
-    "context-3": Entry("next/t1-t2-context-3"),
-    "t1-t2-attention": Entry("next/t1-t2-attention"),
-    "t1-t2-e2first-attention": Entry("next/t1-t2-e2first-attention"),
-    "t1-t2": Entry("next/t1-t2"),
-    "t1-t2-e2first": Entry("next/t1-t2-e2first"),
-    "context-1": Entry("next/t1-t2-context-1"),
-    "e1-e2-attention": Entry("next/e1-e2-attention"),
+    "uni-skip": ModelSpec("skip-thought/uni"),
+    "bi-skip": ModelSpec("skip-thought/bi"),
+    "bigru": ModelSpec("cloze/bigru"),
+    "gru-bahdanau": ModelSpec("cloze/gru-bahdanau"),
+    "lstm": ModelSpec("cloze/lstm"),
+    "gru-luong": ModelSpec("cloze/gru-luong"),
+    "gru": ModelSpec("cloze/gru"),
+    "tcnn": ModelSpec("cloze/tcnn"),
+    "gru-six-random": ModelSpec("cloze/gru", _only_endings(random=6)),
+    "gru-mixed": ModelSpec("cloze/gru", _only_endings(random=4, backward=1, near=1)),
+    "gru-adam": ModelSpec("cloze/gru", {"training.optimizer": "adam"}),
+    "gru-adadelta": ModelSpec("cloze/gru", {"training.optimizer": "adadelta"}),
+    "gru-sgd": ModelSpec("cloze/gru", {"training.optimizer": "sgd"}),
+    "gru-both-skips": ModelSpec("cloze/gru", {"encoder.name": [UNI, BI]}),
+    "gru-uni-skip": ModelSpec("cloze/gru", {"encoder.name": [UNI]}),
+    "gru-bi-skip": ModelSpec("cloze/gru", {"encoder.name": [BI]}),
+    "gru-shifted": ModelSpec("cloze/gru-shifted", _only_endings(shifted=1)),
+    "attention-only": ModelSpec("cloze/attention-only"),
+    "vanilla": ModelSpec("cloze/vanilla"),
+    "cosine": ModelSpec("cloze/cosine", is_baseline=True),
+    "context-5": ModelSpec("next/t1-t2-context-5"),
+    "e1-e2-t2": ModelSpec("next/e1-e2-t2"),
+    "context-3": ModelSpec("next/t1-t2-context-3"),
+    "t1-t2-attention": ModelSpec("next/t1-t2-attention"),
+    "t1-t2-e2first-attention": ModelSpec("next/t1-t2-e2first-attention"),
+    "t1-t2": ModelSpec("next/t1-t2"),
+    "t1-t2-e2first": ModelSpec("next/t1-t2-e2first"),
+    "context-1": ModelSpec("next/t1-t2-context-1"),
+    "e1-e2-attention": ModelSpec("next/e1-e2-attention"),
     # The network from events to text never has attention, so both systems have the same one.
-    "e1-e2-t2-attention": Entry(
+    "e1-e2-t2-attention": ModelSpec(
         "next/e1-e2-t2-attention", networks={"events": "e1-e2-attention", "text": "e1-e2-t2"}
     ),
-    "e1-e2first-attention": Entry("next/e1-e2first-attention"),
-    "e1-e2first": Entry("next/e1-e2first"),
-    "t1-t1": Entry("next/t1-t1", is_baseline=True),
-    "most-common": Entry("next/most-common", is_baseline=True),
+    "e1-e2first-attention": ModelSpec("next/e1-e2first-attention"),
+    "e1-e2first": ModelSpec("next/e1-e2first"),
+    "t1-t1": ModelSpec("next/t1-t1", is_baseline=True),
+    "most-common": ModelSpec("next/most-common", is_baseline=True),
 }
 
 

@@ -1,6 +1,6 @@
 """The report's Table 1 with its claims, the rows that only those need, and a baseline."""
 
-from pipelines.report.published import CLOZE_FIGURES
+from pipelines.tasks.cloze.published import CLOZE_FIGURES
 from tuning.reproduce.layout import SPEED, Check, Claim, Column, Row, Table
 
 NO_HELP = 0.02  # About the interval of one accuracy on the 1,871 test items.

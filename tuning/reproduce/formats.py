@@ -6,9 +6,9 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from tuning.reproduce.findings import Findings
+from tuning.reproduce.cells import Grid, claim_grid, figure_grid
 from tuning.reproduce.plot import plot
-from tuning.reproduce.wording import Grid, claim_grid, figure_grid
+from tuning.reproduce.table_results import TableResults
 
 # With what would turn an address into a link. No line starts with the user's text.
 MARKDOWN = re.compile(r"[\\`*_\[\]<>|~&$#@]|:(?=//)|(?<=www)\.")
@@ -28,7 +28,7 @@ LATEX = str.maketrans(
 )
 
 
-def write_files(findings: Findings, folder: Path) -> None:
+def write_files(findings: TableResults, folder: Path) -> None:
     name = findings.table.name
     for suffix, text in ((".md", markdown(findings)), (".tex", latex(findings))):
         (folder / f"{name}{suffix}").write_text(text, "utf-8", "backslashreplace")
@@ -42,7 +42,7 @@ def write_files(findings: Findings, folder: Path) -> None:
     plot(findings).savefig(folder / f"{name}.png")
 
 
-def markdown(findings: Findings) -> str:
+def markdown(findings: TableResults) -> str:
     def table(grid: Grid) -> str:
         lines = [f"| {' | '.join(map(_as_markdown, cells))} |" for cells in _lines(grid)]
         return "\n".join([lines[0], "|---" * len(grid[0]) + "|", *lines[1:]])
@@ -56,7 +56,7 @@ def markdown(findings: Findings) -> str:
     return "\n\n".join(parts) + "\n"
 
 
-def latex(findings: Findings) -> str:
+def latex(findings: TableResults) -> str:
     """A fragment to \\input, which needs no package."""
 
     def table(grid: Grid, caption: str, columns: str) -> str:

@@ -1,6 +1,6 @@
 """Tables 1, 2 and 3 of Pichotta and Mooney, with their claims."""
 
-from pipelines.report.published import FROM_ONE_SENTENCE, NEXT_ROWS, PaperRow
+from pipelines.tasks.next.published import FROM_ONE_SENTENCE, NEXT_ROWS, PaperRow
 from tuning.reproduce.layout import Check, Claim, Column, Row, Table
 
 NO_HELP = 0.25  # BLEU: a twentieth of the paper's best in Table 1.

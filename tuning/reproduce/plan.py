@@ -1,30 +1,30 @@
 """All that decides a reproduction: enough to start it, or to go on with it from any machine."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
 from modeling.errors import UserError, require, require_choice
 from pipelines.cache import digest_of
-from pipelines.configuration import flatten, load_preset, settings_of
-from pipelines.job import MAX_SEEDS, Job, configure
-from pipelines.sources import Given, Sources
-from pipelines.tasks import find_task
-from tuning.aliases import resolve_aliases, with_versions
-from tuning.plan import LEAN
+from pipelines.configuration import flatten, settings_of
+from pipelines.data.sources import Given, Sources
+from pipelines.presets import load_preset
+from pipelines.runs.job import MAX_SEEDS, Job
+from pipelines.task import configure, find_task
 from tuning.reproduce.catalogue import BUDGETS, MODELS, REPRODUCED, Budget
 from tuning.reproduce.cloze_table import CLOZE
 from tuning.reproduce.layout import Table
 from tuning.reproduce.next_tables import CONTEXT, EVENTS, TEXT
-from tuning.storage import pin_storage
+from tuning.trials.aliases import resolve_aliases, with_versions
+from tuning.trials.source import ONE_CHECKPOINT
+from tuning.trials.storage import pin_storage
 
-FORMAT_VERSION = 2
 TABLES = {table.name: table for table in (CLOZE, TEXT, EVENTS, CONTEXT)}
 WHOLE = "."
 
 
 @dataclass(frozen=True)
-class Model:
+class PlannedModel:
     task: str
     preset: str
     settings: dict[str, Any]  # All of them, so that a later release's presets change nothing.
@@ -45,32 +45,24 @@ class Model:
 
 
 @dataclass(frozen=True)
-class Reproduction:
+class ReproductionPlan:
     tables: list[Table]
     budget: str
     settings: dict[str, Any]  # The budget's and the user's, to show.
-    models: dict[str, Model]  # The rows', and those that give them a network or an encoder.
+    models: dict[str, PlannedModel]  # The rows', and those that give them a network or an encoder.
     sources: dict[str, Sources]  # By task.
     storage: str | None = None
 
-    def as_json(self) -> dict[str, Any]:
-        return {"format_version": FORMAT_VERSION, "plan": asdict(self)}
-
     @classmethod
-    def from_json(cls, content: Mapping[str, Any]) -> Self:
-        require(
-            content["format_version"] <= FORMAT_VERSION,
-            "that reproduction comes from a newer thenwhat; upgrade to resume it",
-        )
-        plan = content["plan"]
-        parts = {
+    def from_json(cls, plan: dict[str, Any]) -> Self:
+        parts: dict[str, Any] = {
             "tables": [Table.from_json(table) for table in plan["tables"]],
-            "models": {name: Model(**model) for name, model in plan["models"].items()},
-            "sources": {task: Sources.from_json(given) for task, given in plan["sources"].items()},
+            "models": {name: PlannedModel(**model) for name, model in plan["models"].items()},
+            "sources": {task: Sources(**given) for task, given in plan["sources"].items()},
         }
         return cls(**plan | parts)
 
-    def with_exact_versions(self) -> Self:
+    def with_pinned_versions(self) -> Self:
         """Return the plan with each model alias replaced by the version that it has now."""
         versions = resolve_aliases(model.settings for model in self.models.values())
         models = {
@@ -117,7 +109,7 @@ def plan_reproduction(
     encoder_data: Given = None,
     seeds: int | None = None,
     storage: str | None = None,
-) -> Reproduction:
+) -> ReproductionPlan:
     """`tables` has commas between their names."""
     chosen = _tables(tables)
     task, overrides = chosen[0].task, flatten(overrides)
@@ -136,7 +128,9 @@ def plan_reproduction(
     text = Sources.of(encoder_data) if encoder_data else sources
     by_task = {task: sources} | dict.fromkeys(others, text)
     settings = limits.settings[task] | overrides
-    return Reproduction(chosen, budget, settings, models, by_task, storage and pin_storage(storage))
+    return ReproductionPlan(
+        chosen, budget, settings, models, by_task, storage and pin_storage(storage)
+    )
 
 
 def _tables(listed: str) -> list[Table]:
@@ -152,9 +146,9 @@ def _tables(listed: str) -> list[Table]:
 
 def _models(
     shown: Sequence[str], budget: Budget, overrides: Mapping[str, Mapping[str, Any]]
-) -> dict[str, Model]:
+) -> dict[str, PlannedModel]:
     """With those that they need. Of models that would train alike, the first trains for all."""
-    found: dict[str, Model] = {}
+    found: dict[str, PlannedModel] = {}
     waiting = list(shown)
     while waiting:
         if (name := waiting.pop(0)) not in found:
@@ -169,13 +163,13 @@ def _models(
     return models
 
 
-def _model(name: str, budget: Budget, overrides: Mapping[str, Mapping[str, Any]]) -> Model:
+def _model(name: str, budget: Budget, overrides: Mapping[str, Mapping[str, Any]]) -> PlannedModel:
     require_choice(f"the model after '{REPRODUCED}'", name, MODELS)
     entry = MODELS[name]
     preset = load_preset(budget.presets.get(entry.preset, entry.preset))
     layers = budget.settings.get(preset.task, {}), overrides.get(preset.task, {}), entry.settings
     try:
-        config = configure(preset, LEAN, *layers)
+        config = configure(preset, ONE_CHECKPOINT, *layers)
     except UserError as error:
         raise UserError(f"for {preset.name}, {error}") from error
     require(
@@ -183,16 +177,18 @@ def _model(name: str, budget: Budget, overrides: Mapping[str, Mapping[str, Any]]
         "training.minutes would give faster rows more examples; use training.steps or epochs",
     )
     seeds = 1 if entry.is_baseline else budget.seeds.get(preset.task, 1)
-    return Model(preset.task, preset.name, settings_of(config), seeds)
+    return PlannedModel(preset.task, preset.name, settings_of(config), seeds)
 
 
-def _training_key(model: Model) -> str:
+def _training_key(model: PlannedModel) -> str:
     """One parser serves all rows, so what may change after training tells none apart."""
     later = find_task(model.task).adjustable
     return digest_of({key: one for key, one in model.settings.items() if key not in later})
 
 
-def _require_distinct(models: Mapping[str, Model], without_overrides: Mapping[str, Model]) -> None:
+def _require_distinct(
+    models: Mapping[str, PlannedModel], without_overrides: Mapping[str, PlannedModel]
+) -> None:
     for name, model in models.items():
         twin, before = model.parts.get(WHOLE, name), without_overrides.get(name)
         require(

@@ -2,14 +2,14 @@
 
 from matplotlib.figure import Figure
 
-from tuning.plots import BLUE, GREY
-from tuning.reproduce.findings import Findings
-from tuning.reproduce.wording import title_of
+from tuning.reproduce.cells import title_of
+from tuning.reproduce.table_results import TableResults
+from tuning.sweep.plots import BLUE, GREY
 
 APART = 0.12  # Of a row's height, so that equal figures do not hide each other.
 
 
-def plot(findings: Findings) -> Figure:
+def plot(findings: TableResults) -> Figure:
     rows, columns = findings.table.rows, findings.columns
     size = 3.5 + 2.6 * len(columns), 1.6 + 0.32 * len(rows)
     figure = Figure(size, dpi=110, layout="constrained")

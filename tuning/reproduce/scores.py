@@ -13,7 +13,7 @@ from mlflow.exceptions import MlflowException
 
 from modeling.errors import UserError
 from modeling.metrics import text
-from modeling.metrics.intervals import Estimate, Evidence, ratio
+from modeling.metrics.intervals import Estimate, ItemStatistics, ratio
 from pipelines import tracking
 from pipelines.results import Dataset, Result
 from tuning.reproduce.rounds import Key
@@ -23,7 +23,7 @@ TAG = "scores"
 
 
 @dataclass(frozen=True)
-class Scored:
+class ModelScores:
     model_uri: str
     regime: str | None
     datasets: dict[str, Dataset]
@@ -67,23 +67,23 @@ class Scored:
         return cls(**content | parts)
 
 
-def read_scored(client: MlflowClient, parent: Run) -> dict[Key, Scored]:
+def read_scored(client: MlflowClient, parent: Run) -> dict[Key, ModelScores]:
     return {
-        tuple(json.loads(run.data.tags[TAG])): Scored.of_run(run)
+        tuple(json.loads(run.data.tags[TAG])): ModelScores.of_run(run)
         for run in tracking.children(client, parent)
         if TAG in run.data.tags and run.info.status == "FINISHED"
     }
 
 
 def _stored(estimate: Estimate) -> dict[str, Any]:
-    evidence = estimate.evidence
-    assert evidence
+    item_statistics = estimate.item_statistics
+    assert item_statistics
     return {
         "interval": [estimate.value, estimate.low, estimate.high],
         "is_share": estimate.is_share,
-        "statistics": evidence.statistics.T.tolist(),
-        "documents": evidence.documents.tolist(),
-        "yardstick": evidence.yardstick,
+        "statistics": item_statistics.statistics.T.tolist(),
+        "documents": item_statistics.documents.tolist(),
+        "yardstick": item_statistics.reference_digest,
     }
 
 
@@ -91,5 +91,5 @@ def _restored(key: str, content: Mapping[str, Any]) -> Estimate:
     score = text.SCORES.get(key.partition("/")[2].removeprefix("strict_"), ratio)
     items = np.array(content["statistics"]).T, np.array(content["documents"])
     value, low, high = content["interval"]
-    evidence = Evidence(*items, score, content["yardstick"])
-    return Estimate(value, low, high, content["is_share"], evidence)
+    item_statistics = ItemStatistics(*items, score, content["yardstick"])
+    return Estimate(value, low, high, content["is_share"], item_statistics)

@@ -37,13 +37,13 @@ def _pooled(seeds: Sequence[Estimate]) -> Estimate:
     """The mean score, with all seeds on each resample of the items."""
     if len(seeds) == 1:
         return seeds[0]
-    evidence = [one.evidence for one in seeds if one.evidence]
+    item_statistics = [one.item_statistics for one in seeds if one.item_statistics]
 
     def score(sums: np.ndarray) -> float:
-        return fmean(map(evidence[0].score, sums.reshape(len(seeds), -1)))
+        return fmean(map(item_statistics[0].score, sums.reshape(len(seeds), -1)))
 
-    side_by_side = np.hstack([one.statistics for one in evidence])
-    return bootstrap(side_by_side, evidence[0].documents, score, seeds[0].is_share)
+    side_by_side = np.hstack([one.statistics for one in item_statistics])
+    return bootstrap(side_by_side, item_statistics[0].documents, score, seeds[0].is_share)
 
 
 def _widened(over_items: Estimate, *sides: Sequence[float]) -> Estimate:

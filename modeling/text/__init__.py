@@ -1,0 +1,1 @@
+"""Vocabularies, subwords, events and batches of token ids."""

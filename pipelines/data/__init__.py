@@ -1,0 +1,1 @@
+"""Users' files as records and documents: sources, readers, tokens, parses and overlap."""

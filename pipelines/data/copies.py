@@ -1,0 +1,108 @@
+"""Which texts are copies or near copies of each other.
+
+A text is a copy of another if it has the same fingerprint, or if over 70% of the sentences of
+either, and at least two, are in the other. Two sentences match if they have the same letters, or
+the same names and numbers and most of their words in common.
+"""
+
+from typing import NamedTuple, Self
+
+import numpy as np
+from scipy import sparse
+from scipy.sparse.csgraph import connected_components
+
+from pipelines.data.sketches import Sketches
+
+MIN_SHARED_SENTENCES = 2
+SHARE = 0.7
+# A sentence that stands in more texts than this, as a footer does, is ignored.
+# That also keeps the cost linear.
+BOILERPLATE_TEXTS = 100
+
+
+def has_copy(texts: Sketches, among: Sketches) -> np.ndarray:
+    """For each of `texts`, whether it has a copy `among` the others, or is pieced from them."""
+    both, owners = Sketches.join([texts, among]).distinct()
+    is_other = np.isin(np.arange(len(both)), owners[len(texts) :])
+    matches = _Matches.within(both)
+    found: np.ndarray = is_other | (matches.copies() @ is_other)
+    found |= matches.covered(is_other[matches.others])
+    found = found[owners[: len(texts)]]
+    return found
+
+
+def is_repeat(texts: Sketches) -> np.ndarray:
+    """For each text, whether an equal one before it, or shorter ones, hold most of it already."""
+    distinct, owners = texts.distinct()
+    matches, ranks = (
+        _Matches.within(distinct),
+        np.lexsort((distinct.keys, distinct.sizes)).argsort(),
+    )
+    is_covered = matches.covered(ranks[matches.others] < ranks[matches.owners[matches.rows]])
+    is_first = np.isin(np.arange(len(texts)), np.unique(owners, return_index=True)[1])
+    found: np.ndarray = is_covered[owners] | ~is_first
+    return found
+
+
+def group_keys(texts: Sketches) -> np.ndarray:
+    """A key for each text that its copies share: that of the shortest of them."""
+    distinct, owners = texts.distinct()
+    _, groups = connected_components(_Matches.within(distinct).copies(), directed=False)
+    order = np.lexsort((distinct.keys, distinct.sizes, groups))
+    firsts = order[np.unique(groups[order], return_index=True)[1]]
+    keys: np.ndarray = distinct.keys[firsts][groups][owners]
+    return keys
+
+
+class _Matches(NamedTuple):
+    """Each sentence that stands in several texts, with each text that it stands in."""
+
+    rows: np.ndarray  # [matches], the sentence
+    others: np.ndarray  # [matches], the text
+    owners: np.ndarray  # [sentences], its own text
+    sizes: np.ndarray  # [texts], their sentences without the boilerplate
+
+    @classmethod
+    def within(cls, texts: Sketches) -> Self:
+        owners = np.arange(len(texts)).repeat(texts.sizes)
+        found = sparse.csr_array((len(owners), len(texts)), dtype=bool)  # [sentences, texts]
+        columns = [
+            np.unique(c, return_inverse=True, return_counts=True)[1:] for c in texts.hashes.T
+        ]
+        is_rare = [counts[ids] <= BOILERPLATE_TEXTS for ids, counts in columns]
+        for (ids, counts), rare in zip(columns, is_rare, strict=True):
+            rows = np.flatnonzero(is_rare[0] & rare & (counts[ids] > 1))
+            has = _matrix(rows, ids[rows], len(owners), len(counts))
+            found += has @ _matrix(ids[rows], owners[rows], len(counts), len(texts))
+        rows, others = found.nonzero()
+        return cls(rows, others, owners, np.bincount(owners[is_rare[0]], minlength=len(texts)))
+
+    def copies(self) -> sparse.csr_array:
+        """The symmetric, boolean matrix of the pairs that are copies."""
+        shape = (len(self.sizes),) * 2
+        shared = sparse.coo_array(
+            (np.ones(len(self.rows)), (self.owners[self.rows], self.others)), shape
+        )
+        shared.sum_duplicates()
+        inside = _is_most(shared.data, self.sizes[shared.row])
+        pairs = _matrix(shared.row[inside], shared.col[inside], *shape)
+        return pairs + pairs.T
+
+    def covered(self, counted: np.ndarray) -> np.ndarray:
+        """For each text, whether most of its sentences have one of the `counted` matches.
+
+        Among many texts, each plain sentence is found somewhere, so a lone match does not count.
+        """
+        pairs = self.owners[self.rows] * len(self.sizes) + self.others
+        _, ids, counts = np.unique(pairs, return_inverse=True, return_counts=True)
+        owners = self.owners[np.unique(self.rows[counted & (counts[ids] >= MIN_SHARED_SENTENCES)])]
+        return _is_most(np.bincount(owners, minlength=len(self.sizes)), self.sizes)
+
+
+def _is_most(shared: np.ndarray, sizes: np.ndarray) -> np.ndarray:
+    is_most: np.ndarray = (shared >= MIN_SHARED_SENTENCES) & (shared > SHARE * sizes)
+    return is_most
+
+
+def _matrix(rows: np.ndarray, columns: np.ndarray, *shape: int) -> sparse.csr_array:
+    return sparse.csr_array((np.ones(len(rows), bool), (rows, columns)), shape)

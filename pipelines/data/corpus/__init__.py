@@ -1,0 +1,1 @@
+"""Running text, tokenised and cached, split, and encoded as pairs of sentences."""

@@ -1,0 +1,165 @@
+"""The training documents as one memory-mapped array of numbers, with what is learnt by counting."""
+
+import json
+from array import array
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from modeling.files import atomic_file, save_json
+from modeling.seq2seq.decoding import MAX_WIDTH
+from modeling.text.batches import Pairs, Spans
+from modeling.text.events import Event
+from modeling.text.subwords import Subwords, vocabulary_of
+from modeling.text.vocabulary import UNKNOWN_WORD, BoundedCounter, Vocabulary
+from pipelines.cache import cache_entry, digest_of, making
+from pipelines.data.corpus.boilerplate import template
+from pipelines.data.corpus.sequences import EVENTS, TEXT, Item, Sentence, Stage
+from pipelines.data.corpus.shards import VERSION
+from pipelines.data.corpus.subsets import CorpusSubset
+from pipelines.data.parsing import Parser
+
+
+@dataclass(frozen=True)
+class EncodedCorpus:
+    vocabulary: Vocabulary
+    tokens: np.ndarray  # Sentence after sentence, each closed by END.
+    lengths: np.ndarray  # Of each sentence.
+    first_event_lengths: np.ndarray  # Zero where a sentence has no event.
+    boilerplate: list[int]
+    most_common_events: list[Event]
+
+    @classmethod
+    def of(
+        cls,
+        train: CorpusSubset,
+        kind: str,
+        parser: Parser | None,
+        given: Vocabulary | None,
+        subwords: int | None = None,
+    ) -> "EncodedCorpus":
+        """The vocabulary is counted from `train`, unless one is given. Only text has subwords."""
+        subwords = subwords if kind == "text" else None
+        words: object = given.words if given else train.corpus.config.vocabulary_size
+        if spelling := given.merges if given else subwords:
+            words = given.words if given else "subwords", spelling
+        # Gold trees need no parser, which then may not even be there to say which it is.
+        made_by = (
+            parser.identity if parser and kind == "events" and train.corpus.needs_parser else None
+        )
+        folder = cache_entry(
+            "encoded", digest_of(VERSION, train.dataset().digest, kind, words, made_by)
+        )
+        with making(folder):
+            if not _is_whole(folder):
+                folder.mkdir(exist_ok=True)
+                _write(folder, train, kind, parser if kind == "events" else None, given, subwords)
+        facts = json.loads((folder / "facts.json").read_bytes())
+        lengths = np.memmap(folder / "lengths.bin", np.int32, "r").reshape(-1, 2)
+        return cls(
+            vocabulary_of(facts["words"], facts.get("merges")),
+            np.memmap(folder / "tokens.bin", np.int32, "r"),
+            lengths[:, 0],
+            lengths[:, 1],
+            facts["boilerplate"],
+            [Event.of(slots) for slots in facts["commonest_events"]],
+        )
+
+
+def training_pairs(
+    stage: Stage, context: int, train: CorpusSubset, encoded: Mapping[str, EncodedCorpus]
+) -> Pairs:
+    """A sentence's context stops at the start of its document."""
+    sizes = train.corpus.sizes[train.members]
+    index = np.arange(sizes.sum()) - (sizes.cumsum() - sizes).repeat(sizes)
+    usable = index > 0
+    if stage.needs_target_events:
+        usable &= encoded["events"].first_event_lengths > 0
+    rows = np.flatnonzero(usable)
+    source, target = encoded[stage.source.kind], encoded[stage.target.kind]
+    source_starts, target_starts = (np.r_[0, one.lengths.cumsum()] for one in (source, target))
+    first, end = (
+        (rows, rows + 1) if stage.realises else (rows - index[rows].clip(max=context), rows)
+    )
+    lengths = target.first_event_lengths if stage.target.first_only else target.lengths
+    return Pairs(
+        Spans(source.tokens, source_starts[first], source_starts[end] - source_starts[first]),
+        Spans(target.tokens, target_starts[rows], np.array(lengths[rows], dtype=np.int64)),
+    )
+
+
+def item_pairs(
+    stage: Stage, items: Sequence[Item], vocabularies: Mapping[str, Vocabulary]
+) -> tuple[list[Item], Pairs]:
+    """The items that the stage can be scored on, as `training_pairs` would give them."""
+    usable = [item for item in items if item.target.events or not stage.needs_target_events]
+    return usable, Pairs(
+        Spans.of(stage.source.encode(stage.reads(item), vocabularies) for item in usable),
+        Spans.of(stage.target.encode([item.target], vocabularies) for item in usable),
+    )
+
+
+def _is_whole(folder: Path) -> bool:
+    try:
+        sizes = json.loads((folder / "facts.json").read_bytes())["sizes"]
+        return all((folder / name).stat().st_size == size for name, size in sizes.items())
+    except (FileNotFoundError, ValueError):
+        return False
+
+
+def _write(
+    folder: Path,
+    train: CorpusSubset,
+    kind: str,
+    parser: Parser | None,
+    given: Vocabulary | None,
+    subwords: int | None,
+) -> None:
+    """Two passes over the shards: one counts, and one writes the numbers."""
+
+    def documents() -> Iterator[list[Sentence]]:
+        return (sentences for _, sentences in train.corpus.documents(train.members, parser))
+
+    words, events, templates = (
+        BoundedCounter[str](),
+        BoundedCounter[tuple[str | None, ...]](),
+        array("q"),
+    )
+    for sentences in documents():
+        if kind == "events":
+            found = [event.slots for sentence in sentences for event in sentence.events]
+            events.add(found)
+            words.add(word for slots in found for word in slots if word)
+        else:
+            words.add(word for sentence in sentences for word in sentence.tokens)
+            templates.extend(template(sentence.tokens) for sentence in sentences)
+    words.counts.pop(UNKNOWN_WORD, None)
+    vocabulary = given or (
+        Subwords.learn(words.counts, subwords)
+        if subwords
+        else Vocabulary(words.most_common(train.corpus.config.vocabulary_size))
+    )
+    ordered = np.frombuffer(templates, np.int64)
+    ordered.sort()
+
+    view = EVENTS if kind == "events" else TEXT
+    with (
+        atomic_file(folder / "tokens.bin") as tokens,
+        atomic_file(folder / "lengths.bin") as lengths,
+    ):
+        for sentences in documents():
+            for sentence in sentences:
+                numbers = view.encode([sentence], {kind: vocabulary})
+                first = len(sentence.events[0].slots) + 1 if sentence.events else 0
+                tokens.write(array("i", numbers))
+                lengths.write(array("i", [len(numbers), first]))
+    facts = {
+        "words": vocabulary.words,
+        "merges": vocabulary.merges,
+        "boilerplate": np.unique(ordered[1:][ordered[1:] == ordered[:-1]]).tolist(),
+        "commonest_events": events.most_common(MAX_WIDTH),
+        "sizes": {name: (folder / name).stat().st_size for name in ("tokens.bin", "lengths.bin")},
+    }
+    save_json(folder / "facts.json", facts)

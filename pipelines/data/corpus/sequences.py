@@ -1,0 +1,87 @@
+"""Sentences and scored items, and how they are written as sequences of token ids."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from torch import Tensor
+
+from modeling.seq2seq import grammars
+from modeling.text.events import Event, decode_events, encode_events
+from modeling.text.vocabulary import END, Vocabulary
+
+
+class Sentence(NamedTuple):
+    """As far as it is known: an unparsed one has no events, and predicted events have no tokens."""
+
+    tokens: Sequence[str] = ()
+    events: Sequence[Event] = ()
+    text: str = ""  # As written, where that is known and matters.
+
+
+class Item(NamedTuple):
+    document: int
+    context: Sequence[Sentence]
+    target: Sentence
+
+
+@dataclass(frozen=True, eq=False)
+class SequenceFormat:
+    """One way to write a sentence as numbers."""
+
+    kind: str  # Of vocabulary: text or events.
+    grammar: Tensor
+    first_only: bool = False
+
+    def encode(
+        self, sentences: Iterable[Sentence], vocabularies: Mapping[str, Vocabulary]
+    ) -> list[int]:
+        vocabulary, numbers = vocabularies[self.kind], []
+        for sentence in sentences:
+            if self.first_only:
+                numbers += encode_events(sentence.events[:1], vocabulary)
+            elif self.kind == "events":
+                numbers += [*encode_events(sentence.events, vocabulary), END]
+            else:
+                numbers += [*vocabulary.encode(sentence.tokens), END]
+        return numbers
+
+    def length(self, sentence: Sentence, vocabularies: Mapping[str, Vocabulary]) -> int:
+        """What perplexity divides by. Text counts its words and its end, however it is spelt."""
+        is_text = self.kind == "text"
+        return len(sentence.tokens) + 1 if is_text else len(self.encode([sentence], vocabularies))
+
+    def decode(self, numbers: Sequence[int], vocabularies: Mapping[str, Vocabulary]) -> Sentence:
+        vocabulary = vocabularies[self.kind]
+        if self.kind == "events":
+            return Sentence(events=decode_events(numbers, vocabulary))
+        return Sentence(vocabulary.decode(number for number in numbers if number != END))
+
+
+TEXT = SequenceFormat("text", grammars.TEXT)
+
+
+EVENTS = SequenceFormat("events", grammars.EVENTS)
+
+
+FIRST_EVENT = SequenceFormat("events", grammars.ONE_EVENT, first_only=True)
+
+
+@dataclass(frozen=True)
+class Stage:
+    """One network. One that `realises` turns a sentence's own events into its text."""
+
+    source: SequenceFormat
+    target: SequenceFormat
+    realises: bool = False
+
+    @property
+    def name(self) -> str:
+        return self.target.kind
+
+    def reads(self, item: Item) -> Sequence[Sentence]:
+        return [item.target] if self.realises else item.context
+
+    @property
+    def needs_target_events(self) -> bool:
+        return self.realises or self.target.kind == "events"

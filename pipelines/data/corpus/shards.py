@@ -1,0 +1,250 @@
+"""A corpus in the cache: shards of tokenised documents, and their parses.
+
+A shard is named by its content, so a stopped run finds its shards again, and one is in memory at a
+time. For the whole corpus, only a few numbers for each document and sentence are held.
+"""
+
+import hashlib
+import json
+import zlib
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property, partial
+from importlib.metadata import version
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from tqdm import tqdm
+
+from modeling.errors import require, require_choice
+from pipelines.cache import CachedTable, digest_of
+from pipelines.data.corpus.sequences import Sentence
+from pipelines.data.documents import Document, Tree, Word
+from pipelines.data.fingerprints import fingerprint
+from pipelines.data.parsing import MAX_TOKENS, Parser, extract_events
+from pipelines.data.readers import corpus_files, read_documents
+from pipelines.data.readers.plain_text import DOCUMENT_UNITS
+from pipelines.data.records import RecordLocation
+from pipelines.data.sketches import Sketches
+from pipelines.data.tokenizer import Tokenizer
+from pipelines.results import Regime
+
+VERSION = 1  # Raise it when tokenising or extracting events changes.
+READERS_VERSION = 6  # And this when a file is read differently. Unchanged text keeps its shards.
+SHARD_CHARACTERS = 1_000_000  # On average.
+
+Row = dict[str, Any]
+Unparsed = tuple[list[list[str]], Callable[[list[Tree]], None]]  # Sentences, and where trees go.
+
+
+@dataclass(frozen=True)
+class CorpusConfig:
+    language: str = "en"
+    limit: int | None = None
+    max_tokens: int = 100
+    vocabulary_size: int = 50_000
+    documents: str | None = None  # What a document of a plain text file is.
+
+    def __post_init__(self) -> None:
+        require(self.limit is None or self.limit > 0, "corpus.limit must be above 0")
+        require(0 < self.max_tokens <= MAX_TOKENS, f"corpus.max_tokens must be 1 to {MAX_TOKENS}")
+        require(0 < self.vocabulary_size <= 500_000, "corpus.vocabulary_size must be 1 to 500,000")
+        if self.documents is not None:
+            require_choice("corpus.documents", self.documents, DOCUMENT_UNITS)
+
+
+class Corpus:
+    def __init__(self, source: str, config: CorpusConfig, limit: int | None = None) -> None:
+        self.config = config
+        self._settings = VERSION, version("spacy"), config.language, config.max_tokens
+        self.files = corpus_files(source)
+        read = [(path.name, _file_digest(path)) for path in self.files], limit, config.documents
+        listing = CachedTable("listings", digest_of(self._settings, READERS_VERSION, *read))
+        if listing.exists() and not all(
+            table.exists() for shard in _shards(listing) for table in (shard, _sketches(shard))
+        ):
+            listing.path.unlink(missing_ok=True)
+        listing.ensure(
+            lambda: self._tokenise(islice(read_documents(source, config.documents), limit))
+        )
+        self.file_numbers, self._file_rows = (
+            listing.read()[name].combine_chunks().flatten().to_numpy() for name in ("files", "rows")
+        )
+        self.shards = _shards(listing)
+        self.regime = Regime.joint(*map(Regime, listing.read()["regime"].to_pylist()))
+        self.identity = digest_of([shard.name for shard in self.shards])
+
+        parts = [shard.read("key", "size", "cut", "needs_parser") for shard in self.shards]
+        self.keys, self.sizes, cut = (
+            np.concatenate([part[name].to_numpy() for part in parts])
+            for name in ("key", "size", "cut")
+        )
+        self.needs_parser = any(any(part["needs_parser"].to_pylist()) for part in parts)
+        self.cut_sentences = int(cut.sum())
+        self._ends = np.cumsum([len(part) for part in parts])
+
+    @property
+    def pairs(self) -> np.ndarray:
+        """For each document, the sentences that follow another."""
+        counts: np.ndarray = (self.sizes - 1).clip(min=0)
+        return counts
+
+    @cached_property
+    def sketches(self) -> Sketches:
+        return Sketches.join(Sketches.from_table(_sketches(shard)) for shard in self.shards)
+
+    def places(self, positions: np.ndarray) -> list[RecordLocation]:
+        files = self.file_numbers[positions]
+        numbers = positions - self.file_numbers.searchsorted(files) + 1
+        return [
+            RecordLocation(self.files[file], row)
+            if row
+            else RecordLocation(self.files[file], number, "document")
+            for file, row, number in zip(files, self._file_rows[positions], numbers, strict=True)
+        ]
+
+    def parse(self, parser: Parser) -> None:
+        with tqdm(total=int(self.sizes.sum()), desc="Parsing", unit=" sentences", delay=1) as bar:
+            for shard, sizes in zip(self.shards, np.split(self.sizes, self._ends), strict=False):
+                if rows := _without_trees(shard.read().to_pylist()):
+                    _ensure_parsed(rows, parser)
+                bar.update(int(sizes.sum()))
+
+    def unparsed(self, parser: Parser, wanted: np.ndarray | None = None) -> Iterator[Unparsed]:
+        """What `documents` would have to parse, for another machine to do."""
+        for _, shard, chosen in self._rows(
+            np.ones(len(self.keys), bool) if wanted is None else wanted
+        ):
+            rows = _to_parse(shard, chosen, parser)
+            if rows and not (table := _parses(rows, parser)).exists():
+                yield _tokens(rows), partial(_store, table)
+
+    def documents(
+        self, wanted: np.ndarray, parser: Parser | None = None
+    ) -> Iterator[tuple[int, list[Sentence]]]:
+        """The position and sentences of each document that is `wanted`, with events if asked."""
+        for positions, shard, chosen in self._rows(wanted):
+            if parser:
+                _add_trees(_to_parse(shard, chosen, parser), parser)
+            for position, row in zip(positions, chosen, strict=True):
+                sentences = [Sentence(text.split()) for text in row["sentences"]]
+                if parser:
+                    trees = zip(sentences, map(_tree, row["trees"] or ()), strict=True)
+                    sentences = [Sentence(one.tokens, extract_events(tree)) for one, tree in trees]
+                yield position, sentences
+
+    def _rows(self, wanted: np.ndarray) -> Iterator[tuple[list[int], list[Row], list[Row]]]:
+        """By shard: the positions of its wanted documents, all its rows, and the wanted rows."""
+        places = np.split(np.arange(len(wanted)), self._ends)
+        for shard, positions in zip(self.shards, places, strict=False):
+            if len(picks := np.flatnonzero(wanted[positions])):
+                rows = shard.read().to_pylist()
+                yield positions[picks].tolist(), rows, [rows[pick] for pick in picks]
+
+    def _tokenise(self, documents: Iterable[Document]) -> dict[str, list[Any]]:
+        """The listing. It holds the regimes and files, as the same text can come from any file."""
+        tokenizer, names, regimes, files, rows = Tokenizer(self.config.language), [], [], [], []
+        numbers: dict[Path | None, int] = {path: n for n, path in enumerate(self.files)}
+        for group in _groups(tqdm(documents, desc="Tokenising", unit=" documents", delay=1)):
+            content = [(document.passages, document.is_split, document.trees) for document in group]
+            shard = CachedTable("tokens", digest_of(self._settings, content))
+            shard.ensure(partial(self._columns, group, tokenizer))
+            _sketches(shard).ensure(partial(_sketch_columns, group))
+            names.append(shard.name)
+            files.append([numbers[document.file] for document in group])
+            rows.append([document.row or 0 for document in group])
+            regimes.append(str(Regime.joint(*(document.regime for document in group))))
+        return {"name": names, "regime": regimes, "files": files, "rows": rows}
+
+    def _columns(self, documents: Sequence[Document], tokenizer: Tokenizer) -> dict[str, list[Any]]:
+        limit = self.config.max_tokens
+        split = [[sentence.tokens for sentence in tokenizer.sentences(one)] for one in documents]
+        return {
+            "key": [fingerprint(*document.passages) for document in documents],
+            "size": [len(sentences) for sentences in split],
+            "cut": [sum(len(tokens) > limit for tokens in sentences) for sentences in split],
+            "needs_parser": [bool(one.passages and not one.trees) for one in documents],
+            "sentences": [
+                [" ".join(tokens[:limit]) for tokens in sentences] for sentences in split
+            ],
+            "trees": [one.trees and [json.dumps(tree) for tree in one.trees] for one in documents],
+        }
+
+
+def _shards(listing: CachedTable) -> list[CachedTable]:
+    return [CachedTable("tokens", name) for name in listing.read()["name"].to_pylist()]
+
+
+def _sketches(shard: CachedTable) -> CachedTable:
+    return CachedTable("sketches", shard.name)
+
+
+def _sketch_columns(documents: Sequence[Document]) -> dict[str, list[bytes]]:
+    texts = [document.passages for document in documents]
+    return Sketches.of(texts, [fingerprint(*text) for text in texts]).as_columns()
+
+
+def _file_digest(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def _groups(documents: Iterable[Document]) -> Iterator[list[Document]]:
+    """A document's own text decides if it ends a shard, so new files change few shards."""
+    group: list[Document] = []
+    characters = 0
+    for document in documents:
+        group.append(document)
+        text = "".join(document.passages).encode()
+        characters += 1 + len(text)
+        if zlib.crc32(text) % SHARD_CHARACTERS < len(text) or characters > 3 * SHARD_CHARACTERS:
+            yield group
+            group, characters = [], 0
+    if group:
+        yield group
+
+
+def _without_trees(rows: Iterable[Row]) -> list[Row]:
+    return [row for row in rows if row["needs_parser"]]
+
+
+def _parses(rows: Sequence[Row], parser: Parser) -> CachedTable:
+    return CachedTable("trees", digest_of(parser.identity, [row["sentences"] for row in rows]))
+
+
+def _tokens(rows: Sequence[Row]) -> list[list[str]]:
+    return [text.split() for row in rows for text in row["sentences"]]
+
+
+def _tree_column(trees: Iterable[Tree]) -> dict[str, list[str]]:
+    return {"tree": [json.dumps(tree) for tree in trees]}
+
+
+def _store(table: CachedTable, trees: Iterable[Tree]) -> None:
+    table.ensure(partial(_tree_column, trees))
+
+
+def _ensure_parsed(rows: Sequence[Row], parser: Parser) -> CachedTable:
+    table = _parses(rows, parser)
+    table.ensure(lambda: _tree_column(parser.parse(_tokens(rows))))
+    return table
+
+
+def _to_parse(shard: Sequence[Row], chosen: Sequence[Row], parser: Parser) -> list[Row]:
+    """The whole shard if its parse is there. Otherwise only what is wanted gets parsed."""
+    rows, whole = _without_trees(chosen), _without_trees(shard)
+    return whole if rows and _parses(whole, parser).exists() else rows
+
+
+def _add_trees(rows: Sequence[Row], parser: Parser) -> None:
+    if not rows:
+        return
+    trees = iter(_ensure_parsed(rows, parser).read()["tree"].to_pylist())
+    for row in rows:
+        row["trees"] = list(islice(trees, len(row["sentences"])))
+
+
+def _tree(text: str) -> Tree:
+    return tuple(map(Word._make, json.loads(text)))

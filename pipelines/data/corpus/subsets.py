@@ -1,0 +1,162 @@
+"""Some documents of a corpus, and the sentences of them that are scored."""
+
+import hashlib
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from itertools import groupby
+
+import numpy as np
+
+from modeling.errors import require
+from modeling.metrics.bootstrap import bootstrap
+from pipelines.data.copies import group_keys, has_copy, is_repeat
+from pipelines.data.corpus.sequences import Item
+from pipelines.data.corpus.shards import Corpus, CorpusConfig
+from pipelines.data.fingerprints import fingerprint
+from pipelines.data.overlap import Overlap, SeenData, also_in
+from pipelines.data.parsing import Parser
+from pipelines.data.sketches import Sketches
+from pipelines.data.sources import SPLIT_VERSION, locate
+from pipelines.results import Dataset, DataSummary, Result
+
+MIN_SAMPLED_DOCUMENTS = 100  # So that a limit does not stop within one or two long documents.
+
+
+@dataclass(frozen=True)
+class CorpusSubset:
+    """Some documents of a corpus. Each array has an entry for every document of the corpus."""
+
+    source: str
+    corpus: Corpus
+    members: np.ndarray
+    groups: np.ndarray  # Keys that copies share.
+    split_version: int
+    seen_label: str | None = None  # If seen documents are scored on purpose.
+
+    @classmethod
+    def read(
+        cls,
+        source: str,
+        split: str,
+        config: CorpusConfig,
+        summary: DataSummary,
+        split_version: int = SPLIT_VERSION,
+    ) -> "CorpusSubset":
+        if split_version == 1:
+            config = replace(config, documents="file")
+        corpus = Corpus(locate(source, split), config, config.limit if split == "train" else None)
+        summary.counts[f"{split}_documents_read"] = len(corpus.keys)
+        counts = {
+            "empty_documents": (corpus.sizes == 0).sum(),
+            "one_sentence_documents": (corpus.sizes == 1).sum(),
+        }
+        for name, count in counts.items():
+            note = f"{name.replace('_', ' ')} in {source} give no pair, and are skipped."
+            summary.count(f"{split}_{name}", int(count), note)
+        summary.count(
+            f"{split}_sentences_cut",
+            corpus.cut_sentences,
+            f"sentences in {source} are cut at corpus.max_tokens, {config.max_tokens}.",
+        )
+        require(bool(corpus.pairs.any()), f"no document in {source} has two sentences")
+        groups = group_keys(corpus.sketches.for_splits(split_version))
+        return cls(source, corpus, corpus.pairs > 0, groups, split_version)
+
+    @property
+    def keys(self) -> np.ndarray:
+        keys: np.ndarray = self.corpus.keys[self.members]
+        return keys
+
+    @property
+    def sketches(self) -> Sketches:
+        return self.corpus.sketches.where(self.members)
+
+    @property
+    def pairs(self) -> int:
+        return int(self.corpus.pairs[self.members].sum())
+
+    def where(self, condition: np.ndarray) -> "CorpusSubset":
+        return replace(self, members=self.members & condition)
+
+    def keeping(self, wanted: np.ndarray) -> "CorpusSubset":
+        """`wanted` has an entry for each member."""
+        members = self.members.copy()
+        members[self.members] = wanted
+        return replace(self, members=members)
+
+    def names(self, wanted: np.ndarray) -> list[str]:
+        return list(map(str, self.corpus.places(np.flatnonzero(self.members)[wanted])))
+
+    def without_copies(self) -> "CorpusSubset":
+        """Of copies, the shortest stays. The first version of the splits kept them all."""
+        return self.keeping(~is_repeat(self.sketches)) if self.split_version > 1 else self
+
+    def first(self, pairs: float, sign: int = 1, documents: int = 1) -> "CorpusSubset":
+        """The fewest documents that hold so many pairs, by rising hash or by falling."""
+        ranks = self.groups if sign > 0 else ~self.groups
+        order = ranks[self.members].argsort()
+        totals = self.corpus.pairs[self.members][order].cumsum()
+        last = order[min(max(int(totals.searchsorted(pairs)), documents - 1), len(order) - 1)]
+        return self.where(ranks <= ranks[self.members][last])
+
+    def sampled(self, limit: int) -> "CorpusSubset":
+        """The documents that `items` draws on."""
+        least = min(limit, MIN_SAMPLED_DOCUMENTS) if self.split_version > 1 else 1
+        return self.first(limit, documents=least)
+
+    def items(self, limit: int, context: int, parser: Parser | None) -> list[Item]:
+        """The same sentences whatever `context` is: near a document's start it is just shorter."""
+        keys = self.corpus.keys
+        documents = self.corpus.documents(self.sampled(limit).members, parser)
+        items = [
+            Item(int(keys[position]), sentences[max(0, index - context) : index], sentences[index])
+            for position, sentences in sorted(documents, key=lambda entry: keys[entry[0]])
+            for index in range(1, len(sentences))
+        ]
+        return self.sample(items, limit)
+
+    def sample(self, items: Sequence[Item], limit: int) -> list[Item]:
+        """At most `limit` of its items, by a hash of their document and their place in it."""
+        if len(items) <= limit or self.split_version == 1:
+            return list(items[:limit])
+        hashes = [
+            fingerprint(f"{document}at{index}")
+            for document, own in groupby(item.document for item in items)
+            for index, _ in enumerate(own)
+        ]
+        return [items[row] for row in np.sort(np.argsort(hashes)[:limit])]
+
+    def overlap(self, seen: SeenData) -> Overlap:
+        trained = has_copy(self.sketches, seen.trained_on)
+        chosen = also_in(self.sketches, seen.chosen_on)
+        return Overlap(self.source, "documents", self.names, trained, chosen, seen.has_only_keys)
+
+    def unseen(
+        self, overlap: Overlap, split: str, summary: DataSummary, score_seen: bool
+    ) -> "CorpusSubset":
+        wanted, label = overlap.apply(split, summary, score_seen)
+        return replace(self.keeping(wanted), seen_label=label)
+
+    def dataset(self, limit: int | None = None) -> Dataset:
+        content = hashlib.sha256(self.corpus.identity.encode() + self.members.tobytes())
+        items = min(self.pairs, limit or self.pairs)
+        return Dataset(self.source, content.hexdigest()[:32], items, self.seen_label)
+
+    def score_files(self, result: Result, split: str, metric: str) -> None:
+        """Add each file's share of a score that `result` has."""
+        pooled = result.scores[split].get(metric)
+        if not pooled or not (item_statistics := pooled.item_statistics):
+            return
+        files = self.corpus.file_numbers[self.members].tolist()
+        file_of = dict(zip(self.keys.tolist(), files, strict=True))
+        result.score_files(
+            split,
+            metric,
+            [self.corpus.files[file_of[key]] for key in item_statistics.documents.tolist()],
+            lambda rows: bootstrap(
+                item_statistics.statistics[rows],
+                item_statistics.documents[rows],
+                item_statistics.score,
+                pooled.is_share,
+            ),
+        )

@@ -1,0 +1,114 @@
+"""spaCy, on the CPU."""
+
+import gc
+import shutil
+from collections.abc import Iterator
+from functools import cached_property
+from importlib.metadata import version
+from importlib.util import find_spec
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from modeling.errors import UserError, require
+from pipelines.data.documents import Tree, Word
+from pipelines.data.parsing import spacy_labels
+from pipelines.data.parsing.parser import Parser, weights_digest
+
+if TYPE_CHECKING:
+    from spacy.language import Language
+
+UNUSED = ("ner", "lemmatizer", "trainable_lemmatizer", "senter")
+BATCH_SIZE = 64
+MAX_REMEMBERED_STRINGS = 500_000
+
+
+class SpacyParser(Parser):
+    @cached_property
+    def identity(self) -> str:
+        weights = weights_digest(sorted(self._folder.glob("*/model")))
+        return f"spacy {version('spacy')} {self.language} {weights} labels {spacy_labels.VERSION}"
+
+    @property
+    def is_only_here(self) -> bool:
+        """An installed one too: no package index has spaCy's models."""
+        try:
+            return self._folder.is_dir()
+        except UserError:
+            return False
+
+    def save(self, folder: Path) -> None:
+        shutil.copytree(self._folder, folder, dirs_exist_ok=True)
+
+    def parse_pieces(self, pieces: list[list[str]]) -> Iterator[Tree]:
+        from spacy.tokens import Doc
+
+        if len(self._pipeline.vocab.strings) > MAX_REMEMBERED_STRINGS:
+            self._forget()
+        nlp = self._pipeline
+        is_ud = "pobj" not in nlp.pipe_labels["parser"]
+        skipped = [] if is_ud else ["attribute_ruler"]
+        # Saying where sentences do not start keeps the parser from splitting them again.
+        docs = (
+            Doc(nlp.vocab, tokens, sent_starts=[place == 0 for place in range(len(tokens))])
+            for tokens in pieces
+        )
+        for doc in nlp.pipe(docs, batch_size=BATCH_SIZE, disable=skipped):
+            tree = tuple(
+                Word(
+                    t.text, t.pos_ if is_ud else t.tag_, -1 if t.head.i == t.i else t.head.i, t.dep_
+                )
+                for t in doc
+            )
+            yield tree if is_ud else spacy_labels.to_ud(tree)
+
+    def _forget(self) -> None:
+        """spaCy keeps every word, and a stream has no end of them. The folder may have gone."""
+        old = self._pipeline
+        self._pipeline = type(old).from_config(old.config).from_bytes(self._as_loaded)
+        del old
+        gc.collect()
+
+    @cached_property
+    def _folder(self) -> Path:
+        require(
+            self.model is not None or self.language == "en",
+            f"there is no default spaCy model for '{self.language}'; install one from "
+            "https://spacy.io/models and set parser.model to its name",
+        )
+        name = self.model or "en_core_web_sm"
+        folder = Path(name).expanduser()
+        if name.isidentifier() and (package := find_spec(name)) and package.origin:
+            folder = Path(package.origin).parent
+        # A package keeps its pipeline one level down.
+        for pattern in ("config.cfg", f"{folder.name}-*/config.cfg"):
+            for found in folder.glob(pattern):
+                return found.parent
+        raise UserError(
+            f"the spaCy model '{name}' is neither installed nor a model's folder; install it with "
+            f"python -m spacy download {name if name.isidentifier() else 'en_core_web_sm'}, "
+            "or set parser.model to a folder that holds a model's config.cfg"
+        )
+
+    @cached_property
+    def _pipeline(self) -> "Language":
+        import spacy
+
+        folder = self._folder
+        try:
+            nlp = spacy.load(folder, exclude=UNUSED)
+        except (OSError, ValueError) as error:
+            raise UserError(
+                f"the spaCy model in {folder} does not load ({error}); install it again"
+            ) from error
+        require(
+            nlp.lang == self.language,
+            f"the spaCy model in {folder} is for '{nlp.lang}' and the text is '{self.language}'; "
+            "set parser.model to a model of that language",
+        )
+        require(
+            "nsubj" in nlp.pipe_labels.get("parser", ()),
+            f"the spaCy model in {folder} has no parser with UD or spaCy's English labels; "
+            "set parser.model to one that has, or use --parser stanza",
+        )
+        self._as_loaded: bytes = nlp.to_bytes()
+        return nlp

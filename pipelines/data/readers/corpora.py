@@ -1,0 +1,105 @@
+"""A file, folder or glob -> documents, by the reader that each file's name and start call for."""
+
+import logging
+import re
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+from functools import partial
+from itertools import chain, groupby, islice
+from pathlib import Path
+
+from modeling.errors import require
+from pipelines.data.documents import Document
+from pipelines.data.readers.files import MAX_DOCUMENT_CHARACTERS, read_lines
+from pipelines.data.readers.mediawiki import read_dump
+from pipelines.data.readers.plain_text import read_plain_text
+from pipelines.data.readers.sources import find_files, format_of
+from pipelines.data.readers.text_tables import (
+    holds_wikitext,
+    is_table,
+    parquet_lines,
+    read_csv,
+    read_json_lines,
+    read_table,
+)
+from pipelines.data.readers.treebanks import read_conllu
+from pipelines.data.readers.wikiextractor import read_doc_blocks
+from pipelines.data.readers.wikitext import (
+    SAMPLE_LINES,
+    is_wikitext,
+    read_wikitext,
+    read_wikitext_across,
+)
+
+_TEXT_FORMATS = (".txt", ".tokens", ".raw", "wiki_NN")
+_CONLLU_ROOT = re.compile(r"\d+\t(?:[^\t]*\t){5}0\troot\t", re.IGNORECASE)
+_SHARD = re.compile(r"(.*)-(\d{5})-of-(\d{5})\.parquet")
+
+logger = logging.getLogger(__name__)
+
+
+def corpus_files(source: str) -> list[Path]:
+    """The files that `read_documents` reads, in its order."""
+    return find_files(source, FORMATS)
+
+
+def read_documents(source: str, unit: str | None = None) -> Iterator[Document]:
+    """Streams the documents of a file, folder or glob, the empty ones included.
+
+    `unit` is what a document of plain text is, one of `DOCUMENT_UNITS`.
+    """
+    found = False
+    files = corpus_files(source)
+    for path, documents in _readers(files, unit):
+        document = None
+        for document in documents:
+            found = True
+            yield replace(document, file=path)
+        if document is None and len(files) > 1:
+            logger.warning("%s holds no documents", path)
+    require(found, f"{source} holds no documents; add some text, or name another source")
+
+
+def _readers(files: Sequence[Path], unit: str | None) -> Iterator[tuple[Path, Iterator[Document]]]:
+    """One a file, but one for consecutive shards of WikiText, which are cut in mid-article."""
+    formats = FORMATS | dict.fromkeys(_TEXT_FORMATS, partial(_read_text, unit=unit))
+    formats[".conllu"] = partial(read_conllu, unit=unit)
+    for _, numbered in groupby(enumerate(files), lambda entry: _run_of_shards(*entry)):
+        shards = [path for _, path in numbered]
+        if len(shards) > 1 and holds_wikitext(shards[0]):
+            yield shards[0], read_wikitext_across(parquet_lines(shards))
+        else:
+            yield from ((path, formats[format_of(path)](path)) for path in shards)
+
+
+def _run_of_shards(position: int, path: Path) -> object:
+    """Equal for neighbouring files only if they are neighbouring shards of one split."""
+    shard = _SHARD.fullmatch(str(path))
+    return (shard[1], int(shard[2]) - position, shard[3]) if shard else path
+
+
+def _read_text(path: Path, unit: str | None = None) -> Iterator[Document]:
+    """Several formats go by the same names, so the first lines decide."""
+    # Files that were joined keep their byte order marks.
+    lines = (line.lstrip("\ufeff") for line in read_lines(path, MAX_DOCUMENT_CHARACTERS))
+    sample = list(islice(lines, SAMPLE_LINES))
+    first = next(filter(None, map(str.strip, sample)), "")
+    if first.startswith("<doc "):
+        return read_doc_blocks(path, enumerate(chain(sample, lines), 1))
+    if first.startswith('{"'):
+        return read_json_lines(path)
+    if is_wikitext(sample):
+        return read_wikitext(path, enumerate(chain(sample, lines), 1))
+    if any(map(_CONLLU_ROOT.match, sample)):
+        return read_conllu(path, unit)
+    return read_csv(path) if is_table(sample) else read_plain_text(path, chain(sample, lines), unit)
+
+
+FORMATS: dict[str, Callable[[Path], Iterator[Document]]] = {
+    **dict.fromkeys(_TEXT_FORMATS, _read_text),
+    **dict.fromkeys((".jsonl", ".ndjson", ".json"), read_json_lines),
+    **dict.fromkeys((".csv", ".tsv"), read_csv),
+    **dict.fromkeys((".parquet", ".xlsx"), read_table),
+    ".conllu": read_conllu,
+    ".xml": read_dump,
+}

@@ -1,0 +1,84 @@
+"""A file, folder or glob -> the data files that it names."""
+
+import glob
+import json
+import logging
+import os
+import re
+from collections.abc import Collection, Iterator
+from pathlib import Path
+
+from modeling.errors import UserError, require
+
+COMPRESSIONS = (".gz", ".bz2", ".xz", ".zst")
+# Beside readable files, these are refused and not skipped.
+_DATA_FORMATS = (".json", ".md", ".xml", ".conllu", ".xls", ".xlsm", ".ods", ".arrow", ".zip")
+_HIDDEN_PREFIXES = (".", "~$")  # Excel keeps a ~$ lock file beside an open workbook
+_NOTES = re.compile(r"(?i:readme|licen[cs]e)|(README|LICEN[CS]E)[-_.].*")
+
+logger = logging.getLogger(__name__)
+
+
+def format_of(path: Path) -> str:
+    """The suffix that names the format: `.csv` for `stories.CSV.gz`."""
+    plain = path.with_suffix("") if path.suffix.lower() in COMPRESSIONS else path
+    if re.fullmatch(r"wiki_\d+", plain.name):  # WikiExtractor's files have no suffix
+        return "wiki_NN"
+    return re.sub(r"-p\d+p\d+$", "", plain.suffix.lower())  # a dump's part is .xml-p1p41242
+
+
+def find_files(source: str, formats: Collection[str]) -> list[Path]:
+    """The files of `source` that are in one of `formats`: each once, and sorted within a part."""
+    files: dict[Path, Path] = {}
+    for part in parts_of(source) or [""]:
+        files |= {path.absolute(): path for path in _find(part, formats)}
+    return list(files.values())
+
+
+def _find(source: str, formats: Collection[str]) -> list[Path]:
+    require(bool(source.strip()), "the data source is empty; name a file, a folder or a glob")
+    pattern = os.path.expanduser(source)  # noqa: PTH111 (pathlib raises on an unknown ~user)
+    path = Path(pattern)
+    accepted = f"names must end in {', '.join(formats)}, then optionally {', '.join(COMPRESSIONS)}"
+    try:
+        if path.is_file():
+            require(format_of(path) in formats, f"{path}: unknown format; {accepted}")
+            return [path]
+        matches = [pattern] if path.is_dir() else glob.glob(pattern, recursive=True)  # noqa: PTH207
+        require(bool(matches), f"found no file or folder at {path.absolute()}; check the path")
+        found = sorted({file for match in matches for file in _walk(Path(match))})
+    except OSError as error:
+        raise UserError(f"cannot read {path.absolute()} ({error}); check the path") from error
+
+    files = []
+    for file in found:
+        if format_of(file) in formats and not _NOTES.fullmatch(file.stem):
+            files.append(file)
+        else:
+            require(
+                format_of(file) not in _DATA_FORMATS or bool(_NOTES.fullmatch(file.stem)),
+                f"{file} may hold data, in a format that cannot be read here; {accepted}. Convert "
+                "or move it, or name the other files with a glob",
+            )
+            logger.warning("Skipped %s, which is not a data file", file)
+    require(bool(files), f"found no data files at {path.absolute()}; {accepted}")
+    return files
+
+
+def _walk(path: Path, above: tuple[Path, ...] = ()) -> Iterator[Path]:
+    if not path.is_dir():
+        yield path
+    elif (folder := path.resolve()) not in above:  # a link may lead back up the tree
+        for child in path.iterdir():
+            if not child.name.startswith(_HIDDEN_PREFIXES):
+                yield from _walk(child, (*above, folder))
+
+
+def parts_of(source: str | None) -> list[str]:
+    """The entries of a JSON list of strings, or else the text itself."""
+    try:
+        listed = json.loads(source or "[]")
+    except ValueError:
+        listed = None
+    is_list = isinstance(listed, list) and all(isinstance(part, str) for part in listed)
+    return listed if is_list else [str(source)]

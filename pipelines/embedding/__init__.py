@@ -1,0 +1,1 @@
+"""Sentence encoders and the cache of their vectors."""

@@ -1,7 +1,0 @@
-"""Tokens -> dependency trees -> events."""
-
-from pipelines.parsing.config import PARSERS, ParserConfig, load_parser
-from pipelines.parsing.extraction import extract_events
-from pipelines.parsing.parser import MAX_TOKENS, Parser
-
-__all__ = ["MAX_TOKENS", "PARSERS", "Parser", "ParserConfig", "extract_events", "load_parser"]

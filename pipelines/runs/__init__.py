@@ -1,0 +1,1 @@
+"""The parts of a run: its job, workspace, workers, progress and results."""

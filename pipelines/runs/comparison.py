@@ -1,0 +1,207 @@
+"""Several models' scores on the same items, and the differences between them."""
+
+from collections.abc import Mapping, Sequence
+from contextlib import ExitStack
+from dataclasses import dataclass, field
+from functools import partial
+from itertools import combinations
+from typing import Any, NamedTuple
+
+from modeling.devices import choose_device
+from modeling.errors import require
+from modeling.metrics.intervals import Estimate
+from modeling.metrics.paired import Difference, are_comparable, difference
+from pipelines.data.overlap import SeenData
+from pipelines.protocols import Predictor, TaskConfig
+from pipelines.results import Dataset, Result
+from pipelines.runs.selection import as_table
+from pipelines.store.loading import fetch_model
+
+
+class ModelResult(NamedTuple):
+    model: str
+    config: TaskConfig
+    result: Result
+
+    @property
+    def scores(self) -> dict[str, Estimate]:
+        (scores,) = self.result.scores.values()
+        return scores
+
+    @property
+    def dataset(self) -> Dataset:
+        (dataset,) = self.result.data.datasets.values()
+        return dataset
+
+
+class PairedDifference(NamedTuple):
+    model: str
+    against: str
+    metric: str
+    difference: Difference
+
+    def as_json(self) -> dict[str, Any]:
+        gain = self.difference.gain
+        numbers = {"difference": gain.value, "low": gain.low, "high": gain.high}
+        names = {"model": self.model, "against": self.against, "metric": self.metric}
+        return names | numbers | {"p_value": self.difference.p_value}
+
+    def as_row(self) -> dict[str, str]:
+        gain, p_value = self.difference.gain, self.difference.p_value
+        scale, unit = (100, " points") if gain.is_share else (1, "")
+        value, low, high = (f"{scale * end:+.2f}" for end in (gain.value, gain.low, gain.high))
+        return {
+            "metric": self.metric,
+            "difference": value + unit,
+            "95% interval": f"{low} to {high}",
+            "p": f"{p_value:.2g}",
+        }
+
+
+@dataclass
+class Comparison:
+    results: list[ModelResult]
+    metrics: list[str]  # Those that mean the same for all of them.
+    pairs: list[PairedDifference]
+    notes: list[str] = field(default_factory=list)
+    run_id: str | None = None
+
+    def as_json(self) -> dict[str, Any]:
+        models = [
+            {
+                "model_uri": scored.model,
+                "regime": scored.result.regime,
+                "metrics": scored.result.metrics,
+                "files": scored.result.as_json()["files"],
+            }
+            for scored in self.results
+        ]
+        return {
+            "run_id": self.run_id,
+            "items": self.results[0].dataset.items,
+            "label": self.results[0].dataset.label,
+            "counts": self.results[0].result.data.counts,
+            "left_out": self.results[0].result.data.left_out,
+            "models": models,
+            "differences": [pair.as_json() for pair in self.pairs],
+            "notes": self.notes,
+        }
+
+    def as_text(self) -> str:
+        metric, dataset = self.metrics[0], self.results[0].dataset
+        label = f", {dataset.label}" if dataset.label else ""
+        regimes = any(scored.result.regime for scored in self.results)
+        scores = [
+            {"model": scored.model}
+            | ({"regime": scored.result.regime} if regimes else {})
+            | {f"{metric} on {dataset.items:,} items{label}": scored.scores[metric]}
+            for scored in self.results
+        ]
+        by_file = [
+            {
+                "model": scored.model,
+                "file": file_score.file,
+                "items": file_score.items,
+                file_score.metric: file_score.score,
+            }
+            for scored in self.results
+            for file_scores in scored.result.files.values()
+            for file_score in file_scores
+        ]
+        parts = [as_table(rows) for rows in (scores, by_file) if rows]
+        for model, against in dict.fromkeys((pair.model, pair.against) for pair in self.pairs):
+            rows = [
+                pair.as_row()
+                for pair in self.pairs
+                if (pair.model, pair.against) == (model, against)
+            ]
+            parts.append(f"{model} minus {against}:\n{as_table(rows)}")
+        return "\n\n".join(parts)
+
+
+def score_on_shared_items(
+    models: Sequence[str],
+    data: str,
+    overrides: Mapping[str, Any],
+    device: str,
+    split: str = "test",
+    score_seen: bool = False,
+) -> Comparison:
+    """Score models on the items that none has seen, and pair each with those before it."""
+    with ExitStack() as stack:
+        where = choose_device(device)
+        loaders = {
+            model: partial(stack.enter_context(fetch_model(model)), where, overrides=overrides)
+            for model in models
+        }
+        # Each is loaded twice, so that only one is in memory at a time.
+        known = {model: _task_and_seen(load()) for model, load in loaders.items()}
+        for model, (task, _) in known.items():
+            require(
+                task == known[models[0]][0], f"{model} is a model of another task than {models[0]}"
+            )
+        seen, results = SeenData.join(seen for _, seen in known.values()), []
+        for model, load in loaders.items():
+            predictor = load()
+            results.append(
+                ModelResult(
+                    model, predictor.config, predictor.evaluate(data, split, score_seen, seen)
+                )
+            )
+            del predictor
+    for scored in results:
+        require(
+            scored.dataset == results[0].dataset,
+            f"{scored.model} and {models[0]} would be scored on different items, because their "
+            "corpus, split or scoring settings differ; give a file of its own as --data, and one "
+            "--scoring.limit",
+        )
+    first = results[0]
+    shared = [name for name in first.scores if all(name in scored.scores for scored in results)]
+    metrics = [
+        name
+        for name in dict.fromkeys([*first.config.selection_metrics, *shared])
+        if name in shared
+        and all(are_comparable(first.scores[name], scored.scores[name]) for scored in results)
+    ]
+    require(
+        bool(metrics),
+        "these models share no score. Text and events compare on events, with --scoring.events "
+        "true, and on the events of one --parser. Skip-thought models compare only if they have "
+        "one vocabulary; otherwise compare cloze models that use them",
+    )
+    pairs = [
+        PairedDifference(
+            later.model, earlier.model, name, difference(later.scores[name], earlier.scores[name])
+        )
+        for earlier, later in combinations(results, 2)
+        for name in metrics
+    ]
+    left_out = [
+        name for name in shared if name not in metrics and first.scores[name].item_statistics
+    ]
+    return Comparison(results, metrics, pairs, _notes(results, left_out))
+
+
+def _task_and_seen(predictor: Predictor) -> tuple[str, SeenData]:
+    return predictor.task, predictor.seen
+
+
+def _notes(results: Sequence[ModelResult], left_out: Sequence[str]) -> list[str]:
+    common = [
+        n for n in results[0].result.data.notes if all(n in e.result.data.notes for e in results)
+    ]
+    specific = [f"{e.model}: {n}" for e in results for n in e.result.data.notes if n not in common]
+    notes = [*common, *specific]
+    if left_out:
+        notes.append(
+            f"Not compared: {', '.join(left_out)}. These depend on a model's vocabulary, training "
+            "data or parser, in which the models differ."
+        )
+    if len({scored.result.regime for scored in results}) > 1:
+        notes.append("The models differ in their regime, so they did not learn from like data.")
+    if len(results) > 2:
+        notes.append(
+            "Each p-value stands alone: among many, one in twenty is below 0.05 by chance."
+        )
+    return notes

@@ -1,0 +1,1 @@
+"""Where models come from and go to: model folders, the registry and serving."""

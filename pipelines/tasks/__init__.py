@@ -1,0 +1,1 @@
+"""One folder for each task. Shared code reaches them only through `pipelines.task`."""

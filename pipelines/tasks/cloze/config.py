@@ -1,0 +1,115 @@
+"""Every setting of a Story Cloze run."""
+
+from collections.abc import Collection, Hashable
+from dataclasses import dataclass, field, replace
+from typing import Self
+
+from modeling.cloze.config import ScorerConfig
+from modeling.cloze.likelihood import LikelihoodConfig
+from modeling.cloze.negatives import POOLED, NegativesConfig
+from modeling.cloze.recurrent import CELLS
+from modeling.encoders.pretrained import EncoderConfig
+from modeling.errors import require
+from modeling.hf.backbones import BackboneConfig
+from pipelines.protocols import TaskConfig
+from pipelines.tasks.cloze.splits import ItemsConfig, StoriesConfig
+
+
+@dataclass(frozen=True)
+class ClozeConfig(TaskConfig):
+    stories: StoriesConfig = field(default_factory=StoriesConfig)
+    encoder: EncoderConfig = field(default_factory=EncoderConfig)
+    model: ScorerConfig = field(default_factory=ScorerConfig)
+    negatives: NegativesConfig = field(default_factory=NegativesConfig)
+    items: ItemsConfig = field(default_factory=ItemsConfig)
+    backbone: BackboneConfig = field(default_factory=BackboneConfig)
+    likelihood: LikelihoodConfig = field(default_factory=LikelihoodConfig)
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        kind, traits = self.model.kind, self.model.traits
+        needs_none = traits.input_type in ("vectors", "n-grams")
+        require(needs_none or bool(self.backbone.name), f"a {kind} model needs a backbone.name")
+        if self.samples_endings:
+            takes = {
+                "shifted": traits.solver == "gradient" and traits.input_type == "vectors",
+                "shared": kind == "ranker",
+            }
+            for name, taken in takes.items():
+                count = getattr(self.negatives, name)
+                require(taken or not count, f"a {kind} model cannot learn from negatives.{name}")
+
+    @property
+    def registered_name(self) -> str:
+        return "story-cloze"
+
+    def without_training(self, stated: Collection[str]) -> Self | None:
+        """The model as it was pretrained, or None if it needs training or its preset asks for it.
+
+        `stated` are the keys that the preset gives. A run's config.yaml gives them all.
+        """
+        if self.model.kind == "entailment" and "model.fine_tune" not in stated:
+            return replace(self, model=replace(self.model, fine_tune=False))
+        return None if self.model.traits.solver else self
+
+    @property
+    def samples_endings(self) -> bool:
+        """Whether it learns from stories, which need wrong endings."""
+        return bool(self.model.traits.solver) and not self.items.train
+
+    def setting_uses(self) -> dict[tuple[str, ...], bool]:
+        (input_type, solver, _), kind = self.model.traits, self.model.kind
+        # An entailment preset also serves as it is, and to learn from labelled items.
+        is_entailment = input_type == "entailment"
+        return super().setting_uses() | {
+            ("encoder.", "model.input_dropout"): input_type == "vectors",
+            ("backbone.name",): input_type not in ("vectors", "n-grams"),
+            ("backbone.layers",): input_type in ("encoder", "language-model"),
+            ("backbone.frozen",): input_type in ("encoder", "entailment", "language-model"),
+            ("likelihood.",): input_type in ("language-model", "next-model"),
+            ("model.hidden_size",): kind in (*CELLS, "attention", "ranker"),
+            ("model.attention",): kind in (*CELLS, "attention"),
+            ("model.bidirectional",): kind in CELLS,
+            ("model.widths", "model.filters", "model.dense_size"): kind == "tcnn",
+            ("model.fine_tune",): is_entailment,
+            ("model.read_once",): input_type == "encoder",
+            ("model.loss", "model.dropout"): solver == "gradient" or is_entailment,
+            ("model.penalty",): solver == "regression",
+            ("items.train",): bool(solver),
+            ("negatives.", "stories.limit"): self.samples_endings or is_entailment,
+        }
+
+    @property
+    def shift_items(self) -> int:
+        return self.negatives.shift_items if self.negatives.shifted and self.samples_endings else 0
+
+    @property
+    def pool_sizes(self) -> dict[str, int]:
+        """The kinds of wrong endings to write before training, with the number for each story."""
+        negatives, counts = self.negatives, self.negatives.counts
+        sizes = {kind: max(negatives.pool_size, counts[kind]) for kind in POOLED if counts[kind]}
+        if self.model.traits.input_type != "vectors" and negatives.near:
+            sizes["near"] = max(negatives.neighbours, negatives.near)
+        return sizes if self.samples_endings else {}
+
+    @property
+    def data_settings(self) -> Hashable:
+        """All that the prepared data depends on."""
+        input_type, solver, _ = self.model.traits
+        return (
+            (self.stories, self.items, self.shift_items, bool(solver)),
+            (
+                input_type,
+                self.encoder.names,
+                self.encoder.int8,
+                self.backbone.name,
+                self.backbone.layers,
+            ),
+            (tuple(self.pool_sizes.items()), self.negatives.writer),
+            input_type in ("entailment", "language-model") and self.training.precision,
+        )
+
+    @property
+    def selection_metrics(self) -> tuple[str, ...]:
+        """The default first."""
+        return "accuracy", "loss"

@@ -1,0 +1,1 @@
+"""The model families of the cloze task, one in each file."""

@@ -1,0 +1,56 @@
+"""When two records are the same story, and digests of whole data sets."""
+
+import hashlib
+import json
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from functools import partial
+
+import numpy as np
+
+from pipelines.cache import CachedTable
+from pipelines.data.fingerprints import fingerprint
+from pipelines.data.records import ClozeItem, Story
+from pipelines.data.sketches import Sketches
+
+Records = Sequence[Story] | Sequence[ClozeItem]
+
+
+def story_keys(records: Iterable[Story | ClozeItem]) -> list[int]:
+    """A story and an item are about the same story if they share their context."""
+    return [fingerprint(*record.context) for record in records]
+
+
+def digest(records: Records) -> str:
+    """Of the content, so the same records in another file format have the same digest."""
+    content = hashlib.sha256()
+    for record in records:
+        label = record.label if isinstance(record, ClozeItem) else None
+        content.update(json.dumps([len(record.context), record.sentences, label]).encode())
+    return content.hexdigest()[:32]
+
+
+def sketches_of(records: Records) -> Sketches:
+    """Of each record's story with its true ending."""
+    table = CachedTable("sketches", digest(records))
+    table.ensure(partial(_sketch_columns, records))
+    return Sketches.from_table(table)
+
+
+def places_of(records: Records, wanted: np.ndarray) -> list[str]:
+    return [str(records[row].place) for row in np.flatnonzero(wanted).tolist()]
+
+
+def sample_by_hash(keys: np.ndarray, count: int) -> np.ndarray:
+    """A mask of `count` records that no order of the file changes. Repeats are taken last."""
+    met: Counter[int] = Counter()
+    repeats = []
+    for key in keys.tolist():
+        repeats.append(met[key])
+        met[key] += 1
+    return np.isin(np.arange(len(keys)), np.lexsort((keys, np.array(repeats)))[:count])
+
+
+def _sketch_columns(records: Records) -> dict[str, list[bytes]]:
+    texts = ((*record.context, record.ending) for record in records)
+    return Sketches.of(texts, story_keys(records)).as_columns()

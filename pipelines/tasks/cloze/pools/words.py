@@ -1,0 +1,106 @@
+"""What the edits know of English: opposites from a list, and names and verbs from the stories."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from functools import cache
+from itertools import pairwise
+from pathlib import Path
+
+WORD = re.compile(r"[^\W\d_]+")
+NEGATION = re.compile(r"\b(?:not|never|no longer|cannot)\b|n['\u2019]t\b", re.IGNORECASE)
+PRONOUNS = {
+    *("i", "we", "you", "he", "she", "it", "they", "me", "us", "him", "her", "them"),
+    *("my", "our", "your", "his", "its", "their"),
+}
+# Capitalised words that open few sentences are places, days and brands, and not people.
+MIN_OPENING_SHARE = 0.2
+MIN_CAPITALISED_SHARE = 0.1  # Within sentences. It is low for the sake of Bill, Mark and Rose.
+
+
+class WordStatistics:
+    """How a set of stories uses its words."""
+
+    def __init__(self, sentences: Iterable[str]) -> None:
+        self.opening: Counter[str] = Counter()
+        self.within: Counter[str] = Counter()
+        self.after_to: Counter[str] = Counter()
+        for sentence in sentences:
+            words = WORD.findall(sentence)
+            self.opening.update(words[:1])
+            self.within.update(words[1:])
+            self.after_to.update(b for a, b in pairwise(words) if a == "to")
+
+    def is_name(self, word: str) -> bool:
+        if not word.istitle() or len(word) < 2 or word.lower() in PRONOUNS:
+            return False
+        opening, within, lower = self.opening[word], self.within[word], self.within[word.lower()]
+        if not within:
+            return not lower and not word.endswith(("ly", "ing", "ed"))
+        return within >= MIN_CAPITALISED_SHARE * lower and opening >= MIN_OPENING_SHARE * within
+
+    def names(self, sentences: Sequence[str]) -> list[str]:
+        """The most mentioned first."""
+        words = Counter(word for sentence in sentences for word in WORD.findall(sentence))
+        return [word for word, _ in words.most_common() if self.is_name(word)]
+
+    def infinitive(self, word: str) -> str | None:
+        """Of a verb in the simple past."""
+        if word in _irregular_verbs() or not word.endswith("ed"):
+            return _irregular_verbs().get(word)
+        stems = [word[:-1], word[:-2], *([word[:-3]] if word[-3:-2] == word[-4:-3] else [])]
+        stems += [word[:-3] + "y"] if word.endswith("ied") else []
+        best = max(stems, key=lambda stem: (self.after_to[stem], self.within[stem]))
+        return best if self.within[best] else None
+
+
+def sentiment(sentence: str) -> int:
+    """1 if its words are mostly good, -1 if bad, else 0. A negation turns what follows it."""
+    negation = NEGATION.search(sentence)
+    turn = negation.start() if negation else len(sentence)
+    total = sum(
+        _tones().get(word[0].lower(), 0) * (-1 if word.start() > turn else 1)
+        for word in WORD.finditer(sentence)
+    )
+    return (total > 0) - (total < 0)
+
+
+def has_sentiment(word: str) -> bool:
+    return bool(_tones().get(word.lower()))
+
+
+def match_case(model: str, word: str) -> str:
+    """`word`, with a capital if `model` has one."""
+    return word[0].upper() + word[1:] if model[0].isupper() else word
+
+
+@cache
+def opposites() -> dict[str, list[str]]:
+    found: dict[str, list[str]] = {}
+    for left, right, _ in _sides():
+        for words, others in ((left, right), (right, left)):
+            for word in words:
+                found[word] = list(dict.fromkeys([*found.get(word, []), *others]))
+    return found
+
+
+@cache
+def _tones() -> dict[str, int]:
+    sides = [(left, right) for left, right, takes_sides in _sides() if takes_sides]
+    good = {word: 1 for left, _ in sides for word in left}
+    return good | {word: -1 for _, right in sides for word in right}
+
+
+def _sides() -> list[tuple[list[str], list[str], bool]]:
+    parts = [re.split("([>=])", line) for line in _lines("opposites.txt")]
+    return [(left.split(), right.split(), sign == ">") for left, sign, right in parts]
+
+
+@cache
+def _irregular_verbs() -> dict[str, str]:
+    return dict(map(str.split, _lines("irregular_verbs.txt")))
+
+
+def _lines(name: str) -> list[str]:
+    lines = Path(__file__).with_name(name).read_text(encoding="utf-8").splitlines()
+    return [line for line in lines if line and not line.startswith("#")]

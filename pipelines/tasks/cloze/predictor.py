@@ -1,0 +1,177 @@
+"""A trained scorer with what it stands on: from the text of items to choices."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, ClassVar, Self
+
+import torch
+from safetensors.torch import load_file
+from torch import Tensor
+from torch.nn.utils.rnn import pad_sequence
+
+from modeling.cloze.calibration import fit_temperature
+from modeling.cloze.examples import Examples
+from modeling.cloze.objective import AnyScorer
+from modeling.cloze.ties import tie_equal_endings
+from modeling.errors import UserError, require
+from modeling.files import save_tensors
+from pipelines.data.overlap import SeenData
+from pipelines.data.readers import read_records
+from pipelines.data.records import ClozeItem
+from pipelines.data.requests import chunks, cloze_item_in, input_schema, join_keys, read_requests
+from pipelines.data.sources import locate, notes_on, require_stories
+from pipelines.protocols import Row, StoredModel
+from pipelines.results import DataSummary, Regime, Result
+from pipelines.store.model_folder import WEIGHTS
+from pipelines.tasks.cloze.config import ClozeConfig
+from pipelines.tasks.cloze.families.base import ClozeFamily
+from pipelines.tasks.cloze.families.registry import family_for
+from pipelines.tasks.cloze.items import SAMPLED_NOTE, LabelledItems
+from pipelines.tasks.cloze.scoring import add_scores
+from pipelines.tasks.cloze.table import SentenceTable, answers
+
+if TYPE_CHECKING:
+    from mlflow.models import ModelSignature
+
+
+@dataclass(frozen=True)
+class ClozePredictor:
+    task: ClassVar[str] = "cloze"
+    output_field: ClassVar[str] = "choice"
+    max_decoded_tokens: ClassVar[int] = 0
+    is_ready: ClassVar[bool] = True
+    example: ClassVar[Row] = {
+        "context": ["Eva ran a race.", "She led all the way."],
+        "endings": ["She came last.", "She won."],
+    }
+
+    config: ClozeConfig
+    regime: Regime
+    family: ClozeFamily
+    scorer: AnyScorer
+    own_seen: SeenData
+    temperature: float = 1.0
+
+    @classmethod
+    def load(cls, config: ClozeConfig, stored: StoredModel) -> Self:
+        folder, header = stored.folder, stored.header
+        family = family_for(config).load(config, stored)
+        scorer = family.scorer(config, load_file(folder / WEIGHTS))
+        regime, seen = Regime(header["regime"]), SeenData.load(folder)
+        return cls(config, regime, family, scorer, seen, header["temperature"])
+
+    @classmethod
+    def ready(
+        cls, config: ClozeConfig, temperature: float, device: torch.device, use_cache: bool
+    ) -> Self:
+        """Of a configuration that needs no training."""
+        family = family_for(config).find(config, device, use_cache)
+        config = family.pin(config)
+        return cls(
+            config, family.regime, family, family.scorer(config, {}), SeenData(), temperature
+        )
+
+    def save(self, folder: Path, self_contained: bool, bundle: bool = False) -> dict[str, Any]:
+        save_tensors(folder / WEIGHTS, self.scorer.state_dict())
+        self.own_seen.save(folder)
+        return self.family.save(folder, self_contained, bundle) | {"temperature": self.temperature}
+
+    @property
+    def requirements(self) -> list[str]:
+        return self.family.requirements
+
+    @property
+    def training_regime(self) -> Regime:
+        return self.regime
+
+    @property
+    def seen(self) -> SeenData:
+        return SeenData.join([self.own_seen, self.family.seen])
+
+    def calibrated_on(self, valid: LabelledItems) -> Self:
+        items = list(dict.fromkeys(valid.items))  # A repeat is no more evidence.
+        factor = fit_temperature(self.logits(items), answers(items), valid.sampled)
+        return replace(self, temperature=self.temperature * factor)
+
+    def evaluate(
+        self,
+        source: str,
+        split: str = "test",
+        score_seen: bool = False,
+        seen: SeenData | None = None,
+    ) -> Result:
+        labelled, summary = LabelledItems.read(source, split), DataSummary(notes=notes_on(source))
+        overlap = labelled.overlap(seen or self.seen)
+        split = overlap.split_for(split, summary, score_seen)
+        labelled = labelled.unseen(overlap, split, summary, score_seen)
+        summary.datasets[split] = labelled.dataset
+        if labelled.sampled:
+            summary.notes.append(SAMPLED_NOTE)
+        self.family.fill_cache(SentenceTable(labelled.items).sentences)
+        result = Result(summary, regime=self.regime)
+        self.add_scores(result, split, labelled.items)
+        return result
+
+    def add_scores(self, result: Result, split: str, items: Sequence[ClozeItem]) -> None:
+        add_scores(result, split, items, self.logits(items))
+
+    def logits(self, items: Sequence[ClozeItem]) -> Tensor:
+        """Calibrated, [items, E], and minus infinity where an item has fewer endings."""
+        rows = [row for _, scores in self._scores(items) for row in scores]
+        return pad_sequence(rows, batch_first=True, padding_value=-torch.inf) / self.temperature
+
+    def scores_of(self, table: Any, examples: Examples) -> Tensor:
+        """Raw: the logits before the temperature divides them."""
+        return tie_equal_endings(self.scorer.score(table, examples), examples.endings)
+
+    def predict_file(self, source: str) -> Iterator[Row]:
+        return self._choices(_items_in(source))
+
+    def predict(self, requests: Iterable[Mapping[str, Any]]) -> Iterator[Row]:
+        return self._choices(read_requests(requests, cloze_item_in))
+
+    def for_request(self, params: Mapping[str, Any]) -> Self:
+        require(not params, f"a cloze model takes no parameters; leave out {', '.join(params)}")
+        return self
+
+    def signature(self) -> "ModelSignature":
+        from mlflow.models import ModelSignature
+        from mlflow.types import ColSpec, DataType, Schema
+        from mlflow.types.schema import Array
+
+        outputs = [
+            ColSpec(DataType.long, "choice"),
+            ColSpec(Array(DataType.double), "probabilities"),
+            ColSpec(Array(DataType.double), "scores"),
+        ]
+        return ModelSignature(input_schema("context", "endings"), Schema([*outputs]))
+
+    def _choices(self, items: Iterable[ClozeItem]) -> Iterator[Row]:
+        for chunk, scores in self._scores(items):
+            shares = (scores / self.temperature).double().softmax(1)
+            columns = scores.argmax(1).tolist(), shares.tolist(), scores.tolist()
+            for item, choice, probabilities, raw in zip(chunk, *columns, strict=True):
+                yield {
+                    **join_keys(item),
+                    "choice": choice + 1,
+                    "ending": item.endings[choice],
+                    "probabilities": probabilities[: len(item.endings)],
+                    "scores": raw[: len(item.endings)],
+                }
+
+    def _scores(self, items: Iterable[ClozeItem]) -> Iterator[tuple[list[ClozeItem], Tensor]]:
+        for chunk in chunks(items):
+            table = SentenceTable(chunk)
+            yield chunk, self.scores_of(self.family.table(table.sentences), table.examples(chunk))
+
+
+def _items_in(source: str) -> Iterator[ClozeItem]:
+    require_stories(source)
+    for record in read_records(locate(source, "test")):
+        if not isinstance(record, ClozeItem):
+            raise UserError(
+                f"{source} holds whole stories; give items with endings to choose from, or to "
+                "score one ending, a list of one as `endings`"
+            )
+        yield record

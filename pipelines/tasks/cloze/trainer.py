@@ -1,0 +1,204 @@
+"""One Story Cloze training: from the user's files to the tensors that the loop trains on."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+import torch
+
+from modeling.cloze.examples import ClozeTensors
+from modeling.cloze.likelihood import LikelihoodScorer
+from modeling.cloze.negatives import mean_shift
+from modeling.cloze.text_scorer import concatenate, texts_of
+from modeling.errors import require
+from modeling.files import weights_on_host
+from modeling.training.checkpoints import Checkpoints, TrainState
+from pipelines.configuration import require_same
+from pipelines.data.fingerprints import fingerprint
+from pipelines.data.overlap import NOTHING_SEEN, SeenData
+from pipelines.data.records import ClozeItem, Story
+from pipelines.data.sources import Sources
+from pipelines.results import Regime, Result
+from pipelines.shards import Executor
+from pipelines.tasks.cloze.config import ClozeConfig
+from pipelines.tasks.cloze.families.base import (
+    ClozeFamily,
+    ClozeTrainingData,
+    PrecomputedScores,
+    Weights,
+)
+from pipelines.tasks.cloze.families.registry import family_for
+from pipelines.tasks.cloze.families.vectors import VectorFamily
+from pipelines.tasks.cloze.keys import sketches_of
+from pipelines.tasks.cloze.next_sentence_model import NextSentenceModel
+from pipelines.tasks.cloze.pools.generator import Pool
+from pipelines.tasks.cloze.pools.store import read_pools
+from pipelines.tasks.cloze.predictor import ClozePredictor
+from pipelines.tasks.cloze.splits import Splits, labelled_splits, make_splits, untrained_splits
+from pipelines.tasks.cloze.table import SentenceTable, answers
+
+FREE = ("model.dropout", "model.input_dropout", "model.loss")  # With --init-from.
+
+
+class ClozeTrainer:
+    def __init__(
+        self,
+        config: ClozeConfig,
+        sources: Sources,
+        device: torch.device,
+        start: ClozePredictor | None,
+    ) -> None:
+        self.start = start
+        self.family = (
+            _inherit(start, config, device) if start else family_for(config).find(config, device)
+        )
+        self.config, self.revisions = self.family.pin(config), self.family.revisions
+        self.writer = _writer(config, device)
+        if self.writer:
+            negatives = replace(config.negatives, writer=self.writer.pinned_name)
+            self.config = replace(self.config, negatives=negatives)
+            self.revisions["writer"] = self.writer.identity
+        earlier = start.own_seen if start else SeenData()
+        if self.writer:
+            earlier = SeenData.join([earlier, SeenData(self.writer.predictor.seen.trained_on)])
+        self.splits = splits = splits_for(
+            config, sources, SeenData.join([earlier, self.family.seen])
+        )
+        self.summary = splits.summary
+        self.learnt: list[Story | ClozeItem] = [*splits.stories, *splits.items, *splits.shift_items]
+        self.regime = Regime.joint(
+            self.family.regime,
+            *([Regime.STORIES_ONLY] if splits.stories else []),
+            *([Regime.CLOZE_LABELLED] if splits.items or splits.shift_items else []),
+            *([self.writer.predictor.training_regime] if self.writer else []),
+            *([start.regime] if start else []),
+        )
+        chosen_on = sketches_of(splits.scored["valid"].items)
+        self.seen = SeenData.join([earlier, SeenData(splits.learnt, chosen_on)])
+
+    def check_bundle(self) -> None:
+        """Every pretrained part has been found already."""
+
+    def preprocess(self, executor: Executor | None = None) -> None:
+        scored = [item for labelled in self.splits.scored.values() for item in labelled.items]
+        sentences = self._table(scored).sentences
+        self.summary.counts["distinct_sentences"] = len(sentences)
+        self.summary.counts["newly_embedded"] = self.family.fill_cache(sentences, executor)
+        for kind, pool in self._pools.items():
+            self.summary.counts[f"stories_without_{kind}_endings"] = sum(not some for some in pool)
+
+    def prepare(self) -> ClozeTrainingData | PrecomputedScores:
+        splits, valid = self.splits, self.splits.scored["valid"].items
+        table = self._table(list(valid))
+        read, has_vectors = (
+            self.family.table(table.sentences),
+            isinstance(self.family, VectorFamily),
+        )
+        if not self.config.model.traits.solver:
+            scorer, items = self.family.scorer(self.config, {}), table.examples(valid)
+            if isinstance(scorer, LikelihoodScorer):
+                return PrecomputedScores(
+                    scorer.terms(*texts_of(read, items)), items, answers(valid)
+                )
+            return PrecomputedScores(scorer.score(read, items), items, answers(valid))
+        for_shift = splits.shift_items
+        data = ClozeTensors(
+            torch.empty(0),
+            torch.tensor([fingerprint(sentence) for sentence in table.sentences]),
+            table.true_first(splits.items) if splits.items else table.examples(splits.stories),
+            table.examples(valid),
+            answers(valid),
+            mean_shift(read, table.examples(for_shift), answers(for_shift)) if for_shift else None,
+            {kind: table.candidates(pool) for kind, pool in self._pools.items()},
+            () if has_vectors else read,
+        )
+        vectors = read.numpy() if has_vectors else np.empty(0, np.float32)
+        weights = weights_on_host(self.start.scorer) if self.start else None
+        return ClozeTrainingData(
+            type(self.family), vectors, data, weights, self.family.backbone_to_train()
+        )
+
+    def kept_checkpoints(self, folder: Path) -> Iterator[tuple[str, ClozePredictor]]:
+        if not self.config.model.traits.solver:
+            yield "untrained", self._predictor({})
+            return
+        checkpoints = Checkpoints(folder)
+        self.summary.notes += self._notes_on(checkpoints.train_state())
+        for step in checkpoints.best_steps():
+            yield f"step-{step}", self._predictor(checkpoints.weights(step))
+
+    def score(self, predictor: ClozePredictor) -> Result:
+        result = Result(self.summary)
+        for split, labelled in self.splits.scored.items():
+            predictor.add_scores(result, split, labelled.items)
+        return result
+
+    def _notes_on(self, state: TrainState) -> Iterator[str]:
+        if not state.best[0][1]:
+            yield "Training gained nothing on validation, so the model keeps its first weights."
+        if state.step == self.config.training.steps and not state.epoch:
+            unit, is_limited = (
+                "items" if self.splits.items else "stories",
+                self.config.stories.limit,
+            )
+            yield (
+                f"Training ended at its budget, after {state.examples:,} {unit}. Give it more "
+                f"with --training.steps {4 * state.step}, or all with --training.epochs 1"
+                + (" --stories.limit null." if is_limited and self.splits.stories else ".")
+            )
+
+    def _predictor(self, weights: Weights) -> ClozePredictor:
+        parts = self.config, self.regime, self.family, self.family.scorer(self.config, weights)
+        predictor = ClozePredictor(*parts, self.seen)
+        return predictor.calibrated_on(self.splits.scored["valid"])
+
+    def _table(self, scored: list[ClozeItem]) -> SentenceTable:
+        return SentenceTable(
+            [*self.learnt, *scored], concatenate(concatenate(list(self._pools.values())))
+        )
+
+    @cached_property
+    def _pools(self) -> dict[str, Pool]:
+        return read_pools(self.splits.stories, self.config.pool_sizes, self.writer)
+
+
+def splits_for(config: ClozeConfig, sources: Sources, seen: SeenData = NOTHING_SEEN) -> Splits:
+    if config.items.train and config.model.traits.solver:
+        return labelled_splits(sources, config.items, seen)
+    if config.samples_endings:
+        return make_splits(
+            sources, config.stories, config.shift_items, config.items.valid_limit, seen
+        )
+    return untrained_splits(sources, config.stories, config.items.valid_limit, seen)
+
+
+def _writer(config: ClozeConfig, device: torch.device) -> NextSentenceModel | None:
+    if "lm" not in config.pool_sizes:
+        return None
+    writer = NextSentenceModel.find(str(config.negatives.writer), device)
+    require(
+        writer.predictor.output_field == "text", f"{writer.name} writes events, and so no endings"
+    )
+    writer.predictor.check_has_likelihood()
+    return writer
+
+
+def _inherit(start: ClozePredictor, config: ClozeConfig, device: torch.device) -> ClozeFamily:
+    """What the model to start from stands on, once that model is known to fit."""
+    trained = start.config
+    require(
+        trained.model.traits.solver == "gradient",
+        f"that {trained.model.kind} model did not learn step by step, so --init-from cannot take "
+        "it; train from a --preset",
+    )
+    fixed = ("model.", "encoder.int8", "backbone.layers", "backbone.frozen_layers")
+    require_same(config, trained, fixed, FREE)
+    names = [(one.encoder.names, one.backbone.name) for one in (config, trained)]
+    if (
+        names[0] != names[1]
+        and start.family.find(config, device).revisions != start.family.revisions
+    ):
+        require_same(config, trained, ("encoder.", "backbone."), FREE)
+    return start.family

@@ -1,0 +1,121 @@
+"""Every setting of a next-sentence run, and the two recipes."""
+
+from collections.abc import Collection, Hashable
+from dataclasses import asdict, dataclass, field
+from typing import Any, Self
+
+from modeling.errors import require, require_choice
+from modeling.hf.backbones import BackboneConfig
+from modeling.seq2seq.decoding import MAX_WIDTH, DecodingConfig
+from modeling.seq2seq.network import NetworkConfig
+from modeling.seq2seq.recipes import FAST, PAPER
+from modeling.training.loop import TrainingConfig
+from pipelines.data.corpus.shards import CorpusConfig
+from pipelines.data.corpus.splits import ScoredItemsConfig, SplitConfig
+from pipelines.data.parsing import ParserConfig
+from pipelines.protocols import TaskConfig
+from pipelines.tasks.next.systems import SystemConfig
+
+# The first is the default.
+RECIPES: dict[str, dict[str, Any]] = {
+    name: {
+        "model.output": recipe.output,
+        "batches.by_length": recipe.by_length,
+        "decoding.no_repeat": recipe.no_repeat,
+        "training": asdict(recipe.training),
+    }
+    for name, recipe in (("fast", FAST), ("paper", PAPER))
+}
+
+
+@dataclass(frozen=True)
+class BatchesConfig:
+    by_length: bool = True
+
+
+@dataclass(frozen=True)
+class ScoringConfig(ScoredItemsConfig):
+    events: bool = False
+    recall_at: int = 5
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        require(0 <= self.recall_at <= MAX_WIDTH, f"scoring.recall_at must be 0 to {MAX_WIDTH}")
+
+
+@dataclass(frozen=True)
+class NextConfig(TaskConfig):
+    recipe: str = "fast"
+    system: SystemConfig = field(default_factory=SystemConfig)
+    corpus: CorpusConfig = field(default_factory=CorpusConfig)
+    split: SplitConfig = field(default_factory=SplitConfig)
+    parser: ParserConfig = field(default_factory=ParserConfig)
+    model: NetworkConfig = field(default_factory=NetworkConfig)
+    backbone: BackboneConfig = field(default_factory=BackboneConfig)
+    batches: BatchesConfig = field(default_factory=BatchesConfig)
+    training: TrainingConfig = field(default_factory=lambda: FAST.training)
+    decoding: DecodingConfig = field(default_factory=DecodingConfig)
+    scoring: ScoringConfig = field(default_factory=ScoringConfig)
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        require_choice("recipe", self.recipe, RECIPES)
+        require(
+            not self.decoding.consensus or self.system.spec.writes == "text",
+            f"decoding.consensus goes by BLEU, and {self.system.name} writes events; leave it out",
+        )
+
+    def without_training(self, stated: Collection[str]) -> Self | None:
+        """Itself if its system learns nothing, and else None."""
+        return None if self.system.spec.learns else self
+
+    def setting_uses(self) -> dict[tuple[str, ...], bool]:
+        system, model = self.system.spec, self.model
+        has_lstm, is_full = bool(system.stages), model.output == "full"
+        return super().setting_uses() | {
+            ("backbone.",): system.is_pretrained,
+            ("system.subwords",): system.has_text_lstm,
+            ("model.embedding_size", "model.hidden_size", "model.output", "batches."): has_lstm,
+            ("model.attention", "model.pointer"): has_lstm,
+            ("model.attention_size",): model.attention,
+            ("model.cutoffs",): has_lstm and not is_full,
+            ("decoding.int8",): has_lstm and is_full and not model.pointer,
+        }
+
+    @property
+    def scores_events(self) -> bool:
+        return self.scoring.events or self.system.spec.writes == "events"
+
+    @property
+    def parses_items(self) -> bool:
+        return self.scores_events or self.system.spec.reads_events
+
+    @property
+    def registered_name(self) -> str:
+        """Callers of one name's versions can rely on one kind of answer."""
+        return "next-sentence" if self.system.spec.writes == "text" else "next-event"
+
+    @property
+    def data_settings(self) -> Hashable:
+        """All that the prepared data depends on."""
+        parser = self.parser if self.parses_items else None
+        backbone = self.backbone.name, self.backbone.layers
+        return self.system, self.corpus, self.split, parser, self.scoring.limit, backbone
+
+    @property
+    def selection_metrics(self) -> tuple[str, ...]:
+        """The default first."""
+        system = self.system.spec
+        perplexity = ("perplexity",) if system.networks == 1 else ()
+        lenient = (
+            ("bleu", "unigram_precision")
+            if system.writes == "text"
+            else ("event_accuracy", "partial_credit")
+        )
+        return *(f"strict_{name}" for name in lenient), *lenient, *perplexity
+
+    @property
+    def score_scale(self) -> Hashable:
+        """Where this differs, so do the vocabularies, and only strict scores compare."""
+        parser = self.parser if self.parses_items else None
+        return self.system.name, self.system.subwords, self.corpus, parser

@@ -1,0 +1,47 @@
+"""Where a network with attention looks as it writes."""
+
+from dataclasses import replace
+from typing import NamedTuple
+
+from modeling.seeds import seeded_rng
+from modeling.seq2seq.decoding import DecodingConfig
+from modeling.text.batches import Pairs, Spans
+from pipelines.data.corpus.sequences import Item, Sentence
+from pipelines.tasks.next.families.base import NextModel
+from pipelines.tasks.next.families.lstm import LstmModel
+
+
+class AttentionMap(NamedTuple):
+    source: list[str]  # As the network reads it, with `<unk>` and the marks that close things.
+    output: list[str]
+    weights: list[list[float]]  # For each token of the output, over the source.
+
+
+def has_attention(model: NextModel) -> bool:
+    return isinstance(model, LstmModel) and any(net.attention for net in model.networks.values())
+
+
+def attention_map(
+    model: NextModel, item: Item, prediction: Sentence, decoding: DecodingConfig
+) -> AttentionMap | None:
+    """Of the first network, the only one that can have attention, fed what it wrote."""
+    assert isinstance(model, LstmModel)
+    stage, *later = model.system.stages
+    if later:  # What it wrote for the next network was not kept.
+        rng = seeded_rng(decoding.seed, "sampling")
+        plain = replace(decoding, consensus=0, n_best=1) if decoding.consensus else decoding
+        prediction = model.run_stage(stage, [item.context], plain, rng)[0][0].sentence
+    source = stage.source.encode(item.context, model.vocabularies)
+    # An output that reached the limit never wrote its closing mark.
+    output = stage.target.encode([prediction], model.vocabularies)[: decoding.max_tokens]
+    if not output:
+        return None
+    network = model.networks[stage.name].eval()
+    batch = Pairs(Spans.of([source]), Spans.of([output])).batch(network.device)
+    if (weights := network.attention_weights(batch)) is None:
+        return None
+    return AttentionMap(
+        model.vocabularies[stage.source.kind].labels(source),
+        model.vocabularies[stage.target.kind].labels(output),
+        weights.tolist(),
+    )

@@ -1,0 +1,1 @@
+"""The model families of the next-sentence task, one in each file."""

@@ -1,0 +1,13 @@
+"""The family behind each next-sentence system."""
+
+from pipelines.tasks.next.config import NextConfig
+from pipelines.tasks.next.families.base import NextModel
+from pipelines.tasks.next.families.language_model import LanguageModel
+from pipelines.tasks.next.families.lstm import LstmModel
+
+# By the `family` of the systems in `pipelines.tasks.next.systems.SYSTEMS`.
+FAMILIES: dict[str, type[NextModel]] = {"lstm": LstmModel, "language-model": LanguageModel}
+
+
+def family_for(config: NextConfig) -> type[NextModel]:
+    return FAMILIES[config.system.spec.family]

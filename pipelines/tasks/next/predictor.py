@@ -1,0 +1,265 @@
+"""A trained system with its tokeniser and parser: from ordinary text to ordinary text or events."""
+
+import logging
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import asdict, dataclass, replace
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, ClassVar, Self
+
+import numpy as np
+import torch
+from safetensors.torch import load_file
+
+from modeling.encoders.recurrent import RecurrentEncoder
+from modeling.errors import require
+from modeling.seeds import seeded_rng
+from modeling.seq2seq.decoding import FRESH_SEED
+from pipelines.data.corpus.sequences import TEXT, Item, Sentence
+from pipelines.data.corpus.splits import part_to_evaluate
+from pipelines.data.documents import Document
+from pipelines.data.overlap import SEEN_FILE, SeenData
+from pipelines.data.parsing import Parser, ParserConfig, extract_events, load_parser
+from pipelines.data.readers.contexts import Context, read_contexts
+from pipelines.data.requests import chunks, context_in, input_schema, join_keys, read_requests
+from pipelines.data.sources import locate
+from pipelines.data.tokenizer import Tokenizer
+from pipelines.embedding.sentence_encoder import SentenceEncoder
+from pipelines.protocols import Row, StoredModel
+from pipelines.results import Regime, Result
+from pipelines.tasks.next.config import NextConfig
+from pipelines.tasks.next.families.base import NextModel, SentenceHypothesis
+from pipelines.tasks.next.families.language_model import LanguageModel
+from pipelines.tasks.next.families.lstm import LstmModel
+from pipelines.tasks.next.families.registry import family_for
+from pipelines.tasks.next.likelihood import Likelihood
+from pipelines.tasks.next.scoring import Scoring
+
+if TYPE_CHECKING:
+    from mlflow.models import ModelSignature
+
+PARSER_FOLDER = "parser"
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class NextPredictor:
+    task: ClassVar[str] = "next"
+    regime: ClassVar[None] = None
+    example: ClassVar[Row] = {"context": ["She moved to the city in the spring."]}
+
+    config: NextConfig
+    device: torch.device
+    model: NextModel
+    parsed_by: str | None  # The identity of the parser that it was trained with, if any.
+    seen: SeenData
+    boilerplate: np.ndarray
+    parser_copy: Path | None = None  # Stands in for the model that `config.parser` names.
+    training_regime: Regime = Regime.STORIES_ONLY  # What it brings to a cloze model that uses it.
+
+    @classmethod
+    def load(cls, config: NextConfig, stored: StoredModel) -> Self:
+        folder, header, device, _ = stored
+        model, seen = family_for(config).load(config, stored), SeenData.load(folder)
+        boilerplate = load_file(folder / SEEN_FILE)["boilerplate"].numpy().copy()
+        packed, copy = header.get("parser"), None
+        # Whoever names another parser gets that one.
+        if packed and ParserConfig(packed["name"], packed["model"]) == config.parser:
+            copy = (folder / packed["folder"]).absolute()
+        regime = Regime(header["learnt_from"])
+        return cls(config, device, model, header["parsed_by"], seen, boilerplate, copy, regime)
+
+    @classmethod
+    def ready(
+        cls, config: NextConfig, temperature: float, device: torch.device, use_cache: bool
+    ) -> Self:
+        """Of a language model as it was pretrained."""
+        model = LanguageModel.initial(config, None)
+        model.transformer.to(device)
+        nothing, regime = np.empty(0, np.int64), Regime.ZERO_SHOT
+        return cls(model.pin(config), device, model, None, SeenData(), nothing, None, regime)
+
+    def save(self, folder: Path, self_contained: bool, bundle: bool = False) -> dict[str, Any]:
+        header = self.model.save(folder, self_contained, bundle)
+        self.seen.save(folder, {"boilerplate": self.boilerplate})
+        header |= {"parsed_by": self.parsed_by, "learnt_from": self.training_regime}
+        uses_parser = self.parsed_by or self.model.system.reads_events
+        if uses_parser and (bundle or (self_contained and self._unloaded_parser.is_only_here)):
+            self.parser.save(folder / PARSER_FOLDER)
+            header["parser"] = {**asdict(self.config.parser), "folder": PARSER_FOLDER}
+        return header
+
+    @property
+    def output_field(self) -> str:
+        return self.model.system.writes
+
+    @property
+    def max_decoded_tokens(self) -> int:
+        decoding = self.config.decoding
+        return self.model.system.networks * decoding.width * decoding.max_tokens
+
+    @property
+    def requirements(self) -> list[str]:
+        parsers = [self.config.parser.name] if self.model.system.reads_events else []
+        return ["spacy", *parsers, *self.model.requirements]
+
+    @property
+    def is_ready(self) -> bool:
+        needs_none = not self.model.system.reads_events
+        return needs_none or bool(self.parsed_by) or self._unloaded_parser.is_only_here
+
+    @property
+    def _unloaded_parser(self) -> Parser:
+        config = self.config.parser
+        if self.parser_copy:
+            config = replace(config, model=str(self.parser_copy))
+        return load_parser(config, self.config.corpus.language, self.device)
+
+    @cached_property
+    def parser(self) -> Parser:
+        parser = self._unloaded_parser
+        if self.parsed_by and self.model.system.reads_events and parser.identity != self.parsed_by:
+            log.warning(
+                "The model learnt from the events of %s, and now reads those of %s.",
+                self.parsed_by,
+                parser.identity,
+            )
+        return parser
+
+    @cached_property
+    def tokenizer(self) -> Tokenizer:
+        return Tokenizer(self.config.corpus.language)
+
+    @property
+    def sentence_encoder(self) -> SentenceEncoder | None:
+        """The encoder of its first LSTM, if that reads text."""
+        model, corpus, stages = self.model, self.config.corpus, self.model.system.stages
+        if not (isinstance(model, LstmModel) and stages and stages[0].source is TEXT):
+            return None
+        network = model.networks[stages[0].name]
+        encoder = RecurrentEncoder(network.source_embedding, [network.encoder])
+        return SentenceEncoder(
+            corpus.language, corpus.max_tokens, model.vocabularies["text"], encoder
+        )
+
+    def evaluate(
+        self,
+        source: str,
+        split: str = "test",
+        score_seen: bool = False,
+        seen: SeenData | None = None,
+    ) -> Result:
+        config = self.config
+        configs = config.corpus, config.split, config.scoring
+        split, part, summary = part_to_evaluate(
+            source, split, configs, seen or self.seen, score_seen
+        )
+        result, parser = Result(summary), self.parser if config.parses_items else None
+        self.add_scores(
+            result, split, part.items(config.scoring.limit, config.system.context, parser)
+        )
+        part.score_files(result, split, config.selection_metrics[0])
+        return result
+
+    def check_has_likelihood(self) -> None:
+        require(
+            not self.model.system.is_baseline,
+            f"{self.config.system.name} is a baseline, which gives sentences no probability; "
+            "use a model such as next/t1-t2 or next/language-model",
+        )
+
+    def log_likelihoods(
+        self, contexts: Sequence[Sequence[str]], endings: Sequence[Sequence[str]]
+    ) -> list[list[Likelihood]]:
+        """Of each context's endings: the log-probability, and the number of tokens.
+
+        Each text is one sentence. An empty context asks for the ending's own probability.
+        """
+        self.check_has_likelihood()
+        reach, limit = self.config.system.context, self.config.corpus.max_tokens
+        contexts = [context[-reach:] for context in contexts]
+        texts = tuple(dict.fromkeys(text for group in (*contexts, *endings) for text in group))
+        split = self.tokenizer.sentences(Document(texts, is_split=True))
+        (sentences,) = self._with_events([[one.tokens[:limit] for one in split]])
+        read = {text: one._replace(text=text) for text, one in zip(texts, sentences, strict=True)}
+        return self.model.log_likelihoods(
+            [[read[text] for text in context] for context in contexts],
+            [[read[text] for text in several] for several in endings],
+        )
+
+    def add_scores(self, result: Result, split: str, items: Sequence[Item]) -> None:
+        Scoring(self.model, self.config, self.boilerplate, self.parser).add_to(result, split, items)
+
+    def predict_file(self, source: str) -> Iterator[Row]:
+        return self._answers(read_contexts(locate(source, "test")))
+
+    def predict(self, requests: Iterable[Mapping[str, Any]]) -> Iterator[Row]:
+        return self._answers(read_requests(requests, context_in))
+
+    def for_request(self, params: Mapping[str, Any]) -> Self:
+        decoding = self.config.decoding.for_request(params)
+        twin = replace(self, config=replace(self.config, decoding=decoding))
+        # Cached properties, which are slow to load.
+        vars(twin)["tokenizer"] = self.tokenizer
+        if self.model.system.reads_events:
+            vars(twin)["parser"] = self.parser
+        return twin
+
+    def signature(self) -> "ModelSignature":
+        from mlflow.models import ModelSignature
+        from mlflow.types import ColSpec, DataType, ParamSchema, ParamSpec, Schema
+        from mlflow.types.schema import AnyType
+
+        writes = self.model.system.writes
+        outputs = [
+            ColSpec(DataType.string if writes == "text" else AnyType(), writes),
+            ColSpec(DataType.double, "score", required=False),
+        ]
+        if self.config.decoding.n_best > 1:
+            outputs.append(ColSpec(AnyType(), "candidates"))
+        types = {bool: DataType.boolean, int: DataType.long, float: DataType.double}
+        defaults = asdict(self.config.decoding) | {"seed": FRESH_SEED}
+        params = [ParamSpec(key, types[type(value)], value) for key, value in defaults.items()]
+        return ModelSignature(input_schema("context"), Schema([*outputs]), ParamSchema(params))
+
+    def _answers(self, contexts: Iterator[Context]) -> Iterator[Row]:
+        decoding = self.config.decoding
+        rng = seeded_rng(decoding.seed, "sampling")
+        for chunk in chunks(contexts):
+            guessed = self.model.decode(self._analyse(chunk), decoding, rng)
+            for context, guesses in zip(chunk, guessed, strict=True):
+                shown = [self._show(guess) for guess in guesses]
+                yield {
+                    **join_keys(context),
+                    **shown[0],
+                    **({"candidates": shown} if decoding.n_best > 1 else {}),
+                }
+
+    def _analyse(self, contexts: Sequence[Context]) -> list[list[Sentence]]:
+        """The sentences that the model reads, prepared as they were for training."""
+        reach, limit = self.config.system.context, self.config.corpus.max_tokens
+        split = [
+            [one.tokens[:limit] for text in context.texts for one in self.tokenizer.split(text)][
+                -reach:
+            ]
+            for context in contexts
+        ]
+        return self._with_events(split)
+
+    def _with_events(self, split: Sequence[Sequence[Sequence[str]]]) -> list[list[Sentence]]:
+        if not self.model.system.reads_events:
+            return [[Sentence(tokens) for tokens in sentences] for sentences in split]
+        trees = iter(self.parser.parse([tokens for sentences in split for tokens in sentences]))
+        return [
+            [Sentence(tokens, extract_events(next(trees))) for tokens in sentences]
+            for sentences in split
+        ]
+
+    def _show(self, guess: SentenceHypothesis) -> Row:
+        if self.model.system.writes == "text":
+            return {"text": self.tokenizer.join(guess.sentence.tokens), "score": guess.score}
+        return {
+            "events": [event.as_json() for event in guess.sentence.events],
+            "score": guess.score,
+        }

@@ -1,0 +1,56 @@
+"""A next-sentence model's sections: its scores, and what it writes."""
+
+from dataclasses import replace
+
+from pipelines.report.blocks import Cell, Section, Span, Table, Text, write
+from pipelines.report.splits import is_sample, name_of, scope_of
+from pipelines.results import Result
+from pipelines.tasks.next.predictor import NextPredictor
+from pipelines.tasks.next.published import paper_row
+from pipelines.tasks.next.report_outputs import output_sections
+
+LENIENT = "lenient: all words outside the vocabulary count as one word"
+MEANINGS = {
+    "strict_bleu": "against the gold sentence as it is written",
+    "strict_bleu_without_boilerplate": "without targets whose wording recurs in training",
+    "strict_event_accuracy": "the whole first event is right",
+    "strict_partial_credit": "a quarter each for verb, subject, object and prepositions",
+    "bleu": LENIENT,
+    "event_accuracy": LENIENT,
+    "length_ratio": "tokens written for each gold token",
+}
+
+
+def next_sections(predictor: NextPredictor, result: Result, split: str) -> list[Section]:
+    details, scope = output_sections(predictor, result.outputs[split]), scope_of(result, split)
+    return [_scores(predictor, result), *(replace(section, scope=scope) for section in details)]
+
+
+def _scores(predictor: NextPredictor, result: Result) -> Section:
+    splits = result.scores
+    metrics = {name: one.is_share for scores in splits.values() for name, one in scores.items()}
+    on_sample = all(is_sample(result, split) for split in splits)
+    paper = None if on_sample else paper_row(predictor.config)
+    rows: list[list[Cell]] = []
+    for name, is_share in metrics.items():
+        label = name.replace("_", " ").capitalize().replace("Bleu", "BLEU").replace("bleu", "BLEU")
+        meaning = [Span(MEANINGS[name], "aside")] if name in MEANINGS else []
+        rows.append([[Span(label), *meaning], *(one.get(name, "") for one in splits.values())])
+        if paper:
+            rows[-1].append(write(paper.scores[name], is_share) if name in paper.scores else "")
+    header = ["", *map(name_of, splits), *(["Paper, other data"] if paper else [])]
+    if paper:
+        note = (
+            f"The last column is {paper.name} of Pichotta and Mooney 2016, on their own sentences "
+            "from Wikipedia, which are not these. It is for orientation, and ranks nothing."
+        )
+        if not (predictor.config.decoding.unknown or predictor.model.system.is_baseline):
+            note += " Their networks could write an unknown word, which the lenient scores reward."
+        if "partial_credit" in metrics:
+            note += " Their parser differs too, and their partial credit may count differently."
+    elif on_sample:
+        note = "Not comparable with published figures: this is the bundled sample."
+    else:
+        note = "Pichotta and Mooney 2016 give no figures for this system."
+    blocks = Table(header, rows), Text(note, "small")
+    return Section("Scores", blocks, "Intervals are 95%, over documents")

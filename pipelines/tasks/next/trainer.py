@@ -1,0 +1,184 @@
+"""One next-sentence training: from the user's corpus to the pairs that the loop trains on."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+import torch
+
+from modeling.errors import require
+from modeling.training.loop import Progress
+from pipelines.configuration import require_same
+from pipelines.data.corpus.encoding import EncodedCorpus, training_pairs
+from pipelines.data.corpus.sequences import Item
+from pipelines.data.corpus.shards import Unparsed
+from pipelines.data.corpus.splits import CHECKPOINT_ITEMS, make_splits
+from pipelines.data.overlap import SeenData
+from pipelines.data.parsing import load_parser
+from pipelines.data.parsing.job import parsing_job
+from pipelines.data.sources import Sources
+from pipelines.results import Regime, Result
+from pipelines.shards import Executor
+from pipelines.tasks.next.config import NextConfig
+from pipelines.tasks.next.families.base import NextModel, TrainingPairs
+from pipelines.tasks.next.families.registry import family_for
+from pipelines.tasks.next.predictor import NextPredictor
+from pipelines.tasks.next.scoring import selection_scores
+
+
+@dataclass(frozen=True)
+class NextTrainingData:
+    untrained: NextModel
+    pairs: TrainingPairs
+
+    def fit(self, config: NextConfig, device: torch.device, folder: Path) -> Iterator[Progress]:
+        return self.untrained.fit(self.pairs, config, device, folder)
+
+    def validation_scores(
+        self, config: NextConfig, device: torch.device, folder: Path
+    ) -> dict[str, float]:
+        _, best = next(self.untrained.kept_checkpoints(config, device, folder))
+        return selection_scores(best, config, device, self.pairs.valid)
+
+
+class NextTrainer:
+    regime = None
+
+    def __init__(
+        self,
+        config: NextConfig,
+        sources: Sources,
+        device: torch.device,
+        start: NextPredictor | None,
+    ) -> None:
+        require(not config.scoring.split, "scoring.split is for `evaluate`; leave it out")
+        if start:
+            shape = (
+                "system.name",
+                "system.subwords",
+                "corpus.language",
+                "corpus.vocabulary_size",
+                "model.",
+            )
+            require_same(config, start.config, shape, free=("model.dropout",))
+            require_same(config, start.config, ("backbone.",), free=("backbone.frozen_layers",))
+        self.parser_copy = (
+            start.parser_copy if start and start.config.parser == config.parser else None
+        )
+        if config.parser.model and (folder := Path(config.parser.model).expanduser()).is_dir():
+            config = replace(config, parser=replace(config.parser, model=str(folder.resolve())))
+        self.system = config.system.spec
+        self.initial = family_for(config).initial(config, start.model if start else None)
+        self.config, self.device, self.start = self.initial.pin(config), device, start
+        self.parser = (
+            start.parser
+            if start and self.parser_copy
+            else load_parser(config.parser, config.corpus.language, device)
+        )
+        seen = start.seen if start else SeenData()
+        self.splits = make_splits(sources, config.corpus, config.split, config.scoring.limit, seen)
+        self.summary = self.splits.summary
+
+        parts = [self.splits.train, *self.splits.scored.values()]
+        parses_output = config.scoring.events and self.system.writes == "text"
+        parses_data = config.parses_items and any(part.corpus.needs_parser for part in parts)
+        self.revisions = {"parser": self.parser.identity} if parses_output or parses_data else {}
+        self.revisions |= self.initial.revisions
+
+    def check_bundle(self) -> None:
+        if self.system.reads_events:  # Gold trees train without the parser that it must hold.
+            _ = self.parser.identity
+
+    def preprocess(self, executor: Executor | None = None) -> None:
+        if executor and "parser" in self.revisions:
+            executor(parsing_job(self.parser, self._unparsed()))
+        if "events" in self.system.kinds:
+            self.splits.train.corpus.parse(self.parser)
+        for kind, vocabulary in self._untrained.vocabularies.items():
+            if vocabulary.words:  # A language model brings its own.
+                self.summary.counts[f"{kind}_vocabulary"] = len(vocabulary.words)
+        if "events" in self.system.kinds:
+            encoded = self._encoded["events"]
+            require(bool(encoded.most_common_events), "the training data holds no events")
+            without = int((encoded.first_event_lengths == 0).sum())
+            self.summary.count(
+                "train_sentences_without_event",
+                without,
+                "training sentences have no event, and are no target for a network of events.",
+            )
+        for split, items in self._items.items():
+            self.summary.counts[f"{split}_documents"] = len({item.document for item in items})
+
+    def prepare(self) -> NextTrainingData:
+        checked = self.splits.scored["valid"].sample(self._items["valid"], CHECKPOINT_ITEMS)
+        model, context, pairs = self._untrained, self.config.system.context, {}
+        for stage in model.trained_stages:
+            pairs[stage.name] = training_pairs(stage, context, self.splits.train, self._encoded)
+            usable = [
+                item for item in checked if item.target.events or not stage.needs_target_events
+            ]
+            for split, count in (("training", len(pairs[stage.name])), ("validation", len(usable))):
+                require(count > 0, f"no {split} target has an event; give more text")
+        vocabularies = {kind: corpus.vocabulary for kind, corpus in self._encoded.items()}
+        return NextTrainingData(model, TrainingPairs(pairs, vocabularies, checked))
+
+    def kept_checkpoints(self, folder: Path) -> Iterator[tuple[str, NextPredictor]]:
+        for name, model in self._untrained.kept_checkpoints(self.config, self.device, folder):
+            yield name, self._predictor(model)
+
+    def score(self, predictor: NextPredictor) -> Result:
+        result = Result(self.summary)
+        for split, items in self._items.items():
+            predictor.add_scores(result, split, items)
+            self.splits.scored[split].score_files(result, split, self.config.selection_metrics[0])
+        return result
+
+    def _unparsed(self) -> Iterator[Unparsed]:
+        """What `preprocess` would parse."""
+        whole = self.splits.train.corpus if "events" in self.system.kinds else None
+        if whole:
+            yield from whole.unparsed(self.parser)
+        for part in self.splits.scored.values():
+            if part.corpus is not whole:
+                wanted = part.sampled(self.config.scoring.limit).members
+                yield from part.corpus.unparsed(self.parser, wanted)
+
+    @cached_property
+    def _encoded(self) -> dict[str, EncodedCorpus]:
+        train, kinds = self.splits.train, self.system.kinds
+        return {kind: self.initial.encode(self.config, train, kind, self.parser) for kind in kinds}
+
+    @property
+    def _untrained(self) -> NextModel:
+        return self.initial.with_counts(self._encoded)
+
+    @cached_property
+    def _items(self) -> dict[str, list[Item]]:
+        config = self.config
+        parser = self.parser if config.parses_items else None
+        return {
+            split: part.items(config.scoring.limit, config.system.context, parser)
+            for split, part in self.splits.scored.items()
+        }
+
+    def _predictor(self, model: NextModel) -> NextPredictor:
+        written = self._encoded[self.system.writes]
+        learns, boilerplate = self.system.learns, np.array(written.boilerplate, np.int64)
+        seen = [self.splits.seen] if learns else []
+        regimes = [self.splits.train.corpus.regime] if learns else []
+        if self.start:
+            seen.append(self.start.seen)
+            regimes.append(self.start.training_regime)
+            boilerplate = np.union1d(boilerplate, self.start.boilerplate)
+        return NextPredictor(
+            self.config,
+            self.device,
+            model,
+            self.revisions.get("parser"),
+            SeenData.join(seen),
+            boilerplate,
+            parser_copy=self.parser_copy,
+            training_regime=Regime.joint(*regimes),
+        )

@@ -1,0 +1,56 @@
+"""A skip-thought model's perplexities, and which sentences its vectors put together."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import torch
+
+from modeling.metrics import bootstrap
+from modeling.metrics.intervals import Estimate, with_reference
+from modeling.skip_thought.network import SkipThought
+from modeling.skip_thought.objective import log_likelihoods, token_counts
+from modeling.text.batches import Pairs
+from modeling.text.vocabulary import Vocabulary
+from pipelines.data.corpus.encoding import item_pairs
+from pipelines.data.corpus.sequences import TEXT, Item, Stage
+from pipelines.embedding.sentence_encoder import SentenceEncoder
+from pipelines.results import MAX_SAMPLES, evenly_spaced
+
+NEIGHBOURS = Stage(TEXT, TEXT)
+DECODERS = {"perplexity": [0, 1], "previous_perplexity": [0], "next_perplexity": [1]}
+
+
+def pairs_of(items: Sequence[Item], vocabulary: Vocabulary) -> Pairs:
+    return item_pairs(NEIGHBOURS, items, {TEXT.kind: vocabulary})[1]
+
+
+def perplexities(
+    network: SkipThought, vocabulary: Vocabulary, items: Sequence[Item]
+) -> dict[str, Estimate]:
+    pairs, documents = pairs_of(items, vocabulary), [item.document for item in items]
+    scores, tokens = log_likelihoods(network, pairs), token_counts(pairs)
+    # Over another vocabulary, they would be the perplexities of another task.
+    reference = vocabulary.words, pairs.source.tokens.tolist(), pairs.target.tokens.tolist()
+    return {
+        name: with_reference(
+            reference,
+            bootstrap.perplexity(scores[:, ways].sum(1), tokens[:, ways].sum(1), documents),
+        )
+        for name, ways in DECODERS.items()
+    }
+
+
+def nearest_sentences(reader: SentenceEncoder, items: Sequence[Item]) -> list[dict[str, Any]]:
+    """For an even sample of the sentences, the closest in it that has other words."""
+    sampled = [tuple(items[row].target.tokens) for row in evenly_spaced(len(items), MAX_SAMPLES)]
+    distinct = list(dict.fromkeys(sampled))
+    if len(distinct) < 2:
+        return []
+    vectors = reader.encode_tokens(distinct)
+    cosines, rows = (vectors @ vectors.T).fill_diagonal_(-torch.inf).max(1)
+    join = reader.tokenizer.join
+    found = {
+        tokens: {"sentence": join(tokens), "nearest": join(distinct[row]), "cosine": cosine}
+        for tokens, row, cosine in zip(distinct, rows.tolist(), cosines.tolist(), strict=True)
+    }
+    return [found[tokens] for tokens in sampled]

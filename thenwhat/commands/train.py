@@ -1,0 +1,111 @@
+"""`thenwhat train`."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Annotated, Any, Self
+
+from pipelines.results import Result
+from thenwhat.command import Command, CommandResult, without_telemetry
+from thenwhat.display import result_text
+from thenwhat.flags import (
+    Bundle,
+    Data,
+    Device,
+    Flag,
+    Location,
+    PresetName,
+    RayAddress,
+    RegisteredName,
+    Resume,
+    ScoreSeen,
+    Settings,
+    Shortcuts,
+    TestData,
+    ValidData,
+    as_text,
+    plain_settings,
+    refuse_with_resume,
+    sources_of,
+)
+from thenwhat.next_steps import next_steps
+
+
+@dataclass(frozen=True, kw_only=True)
+class Trained(CommandResult):
+    """A registered model version, with its scores as MLflow names them."""
+
+    model_uri: str
+    run_id: str
+    regime: str | None
+    metrics: Mapping[str, float]
+
+    @classmethod
+    def of(cls, result: Result, **more: Any) -> Self:
+        return cls(
+            model_uri=str(result.model_uri),
+            run_id=str(result.run_id),
+            regime=result.regime and str(result.regime),
+            metrics=result.metrics,
+            notes=tuple(result.data.notes),
+            text=f"{result_text(result)}\n\n{next_steps(result)}",
+            json=result.as_json(),
+            **more,
+        )
+
+
+@without_telemetry
+def train(
+    preset: PresetName = None,
+    *,
+    data: Data = None,
+    valid: ValidData = None,
+    test: TestData = None,
+    name: RegisteredName = None,
+    settings: Annotated[Settings, Shortcuts(["seed", "recipe", "language", "parser"])] = None,
+    seeds: Annotated[int | None, Flag("repeat with so many seeds", "N")] = None,
+    resume: Resume = None,
+    init_from: Annotated[
+        Location | None, Flag("start from a trained model's weights", "MODEL")
+    ] = None,
+    bundle: Bundle = False,
+    device: Device = "auto",
+    ray_address: RayAddress = None,
+    score_seen: ScoreSeen = False,
+) -> Trained:
+    """Train a model, score it and register it.
+
+    If an MLflow run is active, the new one is its child.
+    """
+    from pipelines import train as step
+    from pipelines.runs.job import initial_model_name
+
+    if resume:
+        refuse_with_resume(
+            settings,
+            preset=preset,
+            data=data,
+            valid=valid,
+            test=test,
+            name=name,
+            init_from=init_from,
+            bundle=bundle,
+            seeds=seeds,
+            score_seen=score_seen,
+        )
+        return Trained.of(step.resume(resume, device or "auto", ray_address))
+    continued = bool(initial_model_name(as_text(preset), as_text(init_from)))
+    result = step.train(
+        as_text(preset),
+        plain_settings(settings),
+        sources_of(data, valid, test, score_seen, continued),
+        name,
+        as_text(init_from),
+        device or "auto",
+        bundle=bundle,
+        seeds=seeds,
+        ray_address=ray_address,
+    )
+    return Trained.of(result)
+
+
+COMMAND = Command(train)

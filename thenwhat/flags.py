@@ -1,0 +1,108 @@
+"""How a command's Python parameters become flags, and the flags that several commands share."""
+
+import os
+from collections.abc import Mapping, Sequence
+from typing import Annotated, Any, NamedTuple
+
+from modeling.errors import require
+from pipelines.configuration import flatten
+from pipelines.data.sources import Sources, absolute_source
+
+Location = str | os.PathLike[str]
+Locations = Location | Sequence[Location]
+
+
+class Flag(NamedTuple):
+    """Annotates a parameter, whose type and default give the rest. A later one overrides it."""
+
+    help: str
+    metavar: str | None = None
+    repeats: bool = False
+    takes_several: bool = False  # Values, after one mention of a flag that repeats.
+
+
+class Shortcuts(tuple[str, ...]):
+    """Annotates `settings` with the flags that are short for a setting, such as --seed."""
+
+
+Settings = Mapping[str, object] | None
+PresetName = Annotated[
+    Location | None,
+    Flag("a name from `thenwhat presets`, or a YAML file (default: cloze/nli-small)"),
+]
+Data = Annotated[
+    Locations | None,
+    Flag(
+        "a file, a folder, a glob, or a name: sample, rocstories, wikitext-103, wikipedia, or "
+        "wikipedia:N for its first N shards; repeat it for more",
+        repeats=True,
+    ),
+]
+ValidData = Annotated[
+    Locations | None,
+    Flag("data that chooses the checkpoint (default: held out from --data)", repeats=True),
+]
+TestData = Annotated[
+    Locations | None, Flag("data that the chosen checkpoint is scored on, once", repeats=True)
+]
+InputFiles = Annotated[Locations | None, Flag("a file, a folder or a glob", repeats=True)]
+ModelName = Annotated[
+    Location,
+    Flag("a ready preset (cloze/nli-small), a URI (models:/story-cloze/1) or a model folder"),
+]
+RegisteredName = Annotated[
+    str | None, Flag("the registered model that gets a new version (default: the task's)")
+]
+Resume = Annotated[str | None, Flag("go on with a stopped run, as it was configured", "RUN_ID")]
+Bundle = Annotated[bool, Flag("pack the encoder and parser into the registered model")]
+OutputFile = Annotated[Location | None, Flag("the file to write (default: standard output)")]
+Overwrite = Annotated[bool, Flag("let --output replace an input, or a file of another kind")]
+Device = Annotated[str | None, Flag("auto (the default), cpu, cuda or cuda:N")]
+RayAddress = Annotated[str | None, Flag("a cluster to join (default: RAY_ADDRESS)", "HOST:PORT")]
+GpusPerTrial = Annotated[
+    float | None, Flag("0.25 puts four on a card (default: 1 if the cluster has GPUs)", "SHARE")
+]
+CpusPerTrial = Annotated[float | None, Flag("default: a fair share", "N")]
+Storage = Annotated[
+    Location | None, Flag("for checkpoints: a folder that all nodes share, or a URI such as s3://")
+]
+ScoreSeen = Annotated[bool, Flag("score items that a model has seen, on purpose")]
+
+
+def as_text(location: Location | None) -> str | None:
+    require(
+        isinstance(location, str | os.PathLike | None),
+        f"expected a name or a path, not {location!r:.60}",
+    )
+    return None if location is None else os.fspath(location)
+
+
+def as_texts(locations: Locations | None) -> list[str]:
+    several: Sequence[Any] = locations if isinstance(locations, list | tuple) else [locations]
+    return [text for text in map(as_text, several) if text]
+
+
+def plain_settings(settings: Settings) -> dict[str, object]:
+    """Return settings by dotted key, with paths as text."""
+    flat = flatten(settings or {}).items()
+    return {
+        key: os.fspath(value) if isinstance(value, os.PathLike) else value for key, value in flat
+    }
+
+
+def source_of(locations: Locations | None) -> str | None:
+    """Join the values of a data flag into one source."""
+    return absolute_source(as_texts(locations))
+
+
+def sources_of(
+    data: Data, valid: ValidData, test: TestData, score_seen: bool, continued: bool = False
+) -> Sources:
+    return Sources.of(as_texts(data), as_texts(valid), as_texts(test), score_seen, continued)
+
+
+def refuse_with_resume(settings: Settings, **arguments: object) -> None:
+    """Refuse the arguments that a stopped run has decided already."""
+    given = [name.replace("_", "-") for name, value in arguments.items() if value]
+    flags = ", ".join(f"--{flag}" for flag in given or plain_settings(settings))
+    require(not flags, f"--resume takes its settings from the stopped run; leave out {flags}")

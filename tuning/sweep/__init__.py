@@ -1,0 +1,1 @@
+"""Sweeps: the search space, sampling, pruning and the winner."""

@@ -1,0 +1,45 @@
+"""Naming a trial's model by a preset that is true of it."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from pipelines.configuration import flatten, settings_of
+from pipelines.presets import Preset, bundled_presets
+from pipelines.task import configure, find_task
+from tuning.trials.aliases import with_versions
+from tuning.trials.trial import label
+
+
+class PresetNames:
+    """A search can turn its preset into another model, such as `cloze/gru` into a vanilla RNN."""
+
+    def __init__(self, base: Preset, versions: Mapping[str, str]) -> None:
+        self.base = base.name
+        presets = [base, *(one for one in bundled_presets() if one.task == base.task)]
+        self.defaults = flatten(settings_of(find_task(base.task).config()))
+        self.stated: dict[str, dict[str, Any]] = {}  # What each preset's file sets.
+        for preset in presets:
+            full = with_versions(flatten(settings_of(configure(preset))), versions)
+            self.stated.setdefault(
+                preset.name, {key: full[key] for key in flatten(preset.settings)}
+            )
+
+    def name(self, settings: Mapping[str, Any]) -> str:
+        """The preset that says most about the settings, and in a tie the sweep's own.
+
+        Only that one may be contradicted, and its name then says where.
+        """
+        flat = flatten(settings)
+        changed = {
+            name: {key: flat[key] for key, value in stated.items() if flat[key] != value}
+            for name, stated in self.stated.items()
+        }
+
+        def fit(name: str) -> int:
+            telling = {key for key, one in self.stated[name].items() if one != self.defaults[key]}
+            return len(telling - changed[name].keys()) - len(changed[name])
+
+        best = max(
+            (name for name in self.stated if name == self.base or not changed[name]), key=fit
+        )
+        return f"{best} with {label(changed[best])}" if changed[best] else best

@@ -1,0 +1,170 @@
+"""All that decides a sweep: enough to start it, or to go on with it from any machine."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any, Self
+
+from modeling.errors import UserError
+from pipelines.configuration import flatten, resolve, settings_of
+from pipelines.data.sources import Sources
+from pipelines.presets import Preset, load_preset
+from pipelines.protocols import TaskConfig
+from pipelines.runs.job import Job, default_preset
+from pipelines.task import configure
+from tuning.sweep.dimensions import Dimension
+from tuning.sweep.naming import PresetNames
+from tuning.sweep.space import MAX_TRIALS, SearchConfig, Space, load_space
+from tuning.trials.aliases import with_versions
+from tuning.trials.source import ONE_CHECKPOINT
+from tuning.trials.storage import pin_storage
+from tuning.trials.trial import Values, label
+
+SAMPLED_POINTS = 20  # Of a random or Optuna search that sets no limit.
+
+
+@dataclass(frozen=True)
+class SweepPlan:
+    space: Space
+    preset: Preset
+    overrides: dict[str, Any]
+    sources: Sources
+    name: str | None = None
+    bundle: bool = False
+    storage: str | None = None
+    versions: dict[str, str] = field(default_factory=dict)  # Behind each alias, at the start.
+
+    @classmethod
+    def from_json(cls, plan: dict[str, Any]) -> Self:
+        parts = {"space": Space, "preset": Preset, "sources": Sources}
+        return cls(**plan | {key: part(**plan[key]) for key, part in parts.items()})
+
+    @cached_property
+    def search(self) -> SearchConfig:
+        return resolve(SearchConfig, self.space.search)
+
+    @cached_property
+    def dimensions(self) -> list[Dimension]:
+        """A setting that the command line gives is not searched."""
+        return [one for one in self.space.dimensions if one.name not in self.overrides]
+
+    @property
+    def searched_keys(self) -> set[str]:
+        return {key for dimension in self.dimensions for key in dimension.keys}
+
+    @property
+    def varies_batch_size(self) -> bool:
+        return bool(self.searched_keys & {"training.batch_size", "recipe"})
+
+    @property
+    def method(self) -> str:
+        all_grid = all(dimension.kind == "grid" for dimension in self.dimensions)
+        return self.search.search or ("grid" if all_grid else "random")
+
+    @property
+    def crossed(self) -> list[Dimension]:
+        """The dimensions whose every combination is tried."""
+        return [one for one in self.dimensions if one.kind == "grid" or self.method == "grid"]
+
+    @property
+    def grid_size(self) -> int:
+        return math.prod(len(dimension.options) for dimension in self.crossed)
+
+    @property
+    def seeds(self) -> int:
+        return min(self.search.seeds, self.search.trials or MAX_TRIALS)
+
+    @property
+    def points(self) -> int:
+        """How many to try. The limit on trials leaves none with only some of its seeds."""
+        limit = self.search.trials and self.search.trials // self.seeds
+        if self.method == "grid":
+            return min(self.grid_size, limit or self.grid_size)
+        return limit or max(SAMPLED_POINTS, self.grid_size)
+
+    @property
+    def trials(self) -> int:
+        return self.points * self.seeds
+
+    @property
+    def checkpoint_seconds(self) -> float:
+        return self.search.checkpoint_seconds
+
+    @cached_property
+    def base(self) -> TaskConfig:
+        """The configuration before any dimension is applied."""
+        return configure(self.preset, self.space.settings, self.overrides)
+
+    @property
+    def metric(self) -> str:
+        name = self.search.metric or self.base.selection_metrics[0]
+        return name.removeprefix("valid/")
+
+    def config(self, values: Values, repeat: int = 0) -> TaskConfig:
+        searched = {
+            key: value
+            for dimension in self.dimensions
+            for key, value in dimension.settings(values[dimension.name]).items()
+        }
+        layers = ONE_CHECKPOINT, self.space.settings, self.overrides, self._equal_budget, searched
+        try:
+            config = configure(self.preset, *layers, {"seed": self.base.seed + repeat})
+        except UserError as error:
+            raise UserError(f"with {label(values)}: {error}") from error
+        if self.versions:
+            return resolve(type(config), with_versions(settings_of(config), self.versions))
+        return config
+
+    def job(self, config: TaskConfig) -> Job:
+        name, settings = self.name or config.registered_name, settings_of(config)
+        preset = self._preset_names.name(settings)
+        return Job(self.preset.task, preset, settings, self.sources, name, bundle=self.bundle)
+
+    @cached_property
+    def _preset_names(self) -> PresetNames:
+        return PresetNames(self.preset, self.versions)
+
+    @cached_property
+    def _equal_budget(self) -> dict[str, Any]:
+        """Steps count as examples at the preset's batch size, wherever steps would be unfair."""
+        training, sizes_differ = self.base.training, self.varies_batch_size
+        budget: dict[str, Any] = {}
+        if sizes_differ or self.search.prune:
+            budget["training.validate_every_examples"] = (
+                training.validate_every_examples or training.validate_every * training.batch_size
+            )
+        if sizes_differ:
+            bounds = training.examples, training.steps and training.steps * training.batch_size
+            budget["training.examples"] = min(filter(None, bounds), default=None)
+            budget["training.epochs"] = training.epochs
+        return budget
+
+
+def plan_sweep(
+    space: str,
+    preset: str | None,
+    overrides: Mapping[str, Any],
+    limits: Mapping[str, Any],
+    sources: Sources,
+    name: str | None = None,
+    bundle: bool = False,
+    storage: str | None = None,
+) -> SweepPlan:
+    """`limits` override the space's trials, minutes or seeds."""
+    found, overrides = load_space(space), flatten(overrides)
+    keys = [
+        *overrides,
+        *flatten(found.settings),
+        *(k for one in found.dimensions for k in one.keys),
+    ]
+    preset = preset or found.preset
+    return SweepPlan(
+        replace(found, search=found.search | dict(limits)),
+        load_preset(preset) if preset else default_preset(keys),
+        overrides,
+        sources,
+        name,
+        bundle,
+        storage and pin_storage(storage),
+    )

@@ -1,0 +1,1 @@
+"""Running trials on Ray Tune, and recording them as MLflow runs."""

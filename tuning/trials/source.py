@@ -1,0 +1,47 @@
+"""Trials that wait for their turn, whether a search or a paper's table asks for them."""
+
+from collections.abc import Iterable
+from typing import Protocol
+
+from pipelines.protocols import TaskConfig
+from pipelines.runs.job import Job
+from tuning.trials.trial import ENDED, Trial, TrialStatus, Values
+
+ONE_CHECKPOINT = {"training.keep_checkpoints": 1}  # Less for each trial to store.
+
+
+class TrialSource(Protocol):
+    """What the trials train."""
+
+    @property
+    def trials(self) -> int:
+        """How many there are, at the most."""
+
+    @property
+    def metric(self) -> str: ...
+
+    @property
+    def checkpoint_seconds(self) -> float: ...
+
+    def config(self, values: Values, repeat: int = 0) -> TaskConfig: ...
+
+    def job(self, config: TaskConfig) -> Job: ...
+
+
+class FixedTrials:
+    """Each of the given trials in order, and to its end."""
+
+    def __init__(self, plan: TrialSource, trials: Iterable[Trial]) -> None:
+        self.plan = plan
+        self.trials = list(trials)
+        self._unfinished = [trial for trial in self.trials if trial.outcome not in ENDED]
+
+    def next_trial(self) -> Trial | None:
+        return self._unfinished.pop(0) if self._unfinished else None
+
+    def repeat(self, trial: Trial) -> None:
+        trial.outcome = TrialStatus.STOPPED
+        self._unfinished.append(trial)
+
+    def should_prune(self, trial: Trial, examples: int) -> bool:
+        return False
