@@ -7,7 +7,7 @@ from modeling.redaction import redact
 
 
 class UserError(ValueError):
-    """Something the user can mend. The message gives the place, the cause and the remedy."""
+    """An error that the user can mend. Its message gives the place, the cause and the remedy."""
 
     def __init__(self, message: str) -> None:
         super().__init__(redact(message))
@@ -33,7 +33,7 @@ def require_readable(version: int, latest: int, subject: object) -> None:
 
 
 def require_no_credentials(uri: str) -> None:
-    """For a URI that a run would store, and every reader of the store could then use."""
+    """Refuse a URI with a password or token, which a run would store for every reader to see."""
     require(
         redact(uri) == uri,
         f"{uri} is given with a password or token, which the run would record; put that in the "
@@ -43,13 +43,13 @@ def require_no_credentials(uri: str) -> None:
 
 
 def suggestion(word: str, known: Iterable[str], cutoff: float = 0.6) -> str:
-    """' Did you mean ...?' for the closest of `known`, or nothing if none is close."""
+    """Return ' Did you mean ...?' with the closest of `known`, or '' if none is close."""
     closest = difflib.get_close_matches(word, list(known), n=1, cutoff=cutoff)
     return f" Did you mean {closest[0]}?" if closest else ""
 
 
 def causes_of(error: BaseException) -> Iterator[BaseException]:
-    """The error, then what it was raised from or during, down to the first."""
+    """Yield the error and its chain of causes, the root last."""
     cause: BaseException | None = error
     while cause:
         yield cause
@@ -57,6 +57,6 @@ def causes_of(error: BaseException) -> Iterator[BaseException]:
 
 
 def is_out_of_memory(error: BaseException) -> bool:
-    """torch raises a plain RuntimeError for it on a CPU."""
+    """Go by the message too, since torch raises a plain RuntimeError on a CPU."""
     phrases = ("out of memory", "can't allocate memory")
     return isinstance(error, MemoryError) or any(phrase in str(error) for phrase in phrases)

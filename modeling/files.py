@@ -1,4 +1,4 @@
-"""Files that are whole or absent, whenever the process or the disk gives out."""
+"""Atomic writes: a file is whole or absent, even if the process dies or the disk fills."""
 
 import fcntl
 import glob
@@ -21,7 +21,7 @@ PARTIAL, LOCKED = ".partial", "locked"
 
 @contextmanager
 def atomic_file(path: Path) -> Iterator[BinaryIO]:
-    """A file that replaces `path` once it is whole, keeping its mode and group.
+    """Open a file that replaces `path` once it is whole, keeping its mode and group.
 
     Each writer has a temporary folder of its own. In it a new file gets the umask's mode, which
     one from `mkstemp` would not.

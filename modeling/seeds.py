@@ -1,4 +1,4 @@
-"""Random numbers as a function of the seed and the place in the run.
+"""Random numbers as a function of the seed, a purpose, and the step or epoch.
 
 Nothing depends on what was drawn earlier, so a resumed run needs no generator state.
 """

@@ -10,11 +10,11 @@ class Attention(nn.Module, ABC):
     query: nn.Linear
 
     @abstractmethod
-    def affinities(self, query: Tensor, states: Tensor) -> Tensor:
-        """The projected query and states of [B, E or 1, L, H] -> [B, E, L]"""
+    def energies(self, query: Tensor, states: Tensor) -> Tensor:
+        """Score states, [B, E or 1, L, H], against the projected query. Returns [B, E, L]."""
 
     def forward(self, query: Tensor, context: Tensor, mask: Tensor, ending: Tensor) -> Tensor:
-        """The attended state, [B, E, H].
+        """Return the attended state, [B, E, H].
 
         `context` is [B, 1, L, H] where all endings share it, and `ending` is [B, E, H].
         """
@@ -23,15 +23,15 @@ class Attention(nn.Module, ABC):
         return attended + weights[..., -1:] * ending
 
     def weights(self, query: Tensor, context: Tensor, mask: Tensor, ending: Tensor) -> Tensor:
-        """[B, E, L + 1]: on each sentence, and last on the ending."""
+        """Return the weights, [B, E, L + 1]: on each sentence, and last on the ending."""
         query = self.query(query)
-        over_context = self.affinities(query, context).masked_fill(~mask[:, None], -torch.inf)
-        over_ending = self.affinities(query, ending[:, :, None])
+        over_context = self.energies(query, context).masked_fill(~mask[:, None], -torch.inf)
+        over_ending = self.energies(query, ending[:, :, None])
         return torch.cat([over_context, over_ending], -1).softmax(-1)
 
 
 class Bahdanau(Attention):
-    """Additive: v . tanh(W query + U state)."""
+    """Additive attention: v . tanh(W query + U state)."""
 
     def __init__(self, width: int, hidden_size: int) -> None:
         super().__init__()
@@ -39,19 +39,19 @@ class Bahdanau(Attention):
         self.state = nn.Linear(width, hidden_size)
         self.energy = nn.Linear(hidden_size, 1, bias=False)
 
-    def affinities(self, query: Tensor, states: Tensor) -> Tensor:
+    def energies(self, query: Tensor, states: Tensor) -> Tensor:
         energy: Tensor = self.energy(torch.tanh(query[:, :, None] + self.state(states)))
         return energy.squeeze(-1)
 
 
 class Luong(Attention):
-    """Multiplicative: (W query) . state."""
+    """Multiplicative attention: (W query) . state."""
 
     def __init__(self, width: int, hidden_size: int) -> None:
         super().__init__()
         self.query = nn.Linear(width, width, bias=False)
 
-    def affinities(self, query: Tensor, states: Tensor) -> Tensor:
+    def energies(self, query: Tensor, states: Tensor) -> Tensor:
         return torch.einsum("beh,belh->bel", query, states)
 
 
@@ -59,7 +59,7 @@ ATTENTIONS: dict[str, type[Bahdanau | Luong]] = {"bahdanau": Bahdanau, "luong": 
 
 
 class AttentionHead(nn.Module):
-    """No recurrence: the ending's vector attends over the sentence vectors themselves."""
+    """Head with no recurrence: the ending's vector attends over the sentence vectors."""
 
     def __init__(self, width: int, attention: str, hidden_size: int) -> None:
         super().__init__()

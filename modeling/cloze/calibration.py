@@ -1,4 +1,4 @@
-"""One temperature that makes a scorer's probabilities mean what they say, and a check of that."""
+"""Temperature scaling of a scorer's logits, and the reliability diagram that checks it."""
 
 import math
 from dataclasses import dataclass
@@ -11,8 +11,8 @@ from modeling.cloze.ties import item_credit
 from modeling.metrics.intervals import Estimate, proportion
 
 BOUNDS = 1e-2, 1e3
-HALVINGS = 40
-# Another story's ending is off topic and a written one seldom is, so only half of the lead over
+BISECTIONS = 40
+# Another story's ending is off topic and a written one seldom is, so only half of the margin over
 # sampled endings counts.
 SAMPLED_TRUST = 0.5
 MAX_BINS = 10
@@ -20,33 +20,33 @@ MIN_BIN_ITEMS = 25
 
 
 def fit_temperature(logits: Tensor, answers: Tensor, sampled: bool = False) -> float:
-    """The divisor of `logits` with the least log loss. Minus infinity marks an absent ending.
+    """Return the temperature with the least log loss. Minus infinity marks an absent ending.
 
     It errs towards doubt. One imagined item of each outcome smooths the targets, as in Platt's
-    method, and the right endings' mean lead counts one standard error less than was measured.
+    method, and the right endings' mean margin counts one standard error less than was measured.
     """
     logits, count = logits.double(), len(answers)
     present = logits.isfinite()
     finite = logits.masked_fill(~present, 0)
-    even = finite.sum(1) / present.sum(1)
-    leads = finite.gather(1, answers[:, None])[:, 0] - even
-    lead = leads.mean() - leads.std(correction=0) / math.sqrt(count)
+    mean_logits = finite.sum(1) / present.sum(1)
+    margins = finite.gather(1, answers[:, None])[:, 0] - mean_logits
+    margin = margins.mean() - margins.std(correction=0) / math.sqrt(count)
     trust = count / (count + 2) * (SAMPLED_TRUST if sampled else 1)
-    target = even.sum() + count * trust * lead
+    target = mean_logits.sum() + count * trust * margin
     # The loss is convex in the inverse temperature, and least where the two expectations meet.
     low, high = BOUNDS
-    for _ in range(HALVINGS):
+    for _ in range(BISECTIONS):
         middle = (low * high) ** 0.5
-        too_sure = (torch.softmax(logits / middle, 1) * finite).sum() > target
-        low, high = (middle, high) if too_sure else (low, middle)
+        overconfident = (torch.softmax(logits / middle, 1) * finite).sum() > target
+        low, high = (middle, high) if overconfident else (low, middle)
     return float(middle)
 
 
 @dataclass(frozen=True)
 class Reliability:
-    """Choices in bins of equal size, by the probability that the model gave them."""
+    """Reliability diagram: predictions in bins of equal size, by the model's confidence."""
 
-    bins: list[tuple[float, Estimate]]  # The mean probability, and the share that was right.
+    bins: list[tuple[float, Estimate]]  # The mean probability, and the accuracy.
     error: float  # The mean gap between the two: the expected calibration error.
     noise: float  # The error that true probabilities would show, on so few items.
     log_loss: float
@@ -57,10 +57,10 @@ class Reliability:
         count = min(max(len(hits) // MIN_BIN_ITEMS, 1), MAX_BINS)
         bins, gaps, noise = [], 0.0, 0.0
         for rows in confidence.argsort(stable=True).tensor_split(count):
-            said, right = confidence[rows], float(hits[rows].sum())
-            bins.append((float(said.mean()), proportion(right, len(rows))))
-            gaps += abs(float(said.sum()) - right)
+            confidences, correct = confidence[rows], float(hits[rows].sum())
+            bins.append((float(confidences.mean()), proportion(correct, len(rows))))
+            gaps += abs(float(confidences.sum()) - correct)
             # The mean distance of a normal variable from its centre.
-            noise += math.sqrt(2 / math.pi * float((said * (1 - said)).sum()))
+            noise += math.sqrt(2 / math.pi * float((confidences * (1 - confidences)).sum()))
         log_loss = float(functional.cross_entropy(logits.double(), answers))
         return cls(bins, gaps / len(hits), noise / len(hits), log_loss)

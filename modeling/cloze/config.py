@@ -40,9 +40,9 @@ class ScorerConfig:
     widths: tuple[int, ...] = (3, 4, 5)
     filters: int = 512
     dense_size: int = 300
-    loss: str | None = None  # The kind's own, unless given.
+    loss: str | None = None  # By default, that of the kind.
     penalty: float = 1.0  # On the squared weights of a regression.
-    read_once: bool = True  # Whether a cross-encoder reads a context once for all its endings.
+    read_once: bool = True  # Whether a cross-encoder encodes a context once for all endings.
     fine_tune: bool = True  # An entailment model also works as it is.
 
     def __post_init__(self) -> None:
@@ -59,6 +59,6 @@ class ScorerConfig:
 
     @property
     def traits(self) -> KindTraits:
-        own = KINDS[self.kind]
-        solver = own.solver if self.fine_tune or self.kind != "entailment" else None
-        return own._replace(solver=solver, loss=self.loss or own.loss)
+        traits = KINDS[self.kind]
+        solver = traits.solver if self.fine_tune or self.kind != "entailment" else None
+        return traits._replace(solver=solver, loss=self.loss or traits.loss)

@@ -8,7 +8,7 @@ from torch.nn import functional
 
 
 class PooledConvolution(nn.Module):
-    """Only the last window holds the ending, so the rest are computed once for a story.
+    """Convolution and max pooling that compute the context's windows once for all endings.
 
     A story that is shorter than the filter has one window, with zeros before its start.
     """
@@ -27,8 +27,8 @@ class PooledConvolution(nn.Module):
         pooled = pooled + functional.linear(before_ending, for_context)[:, None]
         if length >= self.window:
             windows = context.unfold(1, self.window, 1).transpose(2, 3).flatten(2)
-            whole = mask[:, : windows.shape[1], None]
-            earlier = self.filters(windows).masked_fill(~whole, -torch.inf)
+            unpadded = mask[:, : windows.shape[1], None]
+            earlier = self.filters(windows).masked_fill(~unpadded, -torch.inf)
             pooled = torch.maximum(pooled, earlier.amax(1, keepdim=True))
         return pooled.relu()
 

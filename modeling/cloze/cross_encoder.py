@@ -4,7 +4,7 @@ import torch
 from torch import Tensor, nn
 
 from modeling.cloze.fine_tuned import FineTunedScorer
-from modeling.cloze.packing import read_endings
+from modeling.cloze.packing import ending_outputs
 from modeling.cloze.pairs import PairTemplate
 from modeling.cloze.score_cache import Texts
 from modeling.cloze.text_scorer import concatenate
@@ -12,7 +12,7 @@ from modeling.hf.backbones import Transformer
 
 
 class CrossEncoder(FineTunedScorer):
-    """With `shared`, where the backbone allows it, the context attends to no ending."""
+    """Scorer that mean-pools an ending's states. With `shared`, the context sees no ending."""
 
     def __init__(self, transformer: Transformer, shared: bool, precision: str = "auto") -> None:
         super().__init__(transformer, precision)
@@ -21,12 +21,12 @@ class CrossEncoder(FineTunedScorer):
         nn.init.normal_(self.output.weight, std=0.02)
         self.template = PairTemplate.of(transformer.tokenizer)
 
-    def read(self, contexts: Texts, endings: Texts) -> Tensor:
+    def _forward(self, contexts: Texts, endings: Texts) -> Tensor:
         transformer, ending_type = self.transformer, self.template.ending_type
         stories, candidates = self.template.encode(transformer, contexts, endings, prefix=" ")
-        lengths = torch.tensor([len(one) for one in concatenate(candidates)])
+        lengths = torch.tensor([len(ending) for ending in concatenate(candidates)])
         sums = torch.zeros(len(lengths), device=transformer.device)
-        for part in read_endings(transformer, stories, candidates, self.shared, ending_type):
-            owners = torch.from_numpy(part.owners).to(sums.device, non_blocking=True)
-            sums = sums.index_add(0, owners, self.output(part.outputs)[:, 0].float())
+        for batch in ending_outputs(transformer, stories, candidates, self.shared, ending_type):
+            ending_ids = torch.from_numpy(batch.ending_ids).to(sums.device, non_blocking=True)
+            sums = sums.index_add(0, ending_ids, self.output(batch.outputs)[:, 0].float())
         return sums / lengths.to(sums.device, non_blocking=True)

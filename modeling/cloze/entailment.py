@@ -15,24 +15,23 @@ from modeling.cloze.score_cache import Texts
 from modeling.errors import require
 from modeling.hf.backbones import Transformer
 
-# How the two labels start, in any case. A model of two classes has no contradiction.
+# Prefixes of the two labels, lowercased. A model of two classes has no contradiction.
 ENTAILED, CONTRADICTED = ("entail",), ("contradict", "not_entail", "not entail", "non_entail")
 
 
 class EntailmentScorer(FineTunedScorer):
-    """An ending's score is the logit of entailment less that of contradiction."""
+    """Scorer whose logit is that of entailment minus that of contradiction."""
 
     def __init__(self, transformer: Transformer, precision: str = "auto") -> None:
         super().__init__(transformer, precision)
         self.template = PairTemplate.of(transformer.tokenizer)
         self.entailed, self.contradicted = label_columns(transformer.model.config.id2label)
 
-    def read(self, contexts: Texts, endings: Texts) -> Tensor:
+    def _forward(self, contexts: Texts, endings: Texts) -> Tensor:
         transformer, device = self.transformer, self.transformer.device
         stories, candidates = self.template.encode(transformer, contexts, endings)
-        pairs = [
-            (story, one) for story, some in zip(stories, candidates, strict=True) for one in some
-        ]
+        groups = zip(stories, candidates, strict=True)
+        pairs = [(story, ending) for story, group in groups for ending in group]
         lengths = [len(story) + len(ending) for story, ending in pairs]
         # Without a pad token, a decoder's head cannot find the end of a row in a batch.
         pad = transformer.model.config.pad_token_id
@@ -43,11 +42,11 @@ class EntailmentScorer(FineTunedScorer):
             # [3, B, T]: the tokens, the mask, and which tokens are the ending's
             layout = np.zeros((3, len(batch), lengths[batch[-1]]), np.int64)
             layout[0] = pad or 0
-            for row, number in enumerate(batch):
-                story, ending = pairs[number]
-                layout[0, row, : lengths[number]] = story + ending
-                layout[1, row, : lengths[number]] = 1
-                layout[2, row, len(story) : lengths[number]] = 1
+            for row, index in enumerate(batch):
+                story, ending = pairs[index]
+                layout[0, row, : lengths[index]] = story + ending
+                layout[1, row, : lengths[index]] = 1
+                layout[2, row, len(story) : lengths[index]] = 1
             tokens, mask, is_ending = torch.from_numpy(layout).to(device, non_blocking=True)
             inputs = {"input_ids": tokens, "attention_mask": mask}
             if self.template.ending_type is not None:
@@ -59,10 +58,10 @@ class EntailmentScorer(FineTunedScorer):
 
 
 def label_columns(id2label: Mapping[int, str]) -> tuple[int, int]:
-    """The columns of entailment and of contradiction, which differ from model to model."""
+    """Return the columns of entailment and of contradiction, which vary from model to model."""
     entailed, contradicted = (
-        [column for column, label in id2label.items() if label.lower().startswith(starts)]
-        for starts in (ENTAILED, CONTRADICTED)
+        [column for column, label in id2label.items() if label.lower().startswith(prefixes)]
+        for prefixes in (ENTAILED, CONTRADICTED)
     )
     require(
         len(entailed) == len(contradicted) == 1,

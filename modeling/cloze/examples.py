@@ -12,6 +12,8 @@ PADDING = -1
 
 @dataclass(frozen=True)
 class Examples:
+    """Contexts and candidate endings, as indices into the table of sentences."""
+
     context: Tensor  # [N, L], padded on the left
     endings: Tensor  # [N, E], with padding where an item has fewer
 
@@ -29,8 +31,12 @@ class Examples:
     def __getitem__(self, index: slice | Tensor) -> "Examples":
         return Examples(self.context[index], self.endings[index])
 
+    def inputs(self, vectors: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        """Look up a vector scorer's arguments: context, mask and endings."""
+        return vectors[self.context], self.context != PADDING, vectors[self.endings]
+
     def batches(self, size: int, device: torch.device) -> list["Examples"]:
-        """Views of one copy on `device`, each cut to its own longest context."""
+        """Split into views of one copy on `device`, each trimmed to its own longest context."""
         lengths = (self.context != PADDING).sum(1).split(size)
         contexts, endings = self.context.to(device).split(size), self.endings.to(device).split(size)
         return [
@@ -41,8 +47,10 @@ class Examples:
 
 @dataclass(frozen=True)
 class ClozeTensors:
+    """The table of sentences, and the training and validation examples that index it."""
+
     vectors: Tensor  # [rows, D]; empty for a scorer of text
-    wording: Tensor  # [rows]; equal for sentences that differ only in case or punctuation
+    fingerprints: Tensor  # [rows]; equal for sentences that differ in case or punctuation alone
     stories: Examples  # each with its true ending first, and alone unless they are labelled items
     valid: Examples
     valid_answers: Tensor  # [items], counted from 0
@@ -52,7 +60,7 @@ class ClozeTensors:
 
     @property
     def table(self) -> Any:
-        """What the scorer reads."""
+        """The scorer's input for each sentence: its text or its vector."""
         return self.sentences or self.vectors
 
     @property

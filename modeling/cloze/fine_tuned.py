@@ -1,4 +1,4 @@
-"""What the scorers that fine-tune a transformer have in common."""
+"""Base class of the scorers that fine-tune a transformer."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -12,7 +12,7 @@ from modeling.hf.backbones import Transformer
 
 
 class FineTunedScorer(TextScorer):
-    """Its state is the weights that learn. The others are the backbone's, and are not stored."""
+    """Text scorer whose `state_dict` holds only trainable weights. The rest are the backbone's."""
 
     def __init__(self, transformer: Transformer, precision: str) -> None:
         super().__init__()
@@ -20,15 +20,15 @@ class FineTunedScorer(TextScorer):
 
     def forward(self, contexts: Texts, endings: Texts) -> Tensor:
         with mixed_precision(self.transformer.device, self.precision):
-            return self.read(contexts, endings)
+            return self._forward(contexts, endings)
 
-    def read(self, contexts: Texts, endings: Texts) -> Tensor:
+    def _forward(self, contexts: Texts, endings: Texts) -> Tensor:
         raise NotImplementedError
 
     def state_dict(self, *args: Any, **kwargs: Any) -> Any:
-        return {name: one.detach() for name, one in self.named_parameters() if one.requires_grad}
+        return {name: p.detach() for name, p in self.named_parameters() if p.requires_grad}
 
     def load_state_dict(self, state_dict: Mapping[str, Any], *args: Any, **kwargs: Any) -> Any:
-        if odd := sorted(state_dict.keys() ^ self.state_dict().keys()):
-            raise RuntimeError(f"the state_dict does not fit the backbone, {odd[0]} for one")
+        if mismatched := sorted(state_dict.keys() ^ self.state_dict().keys()):
+            raise RuntimeError(f"the state_dict does not fit the backbone, {mismatched[0]} for one")
         return super().load_state_dict(state_dict, strict=False)

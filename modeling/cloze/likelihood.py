@@ -9,14 +9,14 @@ from torch import Tensor
 from torch.nn import functional
 
 from modeling.cloze.fine_tuned import FineTunedScorer
-from modeling.cloze.packing import cut_to_fit, read_endings
+from modeling.cloze.packing import ending_outputs, truncate
 from modeling.cloze.score_cache import Texts
 from modeling.cloze.text_scorer import TextScorer, concatenate, nested_like
 from modeling.errors import require
 from modeling.hf.backbones import Transformer
 from modeling.kernels import onednn_matmul
 
-# Gives each ending, item after item, its log-probability and its number of tokens.
+# Returns the log-probability and the number of tokens of each ending, item after item.
 Likelihoods = Callable[[Texts, Texts], Sequence[tuple[float, int]]]
 
 
@@ -29,13 +29,13 @@ class LikelihoodConfig:
     def __post_init__(self) -> None:
         require(0 <= self.prior_weight <= 2, "likelihood.prior_weight must be from 0 to 2")
 
-    def logits(self, given_story: Tensor, alone: Tensor, tokens: Tensor) -> Tensor:
-        logits = given_story - self.prior_weight * alone if self.context else alone
+    def logits(self, conditional: Tensor, prior: Tensor, tokens: Tensor) -> Tensor:
+        logits = conditional - self.prior_weight * prior if self.context else prior
         return logits / tokens if self.per_token else logits
 
 
 class LikelihoodScorer(TextScorer):
-    """Asks a model that stays as it is."""
+    """Scorer that asks a frozen language model for likelihoods."""
 
     def __init__(self, likelihoods: Likelihoods, config: LikelihoodConfig) -> None:
         super().__init__()
@@ -45,10 +45,10 @@ class LikelihoodScorer(TextScorer):
         return self.config.logits(*self.terms(contexts, endings))
 
     def terms(self, contexts: Texts, endings: Texts) -> Tensor:
-        """[3, endings], the arguments of `LikelihoodConfig.logits`."""
-        given_story, tokens = torch.tensor(self.likelihoods(contexts, endings)).T
-        alone, _ = torch.tensor(self.likelihoods([[]], [concatenate(endings)])).T
-        return torch.stack([given_story, alone, tokens])
+        """Return the arguments of `LikelihoodConfig.logits`, stacked as [3, endings]."""
+        conditional, tokens = torch.tensor(self.likelihoods(contexts, endings)).T
+        prior, _ = torch.tensor(self.likelihoods([[]], [concatenate(endings)])).T
+        return torch.stack([conditional, prior, tokens])
 
 
 class FineTunedLikelihoodScorer(FineTunedScorer):
@@ -58,12 +58,12 @@ class FineTunedLikelihoodScorer(FineTunedScorer):
         super().__init__(transformer, precision)
         self.config = config
 
-    def read(self, contexts: Texts, endings: Texts) -> Tensor:
-        given_story, tokens = log_likelihoods(self.transformer, contexts, endings)
-        alone = torch.zeros_like(given_story)
+    def _forward(self, contexts: Texts, endings: Texts) -> Tensor:
+        conditional, tokens = log_likelihoods(self.transformer, contexts, endings)
+        prior = torch.zeros_like(conditional)
         if self.config.prior_weight or not self.config.context:
-            alone, _ = log_likelihoods(self.transformer, [[]], [concatenate(endings)])
-        return self.config.logits(given_story, alone, tokens)
+            prior, _ = log_likelihoods(self.transformer, [[]], [concatenate(endings)])
+        return self.config.logits(conditional, prior, tokens)
 
 
 @torch.no_grad()
@@ -71,7 +71,7 @@ class FineTunedLikelihoodScorer(FineTunedScorer):
 def ending_log_likelihoods(
     transformer: Transformer, contexts: Texts, endings: Texts
 ) -> list[list[tuple[float, int]]]:
-    """For each ending of each context, which may be empty: its log-probability and its tokens."""
+    """Return (log-probability, token count) for each ending of each context, which may be empty."""
     if not any(endings):
         return [[] for _ in endings]
     sums, tokens = log_likelihoods(transformer.eval(), contexts, endings)
@@ -83,10 +83,10 @@ def log_likelihoods(
 ) -> tuple[Tensor, Tensor]:
     device, space = transformer.device, transformer.word_separator
     spaced = [
-        [space + one if context else one for one in some]
-        for context, some in zip(contexts, endings, strict=True)
+        [space + ending if context else ending for ending in group]
+        for context, group in zip(contexts, endings, strict=True)
     ]
-    stories, candidates = cut_to_fit(
+    stories, candidates = truncate(
         transformer.tokens([" ".join(context) for context in contexts]),
         nested_like(transformer.tokens(concatenate(spaced)), endings),
         transformer.max_tokens - 1,
@@ -94,15 +94,15 @@ def log_likelihoods(
     stories = [[transformer.start_token, *story] for story in stories]
     # The story's last token opens each ending, whose own states then predict all of it.
     inputs = [
-        [[story[-1], *one[:-1]] for one in some]
-        for story, some in zip(stories, candidates, strict=True)
+        [[story[-1], *ending[:-1]] for ending in group]
+        for story, group in zip(stories, candidates, strict=True)
     ]
-    lengths = np.array([len(one) for one in concatenate(candidates)])
+    lengths = np.array([len(ending) for ending in concatenate(candidates)])
     targets, starts = np.array(concatenate(concatenate(candidates))), lengths.cumsum() - lengths
     sums = torch.zeros(len(lengths), device=device)
-    for read in read_endings(transformer, [story[:-1] for story in stories], inputs):
-        both = np.stack([read.owners, targets[starts[read.owners] + read.places]])
-        owners, wanted = torch.from_numpy(both).to(device, non_blocking=True)
-        losses = functional.cross_entropy(read.outputs.float(), wanted, reduction="none")
-        sums = sums.index_add(0, owners, -losses)
+    for batch in ending_outputs(transformer, [story[:-1] for story in stories], inputs):
+        indices = np.stack([batch.ending_ids, targets[starts[batch.ending_ids] + batch.offsets]])
+        ending_ids, labels = torch.from_numpy(indices).to(device, non_blocking=True)
+        losses = functional.cross_entropy(batch.outputs.float(), labels, reduction="none")
+        sums = sums.index_add(0, ending_ids, -losses)
     return sums, torch.from_numpy(lengths).to(device, non_blocking=True)

@@ -1,4 +1,4 @@
-"""Wrong endings for stories that have only their true one."""
+"""Negative sampling: wrong endings for stories that have only their true one."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -18,7 +18,7 @@ SIMILARITY_BLOCK = 2**24  # Similarities held at once in the search for neighbou
 SEARCHED_STORIES = 100_000  # Keeps that search's time linear, and covers all of ROCStories.
 MAX_WRONG_ENDINGS = 1000
 MAX_POOL_SIZE = 100
-POOLED = ("renamed", "contrary", "antonym", "negated", "lm")  # Written once, before training.
+POOLED = ("renamed", "contrary", "antonym", "negated", "lm")  # Generated before training.
 
 
 @dataclass(frozen=True)
@@ -68,7 +68,7 @@ class NegativesConfig:
 
 
 def draw_unlike(groups: np.ndarray, count: int, rng: np.random.Generator) -> np.ndarray:
-    """For each position, `count` others drawn evenly from those outside its group."""
+    """For each element, draw `count` indices uniformly from the elements of other groups."""
     order = groups.argsort(kind="stable")
     start = groups[order].searchsorted(groups)[:, None]
     size = groups[order].searchsorted(groups, side="right")[:, None] - start
@@ -82,17 +82,17 @@ def draw_unlike(groups: np.ndarray, count: int, rng: np.random.Generator) -> np.
 
 
 class NegativeSampler:
-    """Draws rows of the table, [stories, count], for each kind of wrong ending."""
+    """Draws wrong endings. Each kind's method returns rows of the table, [stories, count]."""
 
     def __init__(self, data: ClozeTensors, config: NegativesConfig, seed: int) -> None:
         self.data = data
         self.config = config
         self.seed = seed
-        self.wording = data.wording.numpy()
+        self.fingerprints = data.fingerprints.numpy()
         self.true = data.stories.endings[:, 0].numpy()
 
     def for_epoch(self, epoch: int) -> Examples:
-        """The stories, each with its true ending first and then the wrong ones by kind."""
+        """Return the stories, each with its true ending first and then the wrong ones by kind."""
         if self.data.labelled:
             return self.data.stories
         drawn = [
@@ -106,34 +106,34 @@ class NegativeSampler:
         return Examples(self.data.stories.context, torch.from_numpy(endings))
 
     def offsets(self) -> Tensor:
-        """[E, D], to be added to the vectors of the endings: zero except for the shifted ones."""
+        """Return [E, D] to add to the endings' vectors: zero except for the shifted ones."""
         kinds = ["true", *(kind for kind, n in self.config.counts.items() for _ in range(n))]
         zero = torch.zeros(self.data.vectors.shape[1])
         shift = zero if self.data.shift is None else self.data.shift.cpu()
         return torch.stack([shift if kind == "shifted" else zero for kind in kinds])
 
     def random(self, count: int, rng: np.random.Generator) -> np.ndarray:
-        rows: np.ndarray = self.true[draw_unlike(self.wording[self.true], count, rng)]
+        rows: np.ndarray = self.true[draw_unlike(self.fingerprints[self.true], count, rng)]
         return rows
 
     def backward(self, count: int, rng: np.random.Generator) -> np.ndarray:
-        return self._among(self.data.stories.context.numpy(), count, rng)
+        return self._choose(self.data.stories.context.numpy(), count, rng)
 
     def near(self, count: int, rng: np.random.Generator) -> np.ndarray:
         if "near" in self.data.pools:  # A scorer of text has no vectors to find them by.
             return self.pooled(count, rng, "near")
-        return self._among(self._neighbours_endings, count, rng)
+        return self._choose(self._near_endings, count, rng)
 
     def pooled(self, count: int, rng: np.random.Generator, kind: str) -> np.ndarray:
-        return self._among(self.data.pools[kind].numpy(), count, rng)
+        return self._choose(self.data.pools[kind].numpy(), count, rng)
 
     def shifted(self, count: int, rng: np.random.Generator) -> np.ndarray:
         return self.true[:, None].repeat(count, 1)
 
-    def _among(self, candidates: np.ndarray, count: int, rng: np.random.Generator) -> np.ndarray:
-        """No repeats until a story's candidates run out. If it has none, `config.fill` decides."""
+    def _choose(self, candidates: np.ndarray, count: int, rng: np.random.Generator) -> np.ndarray:
+        """Draw without repeats until a story's candidates run out. With none, see `config.fill`."""
         usable = candidates != PADDING
-        usable &= self.wording[candidates] != self.wording[self.true, None]
+        usable &= self.fingerprints[candidates] != self.fingerprints[self.true, None]
         usable_first = (rng.random(candidates.shape) + ~usable).argsort(1)
         available = usable.sum(1, keepdims=True)
         columns = np.take_along_axis(usable_first, np.arange(count) % available.clip(min=1), 1)
@@ -143,7 +143,7 @@ class NegativeSampler:
         return np.where(available, drawn, self.random(count, rng) if self.config.fill else PADDING)
 
     @cached_property
-    def _neighbours_endings(self) -> np.ndarray:
+    def _near_endings(self) -> np.ndarray:
         """The endings of the stories whose mean context vector has the highest cosine."""
         vectors, total = self.data.vectors, len(self.true)
         context = self.data.stories.context.to(vectors.device)
@@ -151,22 +151,23 @@ class NegativeSampler:
         for rows, sums in zip(context.split(1024), topics.split(1024), strict=True):
             present = (rows != PADDING)[..., None]
             sums.copy_(functional.normalize((vectors[rows] * present).sum(1)))
-        wording = torch.from_numpy(self.wording[self.true]).to(vectors.device)
+        fingerprints = torch.from_numpy(self.fingerprints[self.true]).to(vectors.device)
         parts = ceil(total / SEARCHED_STORIES)
         count = min(max(self.config.neighbours, self.config.near), total // parts)
         endings = []
         for part in np.array_split(np.arange(total), parts):
             stories = slice(part[0], part[-1] + 1)
-            endings.append(self.true[stories][_nearest(topics[stories], wording[stories], count)])
+            nearest = _nearest(topics[stories], fingerprints[stories], count)
+            endings.append(self.true[stories][nearest])
         return np.concatenate(endings)
 
 
-def _nearest(topics: Tensor, wording: Tensor, count: int) -> np.ndarray:
-    """For each topic, the most similar ones among those whose ending is worded otherwise."""
+def _nearest(topics: Tensor, fingerprints: Tensor, count: int) -> np.ndarray:
+    """Return the indices of each topic's nearest neighbours among those with another ending."""
     nearest = []
     for block in torch.arange(len(topics)).split(max(1, SIMILARITY_BLOCK // len(topics))):
         similarity = topics[block] @ topics.T
-        similarity.masked_fill_(wording[block, None] == wording, -torch.inf)
+        similarity.masked_fill_(fingerprints[block, None] == fingerprints, -torch.inf)
         nearest.append(similarity.topk(count).indices.cpu())
     return torch.cat(nearest).numpy()
 
@@ -181,7 +182,7 @@ SAMPLERS: dict[str, Callable[[NegativeSampler, int, np.random.Generator], np.nda
 
 
 def mean_shift(vectors: Tensor, items: Examples, answers: Tensor) -> Tensor:
-    """The mean over labelled items of their wrong endings' vector minus their right one's."""
+    """Return the mean, over labelled items, of the wrong endings' vector minus the right one's."""
     right = functional.one_hot(answers, items.endings.shape[1]).float()
     wrong = (items.endings != PADDING).float() - right
     weights = wrong / wrong.sum(1, keepdim=True) - right

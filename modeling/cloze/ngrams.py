@@ -13,7 +13,7 @@ BUCKETS = 2**17  # For each kind of n-gram. Hashing leaves no vocabulary to stor
 
 
 def ngram_features(endings: Sequence[str]) -> Any:
-    """A sparse matrix, [endings, 2 * BUCKETS]. Stored weights depend on every setting here."""
+    """Return a sparse matrix, [endings, 2 * BUCKETS]. Stored weights depend on every setting."""
     from sklearn.feature_extraction.text import HashingVectorizer
     from sklearn.pipeline import make_union
 
@@ -31,6 +31,5 @@ class NgramScorer(TextScorer):
         self.register_buffer("weight", torch.zeros(2 * BUCKETS))
 
     def forward(self, contexts: Texts, endings: Texts) -> Tensor:
-        return torch.from_numpy(
-            ngram_features(concatenate(endings)) @ self.weight.cpu().numpy()
-        ).float()
+        features = ngram_features(concatenate(endings))
+        return torch.from_numpy(features @ self.weight.cpu().numpy()).float()

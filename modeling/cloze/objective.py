@@ -1,4 +1,4 @@
-"""What the training loop needs to teach a scorer: batches, a loss and a validation score."""
+"""Training objectives of cloze scorers: batches, a loss and a validation score."""
 
 from dataclasses import dataclass, replace
 
@@ -18,12 +18,12 @@ AnyScorer = VectorScorer | TextScorer
 
 
 @dataclass(frozen=True)
-class RankedBatch(Examples):
-    shared: Tensor  # [S], endings that every story of the batch is held against
+class SharedBatch(Examples):
+    shared: Tensor  # [S], wrong endings for every story of the batch
 
 
 class ClozeObjective:
-    """Of a scorer of vectors."""
+    """Objective of a scorer of vectors."""
 
     def __init__(
         self,
@@ -39,10 +39,10 @@ class ClozeObjective:
         self.data = replace(data, vectors=data.vectors.to(self.device))
         self.batch_size = batch_size
         self.seed = seed
-        self.loss_of = LOSSES[loss]
+        self.criterion = LOSSES[loss]
         self.sampler = NegativeSampler(self.data, negatives, seed)
         self.shared = 0 if data.labelled else negatives.shared
-        self.wording = data.wording.to(self.device)
+        self.fingerprints = data.fingerprints.to(self.device)
         self.offsets = None if data.shift is None else self.sampler.offsets().to(self.device)
 
     def batches(self, epoch: int) -> list[Examples]:
@@ -53,26 +53,26 @@ class ClozeObjective:
         true = seeded_rng(self.seed, "shared", epoch).permutation(self.sampler.true)
         count, twice = min(self.shared, len(true)), torch.from_numpy(true).to(self.device).repeat(2)
         return [
-            RankedBatch(batch.context, batch.endings, twice[number * count % len(true) :][:count])
-            for number, batch in enumerate(batches)
+            SharedBatch(batch.context, batch.endings, twice[i * count % len(true) :][:count])
+            for i, batch in enumerate(batches)
         ]
 
     def loss(self, batch: Examples) -> Tensor:
         vectors = self.data.vectors
-        story, endings = (vectors[batch.context], batch.context != PADDING), vectors[batch.endings]
+        *story, endings = batch.inputs(vectors)
         logits = self.scorer(*story, endings if self.offsets is None else endings + self.offsets)
         present = batch.endings != PADDING
-        if isinstance(batch, RankedBatch):
+        if isinstance(batch, SharedBatch):
             # The true ending again, since this pass has another draw of dropout.
             rows = torch.cat([batch.endings[:, 0], batch.shared])
             own, others = self.scorer(*story, vectors[rows][None]).tensor_split([len(batch)], 1)
-            differ = self.wording[batch.shared] != self.wording[batch.endings[:, :1]]
-            ranked = self.loss_of(
+            differ = self.fingerprints[batch.shared] != self.fingerprints[batch.endings[:, :1]]
+            ranked = self.criterion(
                 torch.cat([own.diagonal()[:, None], others], 1),
                 torch.cat([present[:, :1], differ], 1),
             )
-            return ranked + self.loss_of(logits, present)
-        return self.loss_of(logits, present)
+            return ranked + self.criterion(logits, present)
+        return self.criterion(logits, present)
 
     def validate(self) -> Validation:
         return validate(self.scorer, self.data)
@@ -84,7 +84,7 @@ class ClozeObjective:
 
 
 class TextObjective(ClozeObjective):
-    """Of a scorer of text. Its batches stay on the host, where the sentences are."""
+    """Objective of a scorer of text. Its batches stay on the CPU, where the sentences are."""
 
     scorer: TextScorer
 
@@ -93,10 +93,10 @@ class TextObjective(ClozeObjective):
 
     def loss(self, batch: Examples) -> Tensor:
         present = (batch.endings != PADDING).to(self.device, non_blocking=True)
-        return self.loss_of(self.scorer.logits(self.data.table, batch), present)
+        return self.criterion(self.scorer.logits(self.data.table, batch), present)
 
 
-def _binary(logits: Tensor, present: Tensor) -> Tensor:
+def _binary_loss(logits: Tensor, present: Tensor) -> Tensor:
     labels = torch.zeros_like(logits)
     labels[:, 0] = 1
     finite = logits.masked_fill(~present, 0)
@@ -104,18 +104,18 @@ def _binary(logits: Tensor, present: Tensor) -> Tensor:
     return (losses * present).sum() / present.sum()
 
 
-def _softmax(logits: Tensor, present: Tensor) -> Tensor:
+def _softmax_loss(logits: Tensor, present: Tensor) -> Tensor:
     return -logits.float().masked_fill(~present, -torch.inf).log_softmax(1)[:, 0].mean()
 
 
-def _sigmoid(logits: Tensor, present: Tensor) -> Tensor:
-    """Bounded, so that a sampled ending which happens to fit its story does little harm."""
+def _sigmoid_loss(logits: Tensor, present: Tensor) -> Tensor:
+    """Sum a bounded pairwise loss, so that a sampled ending which happens to fit harms little."""
     wrong = logits[:, 1:].float().masked_fill(~present[:, 1:], -torch.inf)
     return (wrong - logits[:, :1]).sigmoid().sum(1).mean()
 
 
 # The true ending stands first.
-LOSSES = {"binary": _binary, "softmax": _softmax, "sigmoid": _sigmoid}
+LOSSES = {"binary": _binary_loss, "softmax": _softmax_loss, "sigmoid": _sigmoid_loss}
 
 
 def validate(scorer: AnyScorer, data: ClozeTensors) -> Validation:

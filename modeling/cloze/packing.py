@@ -1,4 +1,4 @@
-"""A transformer reads a context once, and all its endings after it, side by side in one row.
+"""Sequence packing: a transformer reads a context once, and all its endings after it in one row.
 
 Each ending's positions start where the context's stop, and a mask keeps the endings from seeing
 each other. So an ending's states are those that it would have after the context alone. Where the
@@ -19,7 +19,7 @@ from modeling.hf.backbones import Transformer
 
 BATCH_TOKENS = {"cpu": 1024, "cuda": 16_384}
 ROW_TOKENS = 192  # Of endings. Beyond it, attention costs more than reading the context again.
-CONTEXT, EMPTY = -1, -2  # Owners of the tokens that are no ending's.
+CONTEXT, EMPTY = -1, -2  # Stand in for the ending's index, for tokens of no ending.
 
 log = logging.getLogger(__name__)
 
@@ -27,7 +27,7 @@ log = logging.getLogger(__name__)
 class PackedRow(NamedTuple):
     context: list[int]
     endings: list[list[int]]
-    first: int  # The number of its first ending, among those of all rows.
+    first_ending: int  # Its index among the endings of all rows.
 
     @property
     def length(self) -> int:
@@ -35,36 +35,36 @@ class PackedRow(NamedTuple):
 
 
 class EndingOutputs(NamedTuple):
-    """The tokens of some endings."""
+    """The model's outputs at the endings' tokens, for one batch."""
 
     outputs: Tensor  # [N, ...], a causal model's logits or an encoder's states
-    owners: np.ndarray  # [N], the number of the ending
-    places: np.ndarray  # [N], the token's place in it
+    ending_ids: np.ndarray  # [N], the index of the token's ending
+    offsets: np.ndarray  # [N], the token's offset in that ending
 
 
-def _rows(
+def _pack(
     contexts: Sequence[list[int]], endings: Sequence[Sequence[list[int]]], shared: bool
 ) -> list[PackedRow]:
-    rows, number = [], 0
+    rows, index = [], 0
     for context, candidates in zip(contexts, endings, strict=True):
-        room = 0
+        free = 0
         for ending in candidates:
-            if len(ending) > room:
-                rows.append(PackedRow(context, [], number))
-                room = ROW_TOKENS if shared else 0
+            if len(ending) > free:
+                rows.append(PackedRow(context, [], index))
+                free = ROW_TOKENS if shared else 0
             rows[-1].endings.append(ending)
-            room, number = room - len(ending), number + 1
+            free, index = free - len(ending), index + 1
     return rows
 
 
-def cut_to_fit(
-    contexts: Sequence[list[int]], endings: Sequence[Sequence[list[int]]], room: int
+def truncate(
+    contexts: Sequence[list[int]], endings: Sequence[Sequence[list[int]]], max_tokens: int
 ) -> tuple[list[list[int]], list[list[list[int]]]]:
-    """A context loses its start and an ending its end, each regardless of the other."""
-    for_ending = room // 4
-    for_context = room - for_ending
-    cut = sum(len(one) > for_context for one in contexts)
-    cut += sum(len(one) > for_ending for some in endings for one in some)
+    """Truncate each context's start and each ending's end, independently of each other."""
+    for_ending = max_tokens // 4
+    for_context = max_tokens - for_ending
+    cut = sum(len(context) > for_context for context in contexts)
+    cut += sum(len(ending) > for_ending for group in endings for ending in group)
     if cut:
         log.warning(
             "The backbone reads the last %d tokens of a context and the first %d of an ending, "
@@ -72,67 +72,67 @@ def cut_to_fit(
             *(for_context, for_ending, cut),
         )
     return (
-        [one[-for_context:] for one in contexts],
-        [[one[:for_ending] for one in some] for some in endings],
+        [context[-for_context:] for context in contexts],
+        [[ending[:for_ending] for ending in group] for group in endings],
     )
 
 
-def read_endings(
+def ending_outputs(
     transformer: Transformer,
     contexts: Sequence[list[int]],
     endings: Sequence[Sequence[list[int]]],
     share: bool = True,
     ending_type: int | None = None,
 ) -> Iterator[EndingOutputs]:
-    """In a shared row the context sees no ending, which makes a difference only to an encoder."""
+    """Run the model batch by batch. With `share` the context sees no ending, even in an encoder."""
     device, shared = transformer.device, share and transformer.can_share_context
-    rows = _rows(contexts, endings, shared)
+    rows = _pack(contexts, endings, shared)
     lengths = [row.length for row in rows]
     for batch in by_length(lengths, BATCH_TOKENS[device.type], transformer.can_pad):
-        layout = _layout([rows[number] for number in batch])
-        tokens, positions, owners = torch.from_numpy(layout[:3]).to(device, non_blocking=True)
-        inputs = {} if ending_type is None else {"token_type_ids": (owners >= 0) * ending_type}
-        last = tokens.shape[1] - min(len(rows[number].context) for number in batch)
-        _, _, owner, place = layout[:, :, -last:].reshape(4, -1)
-        wanted = np.flatnonzero(owner >= 0)
-        picks = torch.from_numpy(wanted).to(device, non_blocking=True)
+        layout = _layout([rows[index] for index in batch])
+        tokens, positions, ending_ids = torch.from_numpy(layout[:3]).to(device, non_blocking=True)
+        inputs = {} if ending_type is None else {"token_type_ids": (ending_ids >= 0) * ending_type}
+        last = tokens.shape[1] - min(len(rows[index].context) for index in batch)
+        _, _, ending_id, offset = layout[:, :, -last:].reshape(4, -1)
+        kept = np.flatnonzero(ending_id >= 0)
+        kept_on_device = torch.from_numpy(kept).to(device, non_blocking=True)
         if shared:
             states = transformer.model.base_model(
                 input_ids=tokens,
                 position_ids=positions + transformer.first_position,
-                attention_mask=_mask(transformer, owners, positions),
+                attention_mask=_attention_mask(transformer, ending_ids, positions),
                 use_cache=False,
                 **inputs,
             ).last_hidden_state
-            outputs = states[:, -last:].flatten(0, 1)[picks]
+            outputs = states[:, -last:].flatten(0, 1)[kept_on_device]
             if transformer.causal:
                 outputs = transformer.model.get_output_embeddings()(outputs)
         else:
-            outputs = transformer(tokens, last, attention_mask=(owners != EMPTY).long(), **inputs)
-            outputs = outputs.flatten(0, 1)[picks]
-        yield EndingOutputs(outputs, owner[wanted], place[wanted])
+            inputs["attention_mask"] = (ending_ids != EMPTY).long()
+            outputs = transformer(tokens, last, **inputs).flatten(0, 1)[kept_on_device]
+        yield EndingOutputs(outputs, ending_id[kept], offset[kept])
 
 
 def _layout(rows: Sequence[PackedRow]) -> np.ndarray:
-    """[4, rows, T]: the tokens, their positions, their owners, and their places in those."""
+    """Return [4, rows, T]: tokens, positions, ending indices and offsets within each ending."""
     layout = np.zeros((4, len(rows), max(row.length for row in rows)), np.int64)
     layout[2] = EMPTY
     for cells, row in zip(layout.swapaxes(0, 1), rows, strict=True):
         start = 0
-        for owner, part in [(CONTEXT, row.context), *enumerate(row.endings, row.first)]:
-            places = np.arange(len(part))
-            positions = places + (0 if owner == CONTEXT else len(row.context))
-            cells[:, start : start + len(part)] = part, positions, [owner] * len(part), places
+        for ending_id, part in [(CONTEXT, row.context), *enumerate(row.endings, row.first_ending)]:
+            offsets = np.arange(len(part))
+            positions = offsets + (0 if ending_id == CONTEXT else len(row.context))
+            cells[:, start : start + len(part)] = part, positions, [ending_id] * len(part), offsets
             start += len(part)
     return layout
 
 
-def _mask(
-    transformer: Transformer, owners: Tensor, positions: Tensor
+def _attention_mask(
+    transformer: Transformer, ending_ids: Tensor, positions: Tensor
 ) -> Tensor | dict[str, Tensor]:
-    """[B, 1, T, T], to be added to the attention's energies, or one for each kind of layer."""
-    seers, seen = owners[:, :, None], owners[:, None, :]
-    visible = (seen == seers) | (seen == CONTEXT)
+    """Return an additive mask, [B, 1, T, T], or one for each kind of layer."""
+    queries, keys = ending_ids[:, :, None], ending_ids[:, None, :]
+    visible = (keys == queries) | (keys == CONTEXT)
     mask = torch.where(visible.tril() if transformer.causal else visible, 0.0, -torch.inf)[:, None]
     if (window := local_window(transformer.model.config)) is None:
         return mask

@@ -1,8 +1,8 @@
-"""A story and an ending as the pair of texts that an encoder was trained to read."""
+"""A story and an ending as a sentence pair, with the encoder's special tokens."""
 
 from typing import Any, NamedTuple, Self
 
-from modeling.cloze.packing import cut_to_fit
+from modeling.cloze.packing import truncate
 from modeling.cloze.score_cache import Texts
 from modeling.cloze.text_scorer import concatenate, nested_like
 from modeling.hf.backbones import Transformer
@@ -31,15 +31,14 @@ class PairTemplate(NamedTuple):
     def encode(
         self, transformer: Transformer, contexts: Texts, endings: Texts, prefix: str = ""
     ) -> tuple[list[list[int]], list[list[list[int]]]]:
-        """The tokens of each story, and of each of its endings, which follow them in a row."""
-        stories, candidates = cut_to_fit(
+        """Tokenize each story and each of its endings, so that story + ending is a model input."""
+        texts = [prefix + ending for ending in concatenate(endings)]
+        stories, candidates = truncate(
             transformer.tokens([" ".join(context) for context in contexts]),
-            nested_like(
-                transformer.tokens([prefix + one for one in concatenate(endings)]), endings
-            ),
+            nested_like(transformer.tokens(texts), endings),
             transformer.max_tokens - len(self.opening + self.middle + self.closing),
         )
         return (
             [self.opening + story + self.middle for story in stories],
-            [[one + self.closing for one in some] for some in candidates],
+            [[ending + self.closing for ending in group] for group in candidates],
         )

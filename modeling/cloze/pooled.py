@@ -1,4 +1,4 @@
-"""Readers that turn the story into one vector, and hold each ending against it."""
+"""Heads that pool the story into one vector, and compare each ending with it."""
 
 import torch
 from torch import Tensor, nn
@@ -8,7 +8,7 @@ RANKER_SENTENCES = 4
 
 
 def mean_context(context: Tensor, mask: Tensor) -> Tensor:
-    """[B, 1, D], and zero for an empty context."""
+    """Average the context's vectors to [B, 1, D], which is zero for an empty context."""
     present = mask[..., None]
     return (context * present).sum(1, keepdim=True) / present.sum(1, keepdim=True).clamp_min(1)
 
@@ -21,7 +21,7 @@ class CosineHead(nn.Module):
 
 
 class ProductHead(nn.Module):
-    """The ending, and its products with the mean context and with the last sentence."""
+    """Features of a linear model: the ending, and its products with the mean and last sentence."""
 
     def __init__(self, width: int) -> None:
         super().__init__()
@@ -33,7 +33,7 @@ class ProductHead(nn.Module):
 
 
 class RankerHead(nn.Module):
-    """Ippolito et al. 2020: predicts the ending's vector from the last sentences, side by side.
+    """Head that predicts the ending's vector from the last sentences (Ippolito et al. 2020).
 
     Endings of the shape [1, E, D] are those of every story, and take one matrix product.
     """

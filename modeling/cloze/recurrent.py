@@ -1,4 +1,4 @@
-"""Recurrent readers that go through a story's context once for all its endings.
+"""Recurrent heads that run over a story's context once for all its endings.
 
 A cell's step is split into the part that depends on the input and the part that depends on the
 state. Broadcasting then shares whichever of the two is the same for all of a story's endings.
@@ -13,7 +13,7 @@ from torch import Tensor, nn
 from modeling.cloze.attention import ATTENTIONS
 from modeling.kernels import recurrent_linear
 
-State = tuple[Tensor, ...]  # The output first; an LSTM's memory second.
+State = tuple[Tensor, ...]  # The hidden state, and in an LSTM the cell state.
 
 
 def _gru(from_input: Tensor, from_state: Tensor, state: State) -> State:
@@ -26,9 +26,9 @@ def _gru(from_input: Tensor, from_state: Tensor, state: State) -> State:
 
 
 def _lstm(from_input: Tensor, from_state: Tensor, state: State) -> State:
-    write, keep, new, show = (from_input + from_state).chunk(4, -1)
-    memory = torch.sigmoid(keep) * state[1] + torch.sigmoid(write) * torch.tanh(new)
-    return torch.sigmoid(show) * torch.tanh(memory), memory
+    in_gate, forget, candidate, out_gate = (from_input + from_state).chunk(4, -1)
+    cell = torch.sigmoid(forget) * state[1] + torch.sigmoid(in_gate) * torch.tanh(candidate)
+    return torch.sigmoid(out_gate) * torch.tanh(cell), cell
 
 
 def _vanilla(from_input: Tensor, from_state: Tensor, state: State) -> State:
@@ -45,8 +45,8 @@ class Cell:
 CELLS = {"gru": Cell(_gru, 3), "lstm": Cell(_lstm, 4, 2), "vanilla": Cell(_vanilla, 1)}
 
 
-class Recurrence(nn.Module):
-    """One direction, with the equations, gate order and initial weights of torch's own layers."""
+class RNNDirection(nn.Module):
+    """One direction of an RNN, with torch's equations, gate order and initial weights."""
 
     def __init__(self, cell: Cell, width: int, hidden_size: int) -> None:
         super().__init__()
@@ -57,13 +57,13 @@ class Recurrence(nn.Module):
             nn.init.uniform_(parameter, -(hidden_size**-0.5), hidden_size**-0.5)
 
     def steps(self, context: Tensor, mask: Tensor, endings: Tensor) -> list[tuple[Tensor, Tensor]]:
-        """Each position's projected input, [B, 1 or E, gates], and whether it holds a sentence."""
+        """Return each position's projected input, [B, 1 or E, gates], with its mask."""
         inputs = [*self.input(context)[:, :, None].unbind(1), self.input(endings)]
         present = [*mask[:, :, None, None].unbind(1), mask.new_ones(())]
         return list(zip(inputs, present, strict=True))
 
     def forward(self, steps: Iterable[tuple[Tensor, Tensor]]) -> list[Tensor]:
-        """The output after each step. Padding leaves the state as it was."""
+        """Return the output after each step. Padding leaves the state as it was."""
         state = (self.state.bias.new_zeros(self.state.in_features),) * self.cell.state_parts
         project = recurrent_linear(self.state)
         outputs: list[Tensor] = []
@@ -77,15 +77,15 @@ class Recurrence(nn.Module):
 
 
 class RNNHead(nn.Module):
-    """The final state, and beside it the attended one if there is attention."""
+    """Head whose features are the final state and, with attention, the attended state."""
 
     def __init__(
         self, width: int, cell: str, hidden_size: int, bidirectional: bool, attention: str | None
     ) -> None:
         super().__init__()
         state_size = hidden_size * (2 if bidirectional else 1)
-        self.forwards = Recurrence(CELLS[cell], width, hidden_size)
-        self.backwards = Recurrence(CELLS[cell], width, hidden_size) if bidirectional else None
+        self.forwards = RNNDirection(CELLS[cell], width, hidden_size)
+        self.backwards = RNNDirection(CELLS[cell], width, hidden_size) if bidirectional else None
         self.attention = ATTENTIONS[attention](state_size, hidden_size) if attention else None
         self.features = state_size * (2 if attention else 1)
 
@@ -94,10 +94,10 @@ class RNNHead(nn.Module):
         final = states[-1]
         if self.backwards:
             # This direction starts at the ending, so only its input projections can be shared.
-            behind = self.backwards(reversed(self.backwards.steps(context, mask, endings)))
-            final = _join(final, behind[-1])
+            reverse_states = self.backwards(reversed(self.backwards.steps(context, mask, endings)))
+            final = _join(final, reverse_states[-1])
             if self.attention:
-                states = list(map(_join, states, reversed(behind)))
+                states = list(map(_join, states, reversed(reverse_states)))
         if not self.attention:
             return final
         return _join(final, self.attention(final, torch.stack(states[:-1], 2), mask, states[-1]))

@@ -1,4 +1,4 @@
-"""Scores that are slow to compute, kept for when a report asks for them again."""
+"""A cache of scores, which are slow to compute and which a report asks for again."""
 
 from collections.abc import Callable, Sequence
 from typing import Generic, TypeVar
@@ -10,22 +10,23 @@ MAX_ENDINGS = 100_000
 
 
 class ScoreCache(Generic[Value]):
-    """Wraps a function that gives a value for each ending, whatever the other endings are."""
+    """Memoises a function that scores each ending independently of the other endings."""
 
     def __init__(self, compute: Callable[[Texts, Texts], Sequence[Value]]) -> None:
         self.compute = compute
-        self.known: dict[tuple[tuple[str, ...], str], Value] = {}
+        self.scores: dict[tuple[tuple[str, ...], str], Value] = {}
 
     def __call__(self, contexts: Texts, endings: Texts) -> list[Value]:
-        if len(self.known) > MAX_ENDINGS:
-            self.known = {}
+        if len(self.scores) > MAX_ENDINGS:
+            self.scores = {}
         pairs = zip(contexts, endings, strict=True)
-        asked = [(tuple(context), ending) for context, some in pairs for ending in some]
-        new: dict[tuple[str, ...], list[str]] = {}
-        for context, ending in dict.fromkeys(asked):
-            if (context, ending) not in self.known:
-                new.setdefault(context, []).append(ending)
-        if new:
-            keys = [(context, ending) for context, some in new.items() for ending in some]
-            self.known.update(zip(keys, self.compute(list(new), list(new.values())), strict=True))
-        return [self.known[key] for key in asked]
+        requested = [(tuple(context), ending) for context, group in pairs for ending in group]
+        missing: dict[tuple[str, ...], list[str]] = {}
+        for context, ending in dict.fromkeys(requested):
+            if (context, ending) not in self.scores:
+                missing.setdefault(context, []).append(ending)
+        if missing:
+            keys = [(context, ending) for context, group in missing.items() for ending in group]
+            values = self.compute(list(missing), list(missing.values()))
+            self.scores.update(zip(keys, values, strict=True))
+        return [self.scores[key] for key in requested]

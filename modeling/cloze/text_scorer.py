@@ -1,4 +1,4 @@
-"""Scorers that read the sentences themselves, and not their vectors."""
+"""Base class of the scorers that take the sentences' text, and not their vectors."""
 
 from collections.abc import Callable, Sequence
 from itertools import chain
@@ -18,15 +18,15 @@ SCORING_ITEMS = 1024
 
 class TextScorer(nn.Module):
     forward: Callable[[Texts, Texts], Tensor]  # One logit for each ending, item after item.
-    _memory: ScoreCache[float] | None = None
+    _cache: ScoreCache[float] | None = None
 
     def logits(self, sentences: Sequence[str], items: Examples) -> Tensor:
-        """[items, E], and minus infinity where an item has fewer endings."""
+        """Return [items, E], with minus infinity where an item has fewer endings."""
         return pad_logits(self(*texts_of(sentences, items)), items)
 
     def enable_cache(self) -> None:
-        """From now on, score no ending twice. The weights must then stay as they are."""
-        self._memory = ScoreCache(lambda contexts, endings: self(contexts, endings).tolist())
+        """Cache the scores from now on. The weights must then stay as they are."""
+        self._cache = ScoreCache(lambda contexts, endings: self(contexts, endings).tolist())
 
     @torch.no_grad()
     @onednn_matmul()
@@ -34,13 +34,13 @@ class TextScorer(nn.Module):
         self.eval()
         parts = []
         for start in range(0, len(items), SCORING_ITEMS):
-            some = items[start : start + SCORING_ITEMS]
-            logits = (self._memory or self)(*texts_of(sentences, some))
-            parts.append(pad_logits(torch.as_tensor(logits), some).float().cpu())
+            batch = items[start : start + SCORING_ITEMS]
+            logits = (self._cache or self)(*texts_of(sentences, batch))
+            parts.append(pad_logits(torch.as_tensor(logits), batch).float().cpu())
         return torch.cat(parts)
 
     def attention_weights(self, sentences: Sequence[str], items: Examples) -> None:
-        """No such scorer has one weight for each sentence."""
+        """Return None, since no scorer of text has one weight for each sentence."""
 
 
 def texts_of(sentences: Sequence[str], items: Examples) -> tuple[Texts, Texts]:
@@ -52,7 +52,7 @@ def texts_of(sentences: Sequence[str], items: Examples) -> tuple[Texts, Texts]:
 
 
 def pad_logits(logits: Tensor, items: Examples) -> Tensor:
-    """From one value for each ending to [items, E]."""
+    """Scatter one logit for each ending into [items, E], padded with minus infinity."""
     present = (items.endings != PADDING).to(logits.device, non_blocking=True)
     return logits.new_full(present.shape, -torch.inf).masked_scatter(present, logits)
 

@@ -11,6 +11,6 @@ def tie_equal_endings(logits: Tensor, endings: Tensor) -> Tensor:
 
 
 def item_credit(logits: Tensor, answers: Tensor) -> Tensor:
-    """For each item, 1/k if its answer is among k endings with the top logit, and else 0."""
+    """Return 1/k for each item whose answer is among k endings with the top logit, and else 0."""
     is_top = logits == logits.amax(1, keepdim=True)
     return is_top[torch.arange(len(answers)), answers].double() / is_top.sum(1).clamp(min=1)

@@ -1,4 +1,4 @@
-"""A scorer of vectors: it standardises them, reads story and ending, and gives a logit."""
+"""The scorer of sentence vectors: standardisation, a head, and a logit for each ending."""
 
 from collections.abc import Callable, Mapping
 
@@ -33,7 +33,7 @@ def _convolutional(config: ScorerConfig, width: int) -> Head:
     return CNNHead(width, config.widths, config.filters, config.dense_size)
 
 
-# A reader maps (context, mask, endings) to [B, E, reader.features], or, if it has no
+# A head maps (context, mask, endings) to [B, E, head.features], or, if it has no
 # `features`, to the logits themselves, [B, E, 1].
 HEADS: dict[str, Callable[[ScorerConfig, int], Head]] = {
     **dict.fromkeys(CELLS, _recurrent),
@@ -54,9 +54,10 @@ class VectorScorer(nn.Module):
         self.register_buffer("mean", torch.zeros(width))
         self.register_buffer("deviation", torch.ones(width))
         self.input_dropout = nn.Dropout(config.input_dropout)
-        self.reader: nn.Module = (reader := HEADS[config.kind](config, width))
-        self.dropout = nn.Dropout(config.dropout if reader.features else 0)
-        self.output = nn.Linear(reader.features, 1) if reader.features else nn.Identity()
+        head = HEADS[config.kind](config, width)
+        self.reader: nn.Module = head  # Stored state dicts have this key.
+        self.dropout = nn.Dropout(config.dropout if head.features else 0)
+        self.output = nn.Linear(head.features, 1) if head.features else nn.Identity()
 
     @classmethod
     def with_weights(cls, config: ScorerConfig, weights: Mapping[str, Tensor]) -> "VectorScorer":
@@ -78,10 +79,10 @@ class VectorScorer(nn.Module):
 
     def forward(self, context: Tensor, mask: Tensor, endings: Tensor) -> Tensor:
         """[B, L, D], [B, L] and [B, E, D] -> [B, E], the logit that each ending is the true one."""
-        logits: Tensor = self.output(self.dropout(self.read(context, mask, endings)))
+        logits: Tensor = self.output(self.dropout(self.features(context, mask, endings)))
         return logits.squeeze(-1)
 
-    def read(self, context: Tensor, mask: Tensor, endings: Tensor) -> Tensor:
+    def features(self, context: Tensor, mask: Tensor, endings: Tensor) -> Tensor:
         context = self.input_dropout((context - self.mean) / self.deviation)
         endings = self.input_dropout((endings - self.mean) / self.deviation)
         features: Tensor = self.reader(context, mask, endings)
@@ -90,26 +91,23 @@ class VectorScorer(nn.Module):
     @torch.no_grad()
     @onednn_matmul()
     def score(self, vectors: Tensor, items: Examples) -> Tensor:
-        """Logits on the CPU, [items, E], and minus infinity where an item has fewer endings."""
+        """Return logits on the CPU, [items, E], with minus infinity for absent endings."""
         self.eval()
         vectors = vectors.to(self.mean.device)
         size = max(1, SCORING_CELLS // (items.context.shape[1] * items.endings.shape[1]))
-        logits = [
-            self(vectors[batch.context], batch.context != PADDING, vectors[batch.endings])
-            for batch in items.batches(size, vectors.device)
-        ]
+        logits = [self(*batch.inputs(vectors)) for batch in items.batches(size, vectors.device)]
         return torch.cat(logits).cpu().masked_fill(items.endings == PADDING, -torch.inf)
 
     def attention_weights(self, vectors: Tensor, items: Examples) -> Tensor | None:
-        """Those that `score` uses, [items, E, L + 1], with the ending's own weight last."""
+        """Return the weights that `score` uses, [items, E, L + 1], the ending's own last."""
         attention = next((part for part in self.modules() if isinstance(part, Attention)), None)
         if attention is None:
             return None
         batches: list[Tensor] = []
-        # A hook sees the attention's real inputs, whichever reader makes them.
+        # A hook sees the attention's real inputs, whichever head makes them.
         with attention.register_forward_hook(
             lambda _, inputs, __: batches.append(attention.weights(*inputs).cpu())
         ):
             self.score(vectors, items)
         width = items.context.shape[1] + 1
-        return torch.cat([functional.pad(one, (width - one.shape[-1], 0)) for one in batches])
+        return torch.cat([functional.pad(part, (width - part.shape[-1], 0)) for part in batches])

@@ -15,13 +15,7 @@ from modeling.batching import by_length
 from modeling.errors import require
 from modeling.hf.pretrained import Pretrained
 from modeling.hf.tokenizers import ensure_pad_token
-from modeling.kernels import (
-    CALIBRATION_TEXTS,
-    QUANTIZATION_ID,
-    onednn_matmul,
-    parallel_map,
-    quantize_linear_layers,
-)
+from modeling.kernels import QUANTIZATION_ID, onednn_matmul, parallel_map, quantize_linear_layers
 
 if TYPE_CHECKING:
     from sentence_transformers import SentenceTransformer
@@ -45,16 +39,16 @@ class EncoderConfig:
 
 
 class PretrainedEncoder(Pretrained):
-    """Its weights load on first use, so a warm cache skips it."""
+    """Frozen sentence encoder. Its weights load on first use, so a warm cache skips loading."""
 
     role = "encoder"
     requirements = ("sentence-transformers", "transformers")
     int8 = False
 
     def in_int8(self) -> Self:
-        quick = type(self)(self.name, self.revision, self.device, self.copy)
-        quick.int8 = True
-        return quick
+        quantized = type(self)(self.name, self.revision, self.device, self.copy)
+        quantized.int8 = True
+        return quantized
 
     @property
     def identity(self) -> str:
@@ -62,9 +56,9 @@ class PretrainedEncoder(Pretrained):
 
     @onednn_matmul()
     def encode(self, sentences: Sequence[str]) -> Tensor:
-        """[sentences, width], in float32 on the CPU."""
+        """Return [sentences, width], in float32 on the CPU."""
         lengths = self._token_counts(sentences)
-        # The rounding passes over a batch many times, and a smaller one stays in cache.
+        # Quantization passes over a batch many times, and a smaller one stays in cache.
         batches = list(by_length(lengths, BATCH_TOKENS[self.device.type] // (1 + self.int8)))
         texts = [[sentences[row] for row in batch] for batch in batches]
         if self.device.type == "cpu":
@@ -78,7 +72,7 @@ class PretrainedEncoder(Pretrained):
         if self.copy:
             shutil.copytree(self.copy, folder, dirs_exist_ok=True)
         else:
-            # Loaded anew, without the rounding and the pad token that it may have got here.
+            # Loaded anew, without the quantization and the pad token that it may have got here.
             self._load().save(str(folder), create_model_card=False)
 
     def _encode_batch(self, sentences: list[str]) -> Tensor:
@@ -103,17 +97,15 @@ class PretrainedEncoder(Pretrained):
             ensure_pad_token(model.tokenizer)
         if self.int8:
             # One at a time, so that no padding is seen.
-            probe = partial(
-                model.encode, list(CALIBRATION_TEXTS), batch_size=1, show_progress_bar=False
-            )
-            quantize_linear_layers(model.float(), self.device, probe)
+            calibrate = partial(model.encode, batch_size=1, show_progress_bar=False)
+            quantize_linear_layers(model.float(), self.device, calibrate)
         return model
 
     def _load(self) -> "SentenceTransformer":
         from sentence_transformers import SentenceTransformer
 
-        with self.loading() as (place, revision):
+        with self.loading() as (path, revision):
             model: SentenceTransformer = SentenceTransformer(
-                place, revision=revision, device=str(self.device)
+                path, revision=revision, device=str(self.device)
             )
         return model

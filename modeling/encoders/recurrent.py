@@ -1,4 +1,4 @@
-"""Word vectors and a recurrent layer, whose final state stands for the sentence."""
+"""A sentence encoder of word embeddings and a recurrent layer, whose final state is the vector."""
 
 from collections.abc import Mapping, Sequence
 from typing import Self
@@ -24,9 +24,9 @@ class RecurrentEncoder(nn.Module):
 
     @classmethod
     def with_weights(cls, weights: Mapping[str, Tensor]) -> Self:
-        """Their shapes say what it is."""
+        """Rebuild an encoder from its state dict, whose shapes give its sizes and cells."""
         words, size = weights["embedding.weight"].shape
-        shapes = [one.shape for name, one in weights.items() if name.endswith("weight_hh_l0")]
+        shapes = [w.shape for name, w in weights.items() if name.endswith("weight_hh_l0")]
         cells = [CELLS_BY_GATES[rows // width](size, width) for rows, width in shapes]
         encoder = cls(nn.Embedding(words, size), cells)
         encoder.load_state_dict(weights)
@@ -36,37 +36,37 @@ class RecurrentEncoder(nn.Module):
     def device(self) -> torch.device:
         return self.embedding.weight.device
 
-    def forward(self, words: Tensor, layout: PackedTokens) -> Tensor:
-        """The words' vectors, [N, E] -> the final states side by side, [B, H]."""
+    def forward(self, words: Tensor, packed: PackedTokens) -> Tensor:
+        """Map packed embeddings, [N, E], to the directions' concatenated final states, [B, H]."""
         finals = []
         for backwards, cell in enumerate(self.directions):
-            inputs = words.index_select(0, _mirrored(layout)) if backwards else words
+            inputs = words.index_select(0, _reversal(packed)) if backwards else words
             if isinstance(cell, nn.GRU):
-                outputs = run_gru(cell, inputs, layout)
+                outputs = run_gru(cell, inputs, packed)
             else:
                 assert isinstance(cell, nn.LSTM)
-                zeros = inputs.new_zeros(len(layout.order), cell.hidden_size)
-                outputs, _ = run_lstm(cell, inputs, layout, (zeros, zeros))
-            finals.append(outputs.index_select(0, layout.last))
+                zeros = inputs.new_zeros(len(packed.order), cell.hidden_size)
+                outputs, _ = run_lstm(cell, inputs, packed, (zeros, zeros))
+            finals.append(outputs.index_select(0, packed.last))
         return torch.cat(finals, 1)
 
     @torch.no_grad()
     @onednn_matmul()
     def vectors(self, sentences: Spans) -> Tensor:
-        """[sentences, H], each of length 1, on the CPU."""
+        """Return unit vectors, [sentences, H], on the CPU."""
         order = sentences.lengths.argsort(kind="stable")
         batch_of = sentences.lengths[order].cumsum() // BATCH_TOKENS[self.device.type]
         states = []
         for rows in np.split(order, np.flatnonzero(np.diff(batch_of)) + 1):
-            layout = PackedTokens.of(sentences[rows], self.device)
-            words = self.embedding(layout.tokens.to(self.device, non_blocking=True))
-            states.append(functional.normalize(self(words, layout)).cpu())
+            packed = PackedTokens.of(sentences[rows], self.device)
+            words = self.embedding(packed.tokens.to(self.device, non_blocking=True))
+            states.append(functional.normalize(self(words, packed)).cpu())
         return torch.cat(states)[torch.from_numpy(order.argsort())]
 
 
-def _mirrored(layout: PackedTokens) -> Tensor:
-    """For each token, where the one stands that is as far from its sequence's other end."""
-    starts = torch.tensor([0, *layout.sizes]).cumsum(0).to(layout.steps.device, non_blocking=True)
-    opposite = layout.steps[layout.last][layout.rows] - layout.steps
-    places = torch.arange(len(opposite), device=opposite.device)
-    return places - starts[layout.steps] + starts[opposite]
+def _reversal(packed: PackedTokens) -> Tensor:
+    """Return the index that reverses each packed sequence."""
+    starts = torch.tensor([0, *packed.sizes]).cumsum(0).to(packed.steps.device, non_blocking=True)
+    opposite = packed.steps[packed.last][packed.rows] - packed.steps
+    indices = torch.arange(len(opposite), device=opposite.device)
+    return indices - starts[packed.steps] + starts[opposite]

@@ -21,7 +21,7 @@ SHARED_CONTEXT = frozenset(
         *("squeezebert", "xlm-roberta", "xlm-roberta-xl"),
     }
 )
-# These ignore padding. The causal ones also write from a cache whose rows can be reordered.
+# These ignore padding. The causal ones also generate from a cache whose rows can be reordered.
 PADDED = SHARED_CONTEXT | {
     *("bloom", "cohere", "gemma2", "gemma3_text", "gpt_neo", "granite", "mpt", "olmo3"),
     *("deberta", "deberta-v2", "mpnet", "roformer", "ultrabert"),
@@ -36,7 +36,7 @@ def can_pad(config: "PretrainedConfig", max_tokens: int) -> bool:
 
 
 def can_share_context(config: "PretrainedConfig", max_tokens: int) -> bool:
-    """A mask from outside replaces a sliding window, and ALiBi counts columns, not positions."""
+    """Tell whether endings can share a row. A 4D mask loses sliding windows and misleads ALiBi."""
     window = getattr(config, "sliding_window", None) or max_tokens
     return (
         config.model_type in SHARED_CONTEXT
@@ -62,5 +62,5 @@ def _with_near_distances(attention: Any, args: Any, kwargs: dict[str, Any]) -> t
 
 
 def local_window(config: "PretrainedConfig") -> int | None:
-    """How far the local layers see each way, in an encoder that takes a second mask for them."""
+    """Return the reach of the local layers, in an encoder that takes a second mask for them."""
     return config.sliding_window if config.model_type == "modernbert" else None

@@ -1,4 +1,4 @@
-"""Pretrained transformers that read text themselves, as they are or to be fine-tuned."""
+"""Pretrained transformers over raw text, frozen or to be fine-tuned."""
 
 import inspect
 from collections.abc import Iterator, Sequence
@@ -64,34 +64,34 @@ class Transformer(nn.Module):
         return token_ids(self.tokenizer, texts)
 
     def run(self, tokens: Tensor, last: int, **inputs: Any) -> Any:
-        """The model's own output. A causal one may skip the logits before the `last` columns."""
+        """Return the model's own output. A causal one may skip logits before the `last` columns."""
         if "logits_to_keep" in self.arguments:
             inputs["logits_to_keep"] = last
         return self.model(input_ids=tokens, **inputs)
 
     def forward(self, tokens: Tensor, last: int, **inputs: Any) -> Tensor:
-        """[B, last, ...] for the last columns: a causal model's logits, or an encoder's states."""
+        """Return a causal model's logits, or an encoder's states, for the `last` columns."""
         if self.causal:
             inputs["use_cache"] = False
         output = self.run(tokens, last, **inputs)
-        found: Tensor = output.logits if self.causal else output.last_hidden_state
-        return found[:, -last:]
+        outputs: Tensor = output.logits if self.causal else output.last_hidden_state
+        return outputs[:, -last:]
 
     def copy_for_training(self, frozen_layers: int, dropout: float) -> Self:
-        """A copy that is prepared for training, and shares the memory of its frozen weights."""
+        """Return a copy that is prepared for training and shares the frozen weights' memory."""
         limit_kernel_caches()
-        learning = set(self.layers_above(frozen_layers).parameters())
-        frozen = (one for one in self.parameters() if one not in learning)
-        copy = deepcopy(self, {id(one): nn.Parameter(one.data) for one in frozen})
+        trainable = set(self.layers_above(frozen_layers).parameters())
+        frozen = (p for p in self.parameters() if p not in trainable)
+        copy = deepcopy(self, {id(p): nn.Parameter(p.data) for p in frozen})
         copy.prepare_for_training(frozen_layers, dropout)
         return copy
 
     def layers_above(self, frozen_layers: int) -> nn.ModuleList:
         count = self.model.config.get_text_config().num_hidden_layers
-        lists = [part for part in self.modules() if isinstance(part, nn.ModuleList)]
-        layers = next((part for part in lists if len(part) == count), None)
-        require(layers is not None, "this backbone has no stack of layers, so it cannot be tuned")
-        assert layers
+        lists = [module for module in self.modules() if isinstance(module, nn.ModuleList)]
+        layers = next((module for module in lists if len(module) == count), None)
+        if layers is None:
+            raise UserError("this backbone has no stack of layers, so it cannot be tuned")
         require(
             frozen_layers < count,
             f"backbone.frozen_layers must be below {count}, the backbone's number of layers",
@@ -99,16 +99,16 @@ class Transformer(nn.Module):
         return layers[frozen_layers:]
 
     def prepare_for_training(self, frozen_layers: int, dropout: float) -> None:
-        """Only the layers above the frozen ones learn: most words are met too seldom to."""
+        """Freeze all but the upper layers. Embeddings stay frozen, since most words are rare."""
         self.requires_grad_(False)
-        learning = set(self.layers_above(frozen_layers).requires_grad_(True).modules())
-        for part in self.modules():
-            share = dropout if part in learning else 0.0
-            if isinstance(part, nn.Dropout):
-                part.p = share
-            for name, value in vars(part).items():  # Llama and OPT hold theirs as numbers.
+        trainable = set(self.layers_above(frozen_layers).requires_grad_(True).modules())
+        for module in self.modules():
+            rate = dropout if module in trainable else 0.0
+            if isinstance(module, nn.Dropout):
+                module.p = rate
+            for name, value in vars(module).items():  # Llama and OPT hold theirs as numbers.
                 if "dropout" in name and isinstance(value, float):
-                    vars(part)[name] = share
+                    vars(module)[name] = rate
 
     def save(self, folder: Path) -> None:
         hide_loading_bar()
@@ -120,59 +120,55 @@ class Backbone(Pretrained):
     role = "backbone"
 
     def load(self, causal: bool, layers: int | None = None) -> Transformer:
-        """A causal one comes with the layer that predicts the next token."""
+        """Load an encoder, or with `causal` a language model with its output layer."""
         from transformers import AutoConfig, AutoModel, AutoModelForCausalLM
         from transformers.models.auto.modeling_auto import MODEL_FOR_MASKED_LM_MAPPING_NAMES
 
-        with self.loading() as (place, revision), _quietly():
-            config = AutoConfig.from_pretrained(place, revision=revision)
-            reads_both_ways = config.model_type in MODEL_FOR_MASKED_LM_MAPPING_NAMES
+        with self.loading() as (path, revision), _silenced():
+            config = AutoConfig.from_pretrained(path, revision=revision)
+            bidirectional = config.model_type in MODEL_FOR_MASKED_LM_MAPPING_NAMES
             wanted = "a causal language model" if causal else "an encoder"
             example = "HuggingFaceTB/SmolLM2-135M" if causal else "FacebookAI/roberta-base"
             require(
-                not config.is_encoder_decoder and reads_both_ways != causal,
+                not config.is_encoder_decoder and bidirectional != causal,
                 f"{self.name} is a {config.model_type} model, and backbone.name must be {wanted} "
                 f"here, such as {example}",
             )
             if layers:
                 self._keep_layers(config.get_text_config(), layers)
-            kind = AutoModelForCausalLM if causal else AutoModel
-            transformer = self._read(kind, config, place, revision, causal)
-            self._check(transformer)
+            auto_class = AutoModelForCausalLM if causal else AutoModel
+            transformer = self._from_pretrained(auto_class, config, path, revision, causal)
+            self._check_forward(transformer)
         return transformer.to(self.device)
 
     def load_classifier(self) -> Transformer:
-        """With the head that it was fine-tuned with, and with no weight that learns."""
+        """Load a model with its sequence classification head, all frozen."""
         from transformers import AutoConfig, AutoModelForSequenceClassification
 
-        with self.loading() as (place, revision), _quietly():
-            config = AutoConfig.from_pretrained(place, revision=revision)
+        with self.loading() as (path, revision), _silenced():
+            config = AutoConfig.from_pretrained(path, revision=revision)
             require(
-                any(one.endswith("SequenceClassification") for one in config.architectures or ()),
+                any(name.endswith("SequenceClassification") for name in config.architectures or ()),
                 f"{self.name} is no classifier, and backbone.name must be an entailment model "
                 "here, such as cross-encoder/nli-deberta-v3-base",
             )
-            transformer = self._read(AutoModelForSequenceClassification, config, place, revision)
+            auto_class = AutoModelForSequenceClassification
+            transformer = self._from_pretrained(auto_class, config, path, revision)
         return transformer.requires_grad_(False).to(self.device)
 
-    def _read(
-        self,
-        kind: Any,
-        config: "PretrainedConfig",
-        place: str,
-        revision: str | None,
-        causal: bool = False,
+    def _from_pretrained(
+        self, auto_class: Any, config: Any, path: str, revision: str | None, causal: bool = False
     ) -> Transformer:
         from transformers import AutoTokenizer
 
-        model, found = kind.from_pretrained(
-            place, revision=revision, config=config, dtype=torch.float32, output_loading_info=True
+        model, info = auto_class.from_pretrained(
+            path, revision=revision, config=config, dtype=torch.float32, output_loading_info=True
         )
         # A bare encoder's pooler is not used, and masked language models come without one.
         is_bare = model is model.base_model
-        missing = sorted(key for key in found["missing_keys"] if not (is_bare and "pooler" in key))
+        missing = sorted(key for key in info["missing_keys"] if not (is_bare and "pooler" in key))
         require(not missing, f"{self.name} lacks weights, such as {', '.join(missing[:3])}")
-        tokenizer = AutoTokenizer.from_pretrained(place, revision=revision)
+        tokenizer = AutoTokenizer.from_pretrained(path, revision=revision)
         return Transformer(model, tokenizer, causal).eval()
 
     def _keep_layers(self, config: "PretrainedConfig", layers: int) -> None:
@@ -188,8 +184,8 @@ class Backbone(Pretrained):
             config.attention_types = [[config.attention_layers, 1]]
 
     @torch.no_grad()
-    def _check(self, transformer: Transformer) -> None:
-        """Some need more than text. Some, such as XLNet, pass for causal and see what follows."""
+    def _check_forward(self, transformer: Transformer) -> None:
+        """Refuse a model that needs more than text, or only passes for causal, as XLNet does."""
         (tokens,) = transformer.tokens([PROBE])
         rows = torch.tensor([[*tokens, last] for last in (tokens[0], transformer.start_token)])
         try:
@@ -205,8 +201,8 @@ class Backbone(Pretrained):
 
 
 @contextmanager
-def _quietly() -> Iterator[None]:
-    """The library would list every weight of the layers and heads that are left out on purpose."""
+def _silenced() -> Iterator[None]:
+    """Silence transformers, which would list each weight that is left out on purpose."""
     from transformers.utils import logging
 
     level = logging.get_verbosity()

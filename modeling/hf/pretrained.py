@@ -16,6 +16,8 @@ FOLDER_REVISION = "sha256:"
 
 
 class Pretrained:
+    """Reference to a pinned model. `copy` is its copy inside a model folder, if it has one."""
+
     role: ClassVar[str]  # What messages call it.
 
     def __init__(
@@ -28,7 +30,7 @@ class Pretrained:
 
     @classmethod
     def find(cls, name: str, device: torch.device) -> Self:
-        """`name` is a folder, or a hub model with an optional `@revision`."""
+        """Resolve `name`: a folder, or a hub model with an optional `@revision`."""
         folder = Path(name).expanduser()
         if folder.is_dir():
             return cls(str(folder.resolve()), cls._folder_revision(folder), device)
@@ -36,7 +38,7 @@ class Pretrained:
 
     @classmethod
     def of_entry(cls, entry: Mapping[str, str], folder: Path, device: torch.device) -> Self:
-        """From its entry in the header of the model in `folder`."""
+        """Rebuild the reference from its entry in the header of the model in `folder`."""
         copy = folder / entry["folder"] if "folder" in entry else None
         require(not copy or copy.is_dir(), f"{folder} is damaged: {copy} is missing")
         return cls(entry["name"], entry["revision"], device, copy)
@@ -55,12 +57,12 @@ class Pretrained:
         return self.pinned_name if self.is_from_hub else self.revision
 
     def needs_packing(self, self_contained: bool, bundle: bool) -> bool:
-        """One that came packed stays so: the hub may be out of reach where a bundle is in use."""
+        """Tell whether a model folder gets a copy. One that came with a copy keeps it."""
         return bundle or (self_contained and (bool(self.copy) or not self.is_from_hub))
 
     @contextmanager
     def loading(self) -> Iterator[tuple[str, str | None]]:
-        """The name or folder to load from, and the revision there."""
+        """Yield the name or folder to load, with its revision, and explain a failure."""
         hide_loading_bar()
         local = self.copy
         if not local and not self.is_from_hub:
@@ -93,7 +95,7 @@ class Pretrained:
 
     @classmethod
     def _hub_revision(cls, name: str) -> tuple[str, str]:
-        """The repository and its commit. A downloaded copy wins: that is stable, and offline."""
+        """Return the repository and its commit. A downloaded copy wins: stable, and offline."""
         from huggingface_hub import hf_hub_download
 
         repository, _, revision = name.partition("@")
@@ -117,7 +119,7 @@ class Pretrained:
 
 
 def hide_loading_bar() -> None:
-    """It cuts into ours. Its switch also hides the bars of downloads, which are worth seeing."""
+    """Hide transformers' progress bar, which cuts into ours, but keep those of downloads."""
     from huggingface_hub.utils.tqdm import enable_progress_bars
     from transformers.utils import logging as transformers_logging
 

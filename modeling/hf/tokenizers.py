@@ -7,11 +7,11 @@ PROBE = "It began to rain unremittingly."
 
 
 def token_ids(tokenizer: Any, texts: Sequence[str]) -> list[list[int]]:
-    """A text that spells a special token, such as </s>, stays text."""
-    found: list[list[int]] = tokenizer(
+    """Tokenize with no special tokens. A text that spells one, such as </s>, stays text."""
+    ids: list[list[int]] = tokenizer(
         list(texts), add_special_tokens=False, split_special_tokens=True, verbose=False
     )["input_ids"]
-    return found
+    return ids
 
 
 def ensure_decoder(tokenizer: Any) -> None:
@@ -33,20 +33,20 @@ def ensure_decoder(tokenizer: Any) -> None:
 
 
 def ensure_pad_token(tokenizer: Any) -> None:
-    """Any token will do, because it is masked. On the right it shifts no position."""
+    """Set a missing pad token. Any will do: it is masked, and on the right shifts no position."""
     if tokenizer.pad_token is None:
         tokenizer.pad_token = tokenizer.convert_ids_to_tokens(start_token(tokenizer))
         tokenizer.padding_side = "right"
 
 
 def start_token(tokenizer: Any) -> int:
-    """The token that stands before a text, so that its first token has a probability."""
+    """Return the token to put before a text, so that its first token has a probability."""
     special = tokenizer.bos_token_id, tokenizer.eos_token_id, tokenizer.cls_token_id
     (ordinary,) = token_ids(tokenizer, [".\n"])
     return next(token for token in (*special, *ordinary[::-1], 0) if token is not None)
 
 
 def word_separator(tokenizer: Any) -> str:
-    """What a text needs in front to follow another. SentencePiece adds a space of its own."""
+    """Return the prefix of a text that follows another. SentencePiece adds its own space."""
     first, second, both = token_ids(tokenizer, ["a", "a", "a a"])
     return "" if first + second == both else " "

@@ -3,21 +3,21 @@
 The rest of the package imports only these names.
 """
 
-from modeling.kernels.cross_entropy import chunked_cross_entropy, row_chunks
+from modeling.kernels.cross_entropy import chunked_cross_entropy, chunked_log_probs
 from modeling.kernels.gru import run_gru
-from modeling.kernels.int8_linear import CALIBRATION_TEXTS, QUANTIZATION_ID, quantize_linear_layers
+from modeling.kernels.int8_linear import QUANTIZATION_ID, quantize_linear_layers
 from modeling.kernels.int8_softmax import topk_log_probs_int8
 from modeling.kernels.linear import recurrent_linear
-from modeling.kernels.lstm import LstmState, run_lstm, step_lstm
+from modeling.kernels.lstm import LstmState, run_lstm
 from modeling.kernels.onednn import limit_kernel_caches, onednn_matmul
 from modeling.kernels.softmax import log_softmax, masked_topk, merge_topk, topk_log_probs
 from modeling.kernels.threads import parallel_map
 
 __all__ = [
-    "CALIBRATION_TEXTS",
     "QUANTIZATION_ID",
     "LstmState",
     "chunked_cross_entropy",
+    "chunked_log_probs",
     "limit_kernel_caches",
     "log_softmax",
     "masked_topk",
@@ -26,10 +26,8 @@ __all__ = [
     "parallel_map",
     "quantize_linear_layers",
     "recurrent_linear",
-    "row_chunks",
     "run_gru",
     "run_lstm",
-    "step_lstm",
     "topk_log_probs",
     "topk_log_probs_int8",
 ]

@@ -5,11 +5,11 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from modeling.devices import empty_buffer
-from modeling.kernels.softmax import write_logits
+from modeling.kernels.softmax import empty_buffer, log_softmax, write_logits
 
 # Each product packs the weights anew, so a CPU trains fastest with a whole batch in one chunk.
 TRAINING_LOGITS = {"cpu": 2**27, "cuda": 2**28}
+SCORING_LOGITS = {"cpu": 2**24, "cuda": 2**28}
 
 
 def chunked_cross_entropy(layer: nn.Linear, states: Tensor, targets: Tensor) -> Tensor:
@@ -18,42 +18,48 @@ def chunked_cross_entropy(layer: nn.Linear, states: Tensor, targets: Tensor) -> 
     return loss
 
 
+def chunked_log_probs(layer: nn.Linear, states: Tensor, targets: Tensor) -> Tensor:
+    """Return each target's log-probability, [N]. The logits are kept if a gradient is wanted."""
+    chunks = _chunks(layer.out_features, states, targets[:, None], SCORING_LOGITS)
+    return torch.cat([log_softmax(layer, x).gather(1, y)[:, 0] for x, y in chunks])
+
+
 class _ChunkedLoss(torch.autograd.Function):
-    """Works out the gradients chunk by chunk along with the loss, so logits are never kept."""
+    """Computes the gradients along with the loss, chunk by chunk, so logits are never kept."""
 
     @staticmethod
     def forward(ctx: Any, states: Tensor, weight: Tensor, bias: Tensor, targets: Tensor) -> Tensor:
-        kind = states.device.type
-        narrow = torch.get_autocast_dtype(kind) if torch.is_autocast_enabled(kind) else weight.dtype
-        loss, to_states, to_bias = weight.new_zeros(()), [], torch.zeros_like(bias)
-        to_weight = empty_buffer(weight, *weight.shape)
-        weight, bias = weight.to(narrow), bias.to(narrow)
-        chunks = row_chunks(len(weight), states.to(narrow), targets[:, None], TRAINING_LOGITS)
-        room = empty_buffer(weight, len(chunks[0][0]), len(weight))
-        for number, (chunk, wanted) in enumerate(chunks):
-            logits = write_logits(chunk, weight, bias, room[: len(chunk)])
-            errors = torch.softmax(logits, 1, out=logits)
-            chosen = errors.gather(1, wanted)
+        autocast = torch.is_autocast_enabled(device := states.device.type)
+        dtype = torch.get_autocast_dtype(device) if autocast else weight.dtype
+        loss, d_states, d_bias = weight.new_zeros(()), [], torch.zeros_like(bias)
+        d_weight = empty_buffer(weight, *weight.shape)
+        weight, bias = weight.to(dtype), bias.to(dtype)
+        chunks = _chunks(len(weight), states.to(dtype), targets[:, None], TRAINING_LOGITS)
+        buffer = empty_buffer(weight, len(chunks[0][0]), len(weight))
+        for index, (chunk, labels) in enumerate(chunks):
+            logits = write_logits(chunk, weight, bias, buffer[: len(chunk)])
+            d_logits = torch.softmax(logits, 1, out=logits)
+            target_probs = d_logits.gather(1, labels)
             # A probability that underflows caps the reported loss. The gradient stays exact.
-            loss -= chosen.to(loss.dtype).clamp_min(torch.finfo(narrow).tiny).log().sum()
-            errors.scatter_(1, wanted, chosen - 1)
-            to_states.append(errors @ weight)
-            to_bias += errors.sum(0, dtype=narrow)
-            if narrow == to_weight.dtype:
-                to_weight.addmm_(errors.T, chunk, beta=bool(number))
+            loss -= target_probs.to(loss.dtype).clamp_min(torch.finfo(dtype).tiny).log().sum()
+            d_logits.scatter_(1, labels, target_probs - 1)
+            d_states.append(d_logits @ weight)
+            d_bias += d_logits.sum(0, dtype=dtype)
+            if dtype == d_weight.dtype:
+                d_weight.addmm_(d_logits.T, chunk, beta=bool(index))
             else:
-                (to_weight.add_ if number else to_weight.copy_)(errors.T @ chunk)
-        ctx.gradients = torch.cat(to_states).to(states.dtype), to_weight, to_bias
+                (d_weight.add_ if index else d_weight.copy_)(d_logits.T @ chunk)
+        ctx.gradients = torch.cat(d_states).to(states.dtype), d_weight, d_bias
         return loss
 
     @staticmethod
     def backward(ctx: Any, *gradients: Tensor) -> tuple[Tensor | None, ...]:
-        found, ctx.gradients = ctx.gradients, None
-        return (*(gradient.mul_(gradients[0]) for gradient in found), None)
+        saved, ctx.gradients = ctx.gradients, None
+        return (*(gradient.mul_(gradients[0]) for gradient in saved), None)
 
 
-def row_chunks(
-    words: int, states: Tensor, targets: Tensor, logits: dict[str, int]
+def _chunks(
+    vocab_size: int, states: Tensor, targets: Tensor, max_logits: dict[str, int]
 ) -> list[tuple[Tensor, Tensor]]:
-    size = max(1, logits[states.device.type] // words)
+    size = max(1, max_logits[states.device.type] // vocab_size)
     return list(zip(states.split(size), targets.split(size), strict=True))

@@ -1,4 +1,4 @@
-"""A large softmax's likeliest words: shortlisted in 8-bit integers, then scored in float32."""
+"""Top-k words of a large softmax: shortlisted in int8, then scored in float32."""
 
 from typing import Any, NamedTuple
 from weakref import WeakKeyDictionary
@@ -6,45 +6,45 @@ from weakref import WeakKeyDictionary
 import torch
 from torch import Tensor
 
-from modeling.kernels.int8_matmul import MIDDLE, Int8Matmul, has_int8_kernels, quantize_weights
-from modeling.kernels.softmax import BLOCK_WORDS, blockwise_topk, merges_by_blocks, topk_log_probs
+from modeling.kernels.int8_matmul import ZERO_POINT, Int8Matmul, has_int8_kernels, quantize_weights
+from modeling.kernels.softmax import BLOCK_WORDS, blockwise_topk, can_topk_by_blocks, topk_log_probs
 
 SPARE_WORDS = 2  # So many may pass a likelier word by rounding alone, and it is still found.
-STATE_STEPS = MIDDLE - 1
+STATE_STEPS = ZERO_POINT - 1
 
 
-class _Rounded(NamedTuple):
+class _Quantized(NamedTuple):
     bias: Tensor
     blocks: list[Int8Matmul]
 
 
-# Rounding takes as long as many steps, so it is kept for as long as the weights stay the same.
-_ROUNDED: WeakKeyDictionary[Any, _Rounded] = WeakKeyDictionary()
+# Quantizing takes as long as many steps, so the result is kept until the weights change.
+_CACHE: WeakKeyDictionary[Any, _Quantized] = WeakKeyDictionary()
 
 
 def topk_log_probs_int8(
-    layer: Any, states: Tensor, count: int, barred: Tensor
+    layer: Any, states: Tensor, count: int, banned: Tensor
 ) -> tuple[Tensor, Tensor]:
-    """As `likeliest`, for states between -1 and 1. The shortlist and the normaliser are rough."""
-    if not (has_int8_kernels(states.device) and merges_by_blocks(states, layer.weight, count)):
-        return topk_log_probs(layer, states, count, barred)
+    """Do as `topk_log_probs`, for states in [-1, 1]. Shortlist and normaliser are approximate."""
+    if not (has_int8_kernels(states.device) and can_topk_by_blocks(states, layer.weight, count)):
+        return topk_log_probs(layer, states, count, banned)
     states = states.float()
-    whole = (states * STATE_STEPS + MIDDLE).round_().to(torch.int16).to(torch.uint8)
-    blocks = (product(whole, 1 / STATE_STEPS) for product in _rounded(layer))
-    rough, tokens, normaliser = blockwise_topk(blocks, count + SPARE_WORDS, barred)
+    ints = (states * STATE_STEPS + ZERO_POINT).round_().to(torch.int16).to(torch.uint8)
+    blocks = (matmul(ints, 1 / STATE_STEPS) for matmul in _quantized_blocks(layer))
+    approx, tokens, normaliser = blockwise_topk(blocks, count + SPARE_WORDS, banned)
     exact = layer.weight[tokens].mul_(states[:, None]).sum(2) + layer.bias[tokens]
-    rough, exact = rough - normaliser, exact - normaliser
-    others = (1 - rough.exp().sum(1, keepdim=True)).clamp_min(0)
+    approx, exact = approx - normaliser, exact - normaliser
+    others = (1 - approx.exp().sum(1, keepdim=True)).clamp_min(0)
     scores, picks = (exact - (others + exact.exp().sum(1, keepdim=True)).log()).topk(count)
     return scores, tokens.gather(1, picks)
 
 
-def _rounded(layer: Any) -> list[Int8Matmul]:
-    kept = _ROUNDED.get(layer)
+def _quantized_blocks(layer: Any) -> list[Int8Matmul]:
+    cached = _CACHE.get(layer)
     # Training moves the bias too. A tensor's version would not show a fused optimiser's step.
-    if not (kept and torch.equal(kept.bias, layer.bias)):
+    if not (cached and torch.equal(cached.bias, layer.bias)):
         bias = layer.bias.clone()
         blocks = zip(layer.weight.split(BLOCK_WORDS), bias.split(BLOCK_WORDS), strict=True)
-        products = [Int8Matmul(*quantize_weights(weight), part) for weight, part in blocks]
-        kept = _ROUNDED[layer] = _Rounded(bias, products)
-    return kept.blocks
+        matmuls = [Int8Matmul(*quantize_weights(weight), part) for weight, part in blocks]
+        cached = _CACHE[layer] = _Quantized(bias, matmuls)
+    return cached.blocks

@@ -10,36 +10,36 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-Uses = list[tuple[Tensor, Tensor]]  # Each one's inputs, and its outputs' gradient.
+Calls = list[tuple[Tensor, Tensor]]  # Each call's inputs, and its outputs' gradient.
 
 
-class _ThroughBias(torch.autograd.Function):
-    """Every use adds the bias, so its gradient arrives only when they have all been recorded."""
+class _DeferredWeightGrad(torch.autograd.Function):
+    """Computes the weight's gradient when the bias's arrives, which is after every call's."""
 
     @staticmethod
-    def forward(ctx: Any, weight: Tensor, bias: Tensor, uses: Uses) -> Tensor:
-        ctx.uses = uses
+    def forward(ctx: Any, weight: Tensor, bias: Tensor, calls: Calls) -> Tensor:
+        ctx.calls = calls
         return bias.clone()
 
     @staticmethod
-    def backward(ctx: Any, of_bias: Tensor) -> tuple[Tensor, Tensor, None]:
-        inputs, of_outputs = (
-            torch.cat([one.flatten(0, -2) for one in part]) for part in zip(*ctx.uses, strict=True)
+    def backward(ctx: Any, d_bias: Tensor) -> tuple[Tensor, Tensor, None]:
+        inputs, d_outputs = (
+            torch.cat([t.flatten(0, -2) for t in part]) for part in zip(*ctx.calls, strict=True)
         )
-        ctx.uses.clear()
-        return of_outputs.T @ inputs.to(of_outputs.dtype), of_bias, None
+        ctx.calls.clear()
+        return d_outputs.T @ inputs.to(d_outputs.dtype), d_bias, None
 
 
 def recurrent_linear(layer: nn.Linear) -> Callable[[Tensor], Tensor]:
-    """Stands for `layer` in one forward pass."""
+    """Return a stand-in for `layer`, to be called at each step of one forward pass."""
     if not (torch.is_grad_enabled() and layer.weight.requires_grad):
         return layer
-    uses: Uses = []
-    bias = _ThroughBias.apply(layer.weight, layer.bias, uses)
+    calls: Calls = []
+    bias = _DeferredWeightGrad.apply(layer.weight, layer.bias, calls)
 
     def apply(inputs: Tensor) -> Tensor:
-        outputs, seen = functional.linear(inputs, layer.weight.detach(), bias), inputs.detach()
-        outputs.register_hook(lambda gradient: uses.append((seen, gradient)))
+        outputs, detached = functional.linear(inputs, layer.weight.detach(), bias), inputs.detach()
+        outputs.register_hook(lambda gradient: calls.append((detached, gradient)))
         return outputs
 
     return apply

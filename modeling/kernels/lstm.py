@@ -1,7 +1,7 @@
 """An LSTM over packed sequences.
 
-On a CPU torch's own packed LSTM accumulates the weights' gradient anew at every step. Here the
-steps do only what must be done in turn, and the rest is one large product.
+On a CPU torch's own packed LSTM accumulates the weights' gradient anew at every step. Here only
+the recurrence goes step by step, and the rest is one large matrix product.
 """
 
 from typing import Any
@@ -13,88 +13,83 @@ from torch.nn.utils.rnn import PackedSequence
 
 from modeling.text.batches import PackedTokens
 
-LstmState = tuple[Tensor, Tensor]  # The output and the memory, each [B, H].
+LstmState = tuple[Tensor, Tensor]  # The hidden and the cell state, each [B, H].
 
 
 def run_lstm(
-    lstm: nn.LSTM, inputs: Tensor, layout: PackedTokens, state: LstmState
+    lstm: nn.LSTM, inputs: Tensor, packed: PackedTokens, state: LstmState
 ) -> tuple[Tensor, LstmState]:
-    """[N, inputs] -> the outputs, [N, H], and each sequence's final state."""
+    """Map [N, inputs] to the outputs, [N, H], and each sequence's final state."""
     if inputs.device.type != "cpu":
-        return run_torch_lstm(lstm, inputs, layout, state)
+        return run_torch_lstm(lstm, inputs, packed, state)
     input_weight, state_weight, input_bias, state_bias = lstm.parameters()
     gates = functional.linear(inputs, input_weight, input_bias + state_bias)
-    first = (part[layout.order] for part in state)
-    outputs, memories = _Steps.apply(gates, state_weight, *first, layout.sizes)
-    return outputs, (outputs[layout.last], memories[layout.last])
+    first = (part[packed.order] for part in state)
+    outputs, cells = _LstmSteps.apply(gates, state_weight, *first, packed.sizes)
+    return outputs, (outputs[packed.last], cells[packed.last])
 
 
 def run_torch_lstm(
-    lstm: nn.LSTM, inputs: Tensor, layout: PackedTokens, state: LstmState
+    lstm: nn.LSTM, inputs: Tensor, packed: PackedTokens, state: LstmState
 ) -> tuple[Tensor, LstmState]:
-    packed = PackedSequence(inputs, torch.tensor(layout.sizes), layout.order)
+    sequence = PackedSequence(inputs, torch.tensor(packed.sizes), packed.order)
     # Autocast may run cuDNN's LSTM in float16, whose gradients underflow without a loss scaler.
     with torch.autocast(inputs.device.type, enabled=False):
-        outputs, (output, memory) = lstm(packed, (state[0][None], state[1][None]))
-    return outputs.data, (output[0], memory[0])
+        outputs, (output, cell) = lstm(sequence, (state[0][None], state[1][None]))
+    return outputs.data, (output[0], cell[0])
 
 
-def step_lstm(lstm: nn.LSTM, inputs: Tensor, state: LstmState) -> LstmState:
-    output, memory = torch.lstm_cell(inputs, state, *lstm.parameters())
-    return output, memory
-
-
-class _Steps(torch.autograd.Function):
-    """Products have the type of the given gates, which autocast may narrow. States never do."""
+class _LstmSteps(torch.autograd.Function):
+    """The recurrence. Products take the gates' dtype, which autocast may lower; states never do."""
 
     @staticmethod
     def forward(
-        ctx: Any, gates: Tensor, weight: Tensor, output: Tensor, memory: Tensor, sizes: list[int]
+        ctx: Any, gates: Tensor, weight: Tensor, output: Tensor, cell: Tensor, sizes: list[int]
     ) -> LstmState:
         width = weight.shape[1]
-        first, narrow = (output, memory), weight.to(gates.dtype)
+        first, cast_weight = (output, cell), weight.to(gates.dtype)
         gates = gates.to(weight.dtype, copy=ctx.needs_input_grad[0])  # They are overwritten.
-        outputs, memories = (gates.new_empty(len(gates), width) for _ in range(2))
-        parts = (whole.split(sizes) for whole in (gates, outputs, memories))
-        across = narrow.T.contiguous()  # A few rows multiply faster by this layout.
-        for gate, next_output, next_memory in zip(*parts, strict=True):
-            gate.add_(output[: len(gate)].to(narrow.dtype) @ across)
-            write, keep, new, show = gate.chunk(4, 1)
-            kept = torch.mul(keep.sigmoid_(), memory[: len(gate)], out=next_memory)
-            memory = kept.addcmul_(write.sigmoid_(), new.tanh_())
-            output = torch.mul(show.sigmoid_(), memory.tanh(), out=next_output)
+        outputs, cells = (gates.new_empty(len(gates), width) for _ in range(2))
+        parts = (tensor.split(sizes) for tensor in (gates, outputs, cells))
+        transposed = cast_weight.T.contiguous()  # A few rows multiply faster by this layout.
+        for gate, next_output, next_cell in zip(*parts, strict=True):
+            gate.add_(output[: len(gate)].to(cast_weight.dtype) @ transposed)
+            in_gate, forget, candidate, out_gate = gate.chunk(4, 1)
+            kept = torch.mul(forget.sigmoid_(), cell[: len(gate)], out=next_cell)
+            cell = kept.addcmul_(in_gate.sigmoid_(), candidate.tanh_())
+            output = torch.mul(out_gate.sigmoid_(), cell.tanh(), out=next_output)
         ctx.sizes = sizes
-        ctx.save_for_backward(gates, narrow, outputs, memories, *first)
-        return outputs, memories
+        ctx.save_for_backward(gates, cast_weight, outputs, cells, *first)
+        return outputs, cells
 
     @staticmethod
     def backward(ctx: Any, *gradients: Tensor) -> tuple[Tensor | None, ...]:
-        gates, weight, outputs, memories, first_output, first_memory = ctx.saved_tensors
+        gates, weight, outputs, cells, first_output, first_cell = ctx.saved_tensors
         sizes = ctx.sizes
-        to_output, to_memory = torch.zeros_like(first_output), torch.zeros_like(first_memory)
-        to_gates = torch.empty_like(gates, dtype=weight.dtype)
-        memories_before = _before(first_memory, memories, sizes)
-        parts = [whole.split(sizes) for whole in (gates, to_gates, memories, *gradients)]
+        d_hidden, d_cell_state = torch.zeros_like(first_output), torch.zeros_like(first_cell)
+        d_gates = torch.empty_like(gates, dtype=weight.dtype)
+        previous_cells = _previous_rows(first_cell, cells, sizes)
+        parts = [tensor.split(sizes) for tensor in (gates, d_gates, cells, *gradients)]
         for step in reversed(range(len(sizes))):
-            gate, to_gate, memory, from_output, from_memory = (part[step] for part in parts)
-            write, keep, new, show = gate.chunk(4, 1)
-            shown = memory.tanh()
-            d_output = to_output[: len(gate)] + from_output
-            d_memory = to_memory[: len(gate)].add_(from_memory)
-            d_memory.add_(torch.ops.aten.tanh_backward(d_output * show, shown))
+            gate, d_gate, cell, from_output, from_cell = (part[step] for part in parts)
+            in_gate, forget, candidate, out_gate = gate.chunk(4, 1)
+            tanh_cell = cell.tanh()
+            d_output = d_hidden[: len(gate)] + from_output
+            d_cell = d_cell_state[: len(gate)].add_(from_cell)
+            d_cell.add_(torch.ops.aten.tanh_backward(d_output * out_gate, tanh_cell))
             through_gates = [
-                torch.ops.aten.sigmoid_backward(d_memory * new, write),
-                torch.ops.aten.sigmoid_backward(d_memory * memories_before[step], keep),
-                torch.ops.aten.tanh_backward(d_memory * write, new),
-                torch.ops.aten.sigmoid_backward(d_output * shown, show),
+                torch.ops.aten.sigmoid_backward(d_cell * candidate, in_gate),
+                torch.ops.aten.sigmoid_backward(d_cell * previous_cells[step], forget),
+                torch.ops.aten.tanh_backward(d_cell * in_gate, candidate),
+                torch.ops.aten.sigmoid_backward(d_output * tanh_cell, out_gate),
             ]
-            to_output[: len(gate)] = to_gate.copy_(torch.cat(through_gates, 1)) @ weight
-            d_memory.mul_(keep)
-        to_weight = to_gates.T @ torch.cat(_before(first_output, outputs, sizes)).to(weight.dtype)
-        return to_gates, to_weight, to_output, to_memory, None
+            d_hidden[: len(gate)] = d_gate.copy_(torch.cat(through_gates, 1)) @ weight
+            d_cell.mul_(forget)
+        previous = torch.cat(_previous_rows(first_output, outputs, sizes)).to(weight.dtype)
+        return d_gates, d_gates.T @ previous, d_hidden, d_cell_state, None
 
 
-def _before(first: Tensor, packed: Tensor, sizes: list[int]) -> list[Tensor]:
-    """For each step, the rows that its sequences had in the step before."""
-    earlier = (first, *packed.split(sizes)[:-1])
+def _previous_rows(first: Tensor, sequence: Tensor, sizes: list[int]) -> list[Tensor]:
+    """For each step, return the rows that its sequences had in the step before."""
+    earlier = (first, *sequence.split(sizes)[:-1])
     return [rows[:size] for rows, size in zip(earlier, sizes, strict=True)]

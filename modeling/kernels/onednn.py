@@ -1,4 +1,4 @@
-"""Float32 matrix products by the quickest library that torch has for this CPU."""
+"""Float32 matrix products by the fastest library that torch has for this CPU."""
 
 import os
 from collections.abc import Iterator
@@ -21,12 +21,12 @@ def limit_kernel_caches() -> None:
 
 @contextmanager
 def onednn_matmul() -> Iterator[None]:
-    """On AMD's CPUs, MKL leaves AVX-512 unused, and oneDNN is twice as fast.
+    """Multiply through oneDNN on AMD's CPUs, where MKL leaves AVX-512 unused and is half as fast.
 
     Torch hands float32 to oneDNN only with leave to round it to bfloat16, which oneDNN takes only
     on Intel's AMX. The setting is the whole process's, so it is put back.
     """
-    if ONEDNN.fp32_precision == "bf16" or not _onednn_is_quick_and_exact():
+    if ONEDNN.fp32_precision == "bf16" or not _onednn_is_fast_and_exact():
         yield
     else:
         with _through_onednn():
@@ -43,7 +43,7 @@ def _through_onednn() -> Iterator[None]:
 
 
 @cache
-def _onednn_is_quick_and_exact() -> bool:
+def _onednn_is_fast_and_exact() -> bool:
     cpu = torch.cpu.get_capabilities()
     if not (cpu.get("avx512_bf16") and cpu["cpu_name"].startswith("AMD")):
         return False

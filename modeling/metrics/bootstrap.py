@@ -18,7 +18,7 @@ def bootstrap(
     score: Callable[[np.ndarray], float],
     is_share: bool = True,
 ) -> Estimate:
-    """`score` of the sum of the items' `statistics`, with whole documents drawn again and again."""
+    """Estimate `score` of the items' summed `statistics`, by resampling whole documents."""
     sums = by_document(statistics, documents)
     rng = seeded_rng(0, "bootstrap")
     draws = (rng.integers(len(sums), size=len(sums)) for _ in range(RESAMPLES))
@@ -29,11 +29,11 @@ def bootstrap(
 
 
 def by_document(statistics: np.ndarray, documents: Sequence[int] | np.ndarray) -> np.ndarray:
-    distinct, owners = np.unique(documents, return_inverse=True)
+    distinct, groups = np.unique(documents, return_inverse=True)
     if len(distinct) < MIN_DOCUMENTS:
-        owners = np.arange(len(owners)) * min(len(owners), BLOCKS) // len(owners)
-    sums = np.zeros((owners.max() + 1, statistics.shape[1]))
-    np.add.at(sums, owners, statistics)
+        groups = np.arange(len(groups)) * min(len(groups), BLOCKS) // len(groups)
+    sums = np.zeros((groups.max() + 1, statistics.shape[1]))
+    np.add.at(sums, groups, statistics)
     return sums
 
 

@@ -11,14 +11,14 @@ from modeling.text.vocabulary import UNKNOWN_WORD, Vocabulary
 
 
 def partial_credit(guess: Event | None, truth: Event) -> float:
-    """A quarter each for the verb, the subject, the object and the prepositions.
+    """Credit a quarter each for the verb, the subject, the object and the prepositions.
 
     An empty slot matches an empty one. The last quarter is shared among the nouns and prepositions
     of the longer list, compared in order. No guess earns nothing.
     """
     if guess is None:
         return 0.0
-    matches = [mine == true for mine, true in zip_longest(guess.slots, truth.slots)]
+    matches = [guessed == true for guessed, true in zip_longest(guess.slots, truth.slots)]
     return (sum(matches[:3]) + fmean(matches[3:] or [True])) / 4
 
 
@@ -30,26 +30,25 @@ def event_scores(
     documents: Sequence[int],
     vocabulary: Vocabulary,
 ) -> dict[str, Estimate]:
-    """Each score twice: with `<unk>` matching nothing, then any word outside the vocabulary."""
-    readings: dict[str, tuple[Callable[[str], str], Callable[[str], str]]] = {
+    """Score events twice: strictly, with `<unk>` matching nothing, and within the vocabulary."""
+    normalisers: dict[str, tuple[Callable[[str], str], Callable[[str], str]]] = {
         "strict_": (lambda word: " " if word == UNKNOWN_WORD else word, str),  # No word is a space.
         "": (vocabulary.known, vocabulary.known),
     }
     scores: dict[str, Estimate] = {}
-    for prefix, (read_guess, read_truth) in readings.items():
-        wanted = [truth.map(read_truth) for truth in truths]
-        pairs = list(
-            zip([guess and guess.map(read_guess) for guess in guesses], wanted, strict=True)
-        )
+    for prefix, (map_guess, map_truth) in normalisers.items():
+        references = [truth.map(map_truth) for truth in truths]
+        mapped = [guess and guess.map(map_guess) for guess in guesses]
+        pairs = list(zip(mapped, references, strict=True))
         values: dict[str, list[float]] = {
             "event_accuracy": [guess == truth for guess, truth in pairs],
             "partial_credit": [partial_credit(guess, truth) for guess, truth in pairs],
         }
         if beams is not None:
             values[f"recall_at_{recall_at}"] = [
-                any(guess.map(read_guess) == truth for guess in beam)
-                for beam, truth in zip(beams, wanted, strict=True)
+                any(guess.map(map_guess) == truth for guess in beam)
+                for beam, truth in zip(beams, references, strict=True)
             ]
         for name, items in values.items():
-            scores[prefix + name] = with_reference(wanted, mean(items, documents))
+            scores[prefix + name] = with_reference(references, mean(items, documents))
     return scores

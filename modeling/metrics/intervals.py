@@ -15,14 +15,12 @@ Z_95 = NormalDist().inv_cdf(0.975)
 
 @dataclass(frozen=True)
 class ItemStatistics:
-    """What a score was worked out from, so that two models can be compared item by item."""
+    """The per-item statistics behind a score, by which two models are compared in pairs."""
 
     statistics: "np.ndarray"  # A row for each item.
     documents: "np.ndarray"  # Items of one document are not independent.
     score: Callable[["np.ndarray"], float]  # Of summed statistics.
-    reference_digest: int = (
-        0  # Differs if the true answers were read differently, as by two vocabularies.
-    )
+    reference_digest: int = 0  # Differs if the references do, as under two vocabularies.
 
 
 @dataclass(frozen=True)
@@ -42,45 +40,42 @@ class Estimate:
 
 
 def proportion(hits: float, total: float) -> Estimate:
-    """Wilson's interval, which stays honest on small sets and near 0 or 1."""
+    """Estimate a proportion with Wilson's interval, which holds on small sets and near 0 or 1."""
     centre = (hits + Z_95**2 / 2) / (total + Z_95**2)
-    reach = Z_95 * math.sqrt(hits * (total - hits) / total + Z_95**2 / 4) / (total + Z_95**2)
-    return Estimate(hits / total, max(0.0, centre - reach), min(1.0, centre + reach))
+    half_width = Z_95 * math.sqrt(hits * (total - hits) / total + Z_95**2 / 4) / (total + Z_95**2)
+    return Estimate(hits / total, max(0.0, centre - half_width), min(1.0, centre + half_width))
 
 
 def mean_credit(credit: "np.ndarray", groups: "np.ndarray | None" = None) -> Estimate:
-    """The mean of the items' credit, each from 0 to 1. Items of one group count as repeats."""
+    """Estimate the mean of the items' credit, from 0 to 1. Items of a group count as repeats."""
     import numpy as np
 
-    owners = _numbered(np.arange(len(credit)) if groups is None else groups)
-    sizes = np.bincount(owners)
+    group_ids = _factorize(np.arange(len(credit)) if groups is None else groups)
+    sizes = np.bincount(group_ids)
     # A row for each group, scaled so that equally repeated hits are plain hits.
-    statistics = np.stack([np.bincount(owners, credit), sizes], 1) / sizes.mean()
+    statistics = np.stack([np.bincount(group_ids, credit), sizes], 1) / sizes.mean()
     value = float(credit.mean())
     effective = float(sizes.sum() ** 2 / (sizes**2).sum())  # Kish's effective sample size.
-    item_statistics = ItemStatistics(statistics, np.arange(len(sizes)), ratio)
-    return replace(
-        proportion(value * effective, effective), value=value, item_statistics=item_statistics
-    )
+    items = ItemStatistics(statistics, np.arange(len(sizes)), ratio)
+    return replace(proportion(value * effective, effective), value=value, item_statistics=items)
 
 
-def _numbered(groups: "np.ndarray") -> list[int]:
-    """In the order of their first items, so that distinct items keep their order."""
+def _factorize(groups: "np.ndarray") -> list[int]:
+    """Number the groups in order of appearance, so that distinct items keep their order."""
     numbers: dict[int, int] = {}
     return [numbers.setdefault(group, len(numbers)) for group in groups.tolist()]
 
 
-def with_reference(truths: object, estimate: Estimate) -> Estimate:
+def with_reference(references: object, estimate: Estimate) -> Estimate:
+    """Record a digest of `references`, so that only scores against the same ones are compared."""
     assert estimate.item_statistics
-    reference_digest = zlib.crc32(repr(truths).encode())
-    return replace(
-        estimate,
-        item_statistics=replace(estimate.item_statistics, reference_digest=reference_digest),
-    )
+    digest = zlib.crc32(repr(references).encode())
+    items = replace(estimate.item_statistics, reference_digest=digest)
+    return replace(estimate, item_statistics=items)
 
 
 def direction(metric: str) -> int:
-    """1 if a higher value is better, and -1 if a lower one is."""
+    """Return 1 if a higher value of `metric` is better, and -1 if a lower one is."""
     return -1 if metric.endswith(("loss", "perplexity")) else 1
 
 

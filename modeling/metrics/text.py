@@ -29,7 +29,7 @@ def signature() -> str:
 
 
 def statistics(outputs: Sequence[Tokens], targets: Sequence[Tokens]) -> np.ndarray:
-    """For each item: matches and totals of 1- to 4-grams, and the two lengths."""
+    """Return each item's matches and totals of 1- to 4-grams, and its two lengths."""
     scorer = _scorer()
     scores = (
         scorer.corpus_score([" ".join(output)], [[" ".join(target)]])
@@ -38,21 +38,11 @@ def statistics(outputs: Sequence[Tokens], targets: Sequence[Tokens]) -> np.ndarr
     return np.array([[*s.counts, *s.totals, s.sys_len, s.ref_len] for s in scores])
 
 
-def lenient_statistics(
-    outputs: Sequence[Tokens], targets: Sequence[Tokens], vocabulary: Vocabulary
-) -> np.ndarray:
-    """Every word outside the vocabulary is `<unk>`, which matches itself."""
-    known = (
-        [list(map(vocabulary.known, tokens)) for tokens in side] for side in (outputs, targets)
-    )
-    return statistics(*known)
-
-
 def strict_statistics(outputs: Sequence[Tokens], targets: Sequence[Tokens]) -> np.ndarray:
-    """`<unk>` matches nothing, not even an `<unk>` that the corpus came with."""
+    """Return `statistics` in which `<unk>` matches nothing, not even an `<unk>` of the corpus."""
     return statistics(
-        [[word if word == UNKNOWN_WORD else _WORD_MARK + word for word in one] for one in outputs],
-        [[_WORD_MARK + word for word in one] for one in targets],
+        [[word if word == UNKNOWN_WORD else _WORD_MARK + word for word in out] for out in outputs],
+        [[_WORD_MARK + word for word in target] for target in targets],
     )
 
 
@@ -82,7 +72,7 @@ def text_scores(
     boilerplate: np.ndarray,
     vocabulary: Vocabulary,
 ) -> dict[str, Estimate]:
-    """The strict scores first, which is the order in which they are shown."""
+    """Return BLEU and its parts, in the order of display: the strict scores first."""
     strict = strict_statistics(outputs, targets)
     scores = {
         f"strict_{name}": bootstrap(strict, documents, SCORES[name], False)
@@ -93,14 +83,13 @@ def text_scores(
         scores["strict_bleu_without_boilerplate"] = with_reference(
             boilerplate.tolist(), bootstrap(*fresh, SCORES["bleu"], False)
         )
-    lenient = lenient_statistics(outputs, targets, vocabulary)
-    known = [list(map(vocabulary.known, tokens)) for tokens in targets]
+    # In the lenient scores each word outside the vocabulary is `<unk>`, which matches itself.
+    known = [list(map(vocabulary.known, target)) for target in targets]
+    lenient = statistics([list(map(vocabulary.known, output)) for output in outputs], known)
     for name, score in SCORES.items():
         scores[name] = with_reference(known, bootstrap(lenient, documents, score, False))
     # An output that comes n times counts 1/n each time, so that it can be summed by document.
-    times = Counter(map(tuple, outputs))
-    distinct = mean([1 / times[tuple(one)] for one in outputs], documents)
-    scores["distinct_outputs"] = replace(
-        distinct, item_statistics=None
-    )  # It is no score of an item.
+    counts = Counter(map(tuple, outputs))
+    distinct = mean([1 / counts[tuple(output)] for output in outputs], documents)
+    scores["distinct_outputs"] = replace(distinct, item_statistics=None)  # No score of an item.
     return scores

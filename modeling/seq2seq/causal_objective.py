@@ -1,4 +1,4 @@
-"""What the training loop needs to fine-tune a causal language model on running text."""
+"""The objective for fine-tuning a causal language model on running text."""
 
 from collections.abc import Callable, Sequence
 
@@ -8,14 +8,14 @@ from torch import Tensor
 from modeling.cloze.likelihood import log_likelihoods
 from modeling.hf.backbones import Transformer
 from modeling.seeds import seeded_rng
-from modeling.seq2seq.objective import by_perplexity
+from modeling.seq2seq.objective import perplexity_validation
 from modeling.training.loop import Validation
 
-LEARNT_SENTENCES = 5  # The last of a passage. Those before them are only read.
+LOSS_SENTENCES = 5  # The last of a passage. Those before them are only context.
 
 
 class CausalObjective:
-    """It learns the context as well as the sentence after it, since it reads them anyway."""
+    """Next-token loss on a passage's last sentences, and so on context as well as target."""
 
     def __init__(
         self,
@@ -37,10 +37,10 @@ class CausalObjective:
         passages = [self.passage(row) for row in batch.tolist()]
         sums, tokens = log_likelihoods(
             self.transformer,
-            [passage[:-LEARNT_SENTENCES] for passage in passages],
-            [[" ".join(passage[-LEARNT_SENTENCES:])] for passage in passages],
+            [passage[:-LOSS_SENTENCES] for passage in passages],
+            [[" ".join(passage[-LOSS_SENTENCES:])] for passage in passages],
         )
         return -sums.sum() / tokens.sum()
 
     def validate(self) -> Validation:
-        return by_perplexity(self.valid_loss(), {})
+        return perplexity_validation(self.valid_loss(), {})

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, fields, replace
 from numbers import Integral, Real
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
@@ -16,7 +16,7 @@ from modeling.devices import mixed_precision
 from modeling.errors import require, suggestion
 from modeling.kernels import onednn_matmul
 from modeling.seq2seq.decoder_state import DecoderState, LstmDecoderState, TopK
-from modeling.seq2seq.grammars import BARRED, FINAL, FIRST, WORD
+from modeling.seq2seq.grammars import BANNED, FINAL, FIRST, WORD
 from modeling.seq2seq.network import EncoderDecoder
 from modeling.text.batches import Spans
 from modeling.text.vocabulary import END, FIRST_WORD, START, UNKNOWN
@@ -43,7 +43,7 @@ class DecodingConfig:
     seed: int = 0
     min_tokens: int = 0
     max_tokens: int = 60
-    unknown: bool = False  # Whether `<unk>` may be written.
+    unknown: bool = False  # Whether `<unk>` may be generated.
     no_repeat: int = 0
     consensus: int = 0  # So many samples are drawn, and the one most like the rest is the output.
     bfloat16: bool = False
@@ -51,9 +51,8 @@ class DecodingConfig:
 
     def __post_init__(self) -> None:
         for key in ("beam_size", "n_best"):
-            require(
-                1 <= getattr(self, key) <= MAX_WIDTH, f"decoding.{key} must be 1 to {MAX_WIDTH}"
-            )
+            value = getattr(self, key)
+            require(1 <= value <= MAX_WIDTH, f"decoding.{key} must be 1 to {MAX_WIDTH}")
         require(
             self.consensus == 0 or 2 <= self.consensus <= MAX_WIDTH,
             f"decoding.consensus must be 2 to {MAX_WIDTH}, or 0 for none",
@@ -74,7 +73,7 @@ class DecodingConfig:
 
     @property
     def uses_mbr(self) -> bool:
-        """Whoever asks for samples or for a beam gets those, whatever the model's default is."""
+        """Whether to decode by minimum Bayes risk. Asking for samples or a beam overrides it."""
         return bool(self.consensus) and not self.sample and self.beam_size == 1
 
     @property
@@ -87,25 +86,23 @@ class DecodingConfig:
         return mixed_precision(device, "mixed" if self.bfloat16 else "float32")
 
     def for_request(self, params: Mapping[str, Any]) -> "DecodingConfig":
-        """With one request's changes. A sampler repeats itself only if the request has a seed."""
+        """Apply one request's parameters. Sampling repeats only if the request has a seed."""
         types: dict[str, Any] = {field.name: field.type for field in fields(self)}
         for key, value in params.items():
             require(key in types, f"there is no decoding parameter {key}.{suggestion(key, types)}")
-            accepted, wording = ACCEPTED[types[key]]
+            accepted, description = ACCEPTED[types[key]]
             require(
                 isinstance(value, accepted) and isinstance(value, bool) == (accepted is bool),
-                f"{key} is {'null' if value is None else f'{value!r:.60}'}; it takes {wording}",
+                f"{key} is {'null' if value is None else f'{value!r:.60}'}; it takes {description}",
             )
         changes = {key: types[key](value) for key, value in params.items()}
         if changes.get("seed", FRESH_SEED) == FRESH_SEED:
-            changes["seed"] = (
-                secrets.randbits(63) if changes.get("sample", self.sample) else self.seed
-            )
+            sampling = changes.get("sample", self.sample)
+            changes["seed"] = secrets.randbits(63) if sampling else self.seed
         return replace(self, **changes)
 
 
-@dataclass(frozen=True)
-class Hypothesis:
+class Hypothesis(NamedTuple):
     tokens: list[int]  # With the token that closes it, unless the length limit came first.
     log_probability: float
 
@@ -119,16 +116,16 @@ def decode(
     config: DecodingConfig,
     rng: np.random.Generator,
 ) -> list[list[Hypothesis]]:
-    """Up to `n_best` hypotheses for each source: a beam's best first, or samples as drawn."""
+    """Return up to `n_best` hypotheses for each source: a beam's best first, samples as drawn."""
     network.eval()
     size, grammar = max(1, ROWS // config.width), grammar.to(network.device)
-    found = []
+    hypotheses = []
     with config.precision(network.device):
         for start in range(0, len(sources), size):
-            some = sources[start : start + size]
-            decoder_state = LstmDecoderState(network, some, config.width, config.int8)
-            found += search(decoder_state, len(some), grammar, config, rng)
-    return found
+            batch = sources[start : start + size]
+            decoder_state = LstmDecoderState(network, batch, config.width, config.int8)
+            hypotheses += search(decoder_state, len(batch), grammar, config, rng)
+    return hypotheses
 
 
 def search(
@@ -138,73 +135,71 @@ def search(
     config: DecodingConfig,
     rng: np.random.Generator,
 ) -> list[list[Hypothesis]]:
-    """Each of `count` sources has `width` rows. A finished row keeps its place while it ranks."""
+    """Decode `count` sources in `width` rows each. A finished row stays while it ranks."""
     width = config.width
     branches = 1 if config.sample else width
     rows = torch.arange(count * width, device=grammar.device)
-    owner, slot = rows // width, rows % width
+    source, slot = rows // width, rows % width
     scores = torch.where((slot == 0) | config.sample, 0.0, -torch.inf)
-    place, lengths = torch.full_like(rows, FIRST), torch.zeros_like(rows)
+    grammar_state, lengths = torch.full_like(rows, FIRST), torch.zeros_like(rows)
     history = torch.full_like(rows, START)[:, None]
 
     for step in range(config.max_tokens):
-        live = ((place != FINAL) & scores.isfinite()).nonzero()[:, 0]
+        live = ((grammar_state != FINAL) & scores.isfinite()).nonzero()[:, 0]
         if not len(live):
             break
-        barred = grammar[place[live], :FIRST_WORD] == BARRED
-        barred[:, UNKNOWN] |= not config.unknown
-        barred[:, END] |= step < config.min_tokens
+        banned = grammar[grammar_state[live], :FIRST_WORD] == BANNED
+        banned[:, UNKNOWN] |= not config.unknown
+        banned[:, END] |= step < config.min_tokens
 
-        gains = scores.new_full((len(rows), branches), -torch.inf)
-        gains[:, 0] = 0  # All that a finished row can do is stay as it is.
-        tokens = torch.full_like(gains, END, dtype=torch.long)
-        best = decoder_state.advance(live, history[live], barred)
-        offered = _offer(best, decoder_state.words, history[live], config)
-        gains[live], tokens[live] = _draw(*offered, config, rng) if config.sample else offered
+        step_scores = scores.new_full((len(rows), branches), -torch.inf)
+        step_scores[:, 0] = 0  # All that a finished row can do is stay as it is.
+        tokens = torch.full_like(step_scores, END, dtype=torch.long)
+        topk = decoder_state.advance(live, history[live], banned)
+        candidates = _candidates(topk, decoder_state.vocab_size, history[live], config)
+        if config.sample:
+            candidates = _sample(*candidates, config, rng)
+        step_scores[live], tokens[live] = candidates
         lengths[live] += 1
-        totals, chosen = scores[:, None] + gains, rows
+        totals, chosen = scores[:, None] + step_scores, rows
         if not config.sample:
             ranking = totals / lengths[:, None].clamp_min(1) ** config.length_penalty
-            chosen = ranking.view(count, -1).topk(width).indices.flatten() + owner * width**2
+            chosen = ranking.view(count, -1).topk(width).indices.flatten() + source * width**2
         parent, token = chosen // branches, tokens.flatten()[chosen]
         scores, lengths = totals.flatten()[chosen], lengths[parent]
-        decoder_state.follow(parent)
-        place = grammar[place[parent], token.clamp_max(WORD)].clamp_min(FINAL)
+        decoder_state.reorder(parent)
+        grammar_state = grammar[grammar_state[parent], token.clamp_max(WORD)].clamp_min(FINAL)
         history = torch.cat([history[parent], token[:, None]], 1)
 
-    found = [
-        Hypothesis(tokens[1 : length + 1], score)
-        for tokens, length, score in zip(
-            history.tolist(), lengths.tolist(), scores.tolist(), strict=True
-        )
-    ]
-    kept = (found[start : start + config.n_best] for start in range(0, len(found), width))
-    return [[one for one in several if one.log_probability > -math.inf] for several in kept]
+    results = zip(history.tolist(), lengths.tolist(), scores.tolist(), strict=True)
+    hypotheses = [Hypothesis(ids[1 : length + 1], score) for ids, length, score in results]
+    kept = (hypotheses[start : start + config.n_best] for start in range(0, len(hypotheses), width))
+    return [[h for h in n_best if h.log_probability > -math.inf] for n_best in kept]
 
 
-def _offer(
-    best: TopK, words: int, history: Tensor, config: DecodingConfig
+def _candidates(
+    topk: TopK, vocab_size: int, history: Tensor, config: DecodingConfig
 ) -> tuple[Tensor, Tensor]:
-    """The likeliest tokens that each row may take next, with their log-probabilities."""
-    count = min(config.top_k or words, words) if config.sample else config.beam_size
+    """Return each row's top next tokens, with log-probabilities, but for repeated n-grams."""
+    count = min(config.top_k or vocab_size, vocab_size) if config.sample else config.beam_size
     size = config.no_repeat
     if not 0 < size <= history.shape[1]:
-        return best(count)
-    runs = history.unfold(1, size, 1)
-    begun_again = (runs[..., :-1] == runs[:, -1:, 1:]).all(2)
-    scores, tokens = best(count + int(begun_again.sum(1).max()))
+        return topk(count)
+    ngrams = history.unfold(1, size, 1)
+    same_prefix = (ngrams[..., :-1] == ngrams[:, -1:, 1:]).all(2)
+    scores, tokens = topk(count + int(same_prefix.sum(1).max()))
     # A search, because comparing a whole vocabulary with a long history takes gigabytes.
-    banned = runs[..., -1].masked_fill(~begun_again, -1).sort().values
-    places = torch.searchsorted(banned, tokens.contiguous()).clamp_max(banned.shape[1] - 1)
-    repeats = banned.gather(1, places) == tokens
+    repeating = ngrams[..., -1].masked_fill(~same_prefix, -1).sort().values
+    indices = torch.searchsorted(repeating, tokens.contiguous()).clamp_max(repeating.shape[1] - 1)
+    repeats = repeating.gather(1, indices) == tokens
     scores, picks = scores.masked_fill(repeats, -torch.inf).topk(count)
     return scores, tokens.gather(1, picks)
 
 
-def _draw(
-    likeliest: Tensor, tokens: Tensor, config: DecodingConfig, rng: np.random.Generator
+def _sample(
+    log_probs: Tensor, tokens: Tensor, config: DecodingConfig, rng: np.random.Generator
 ) -> tuple[Tensor, Tensor]:
-    below = (likeliest / config.temperature).softmax(1).cumsum(1)
-    points = torch.from_numpy(rng.random((len(tokens), 1))).to(below) * below[:, -1:]
-    picks = (below < points).sum(1, keepdim=True)
-    return likeliest.gather(1, picks), tokens.gather(1, picks)
+    cdf = (log_probs / config.temperature).softmax(1).cumsum(1)
+    draws = torch.from_numpy(rng.random((len(tokens), 1))).to(cdf) * cdf[:, -1:]
+    picks = (cdf < draws).sum(1, keepdim=True)
+    return log_probs.gather(1, picks), tokens.gather(1, picks)

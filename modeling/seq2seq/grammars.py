@@ -1,7 +1,7 @@
 """Which token may follow which, so that whatever is decoded is well formed.
 
 A grammar is a table from a state and a kind of token to the next state. A word is allowed in
-every state, so only special tokens are ever barred.
+every state, so only special tokens are ever banned.
 """
 
 import torch
@@ -9,13 +9,13 @@ from torch import Tensor
 
 from modeling.text.vocabulary import END, EVENT_END, FIRST_WORD, NULL, UNKNOWN
 
-BARRED, FINAL, FIRST = -1, 0, 1
+BANNED, FINAL, FIRST = -1, 0, 1
 WORD = FIRST_WORD  # The kind of every token that is not special.
 
 
 def _grammar(*states: dict[int, int]) -> Tensor:
-    """`states` are numbered from FIRST."""
-    table = torch.full((len(states) + 1, WORD + 1), BARRED)
+    """Build the table from each state's transitions. The states are numbered from FIRST."""
+    table = torch.full((len(states) + 1, WORD + 1), BANNED)
     table[FINAL] = FINAL
     for number, moves in enumerate(states, FIRST):
         for kind, following in {**moves, UNKNOWN: moves[WORD]}.items():

@@ -12,25 +12,25 @@ from collections.abc import Sequence
 ORDERS = 4
 SMOOTHING = 0.02  # Expected matches that every order is granted, since few samples may share none.
 
-Run = tuple[tuple[str, ...], int]  # Words in a row, and which of their occurrences in a sentence.
+Ngram = tuple[tuple[str, ...], int]  # The words, and which of their occurrences in a sentence.
 
 
 def mbr_rank(samples: Sequence[Sequence[str]]) -> list[int]:
-    """The numbers of the different samples, the best first."""
+    """Return the indices of the distinct samples, by falling expected BLEU."""
     scores = expected_bleu(samples)
     firsts: dict[tuple[str, ...], int] = {}
-    for number, words in enumerate(samples):
-        firsts.setdefault(tuple(words), number)
-    return sorted(firsts.values(), key=lambda number: -scores[number])
+    for index, words in enumerate(samples):
+        firsts.setdefault(tuple(words), index)
+    return sorted(firsts.values(), key=lambda index: -scores[index])
 
 
 def expected_bleu(samples: Sequence[Sequence[str]]) -> list[float]:
-    """Of each sample, from 0 to 1, with each of the others as a likely truth."""
-    runs, others = list(map(_runs, samples)), max(len(samples) - 1, 1)
-    holders = Counter(run for orders in runs for order in orders for run in order)
+    """Return each sample's BLEU, from 0 to 1, with the other samples as likely references."""
+    ngrams, others = list(map(_ngrams, samples)), max(len(samples) - 1, 1)
+    sample_counts = Counter(ngram for orders in ngrams for order in orders for ngram in order)
     words, scores = sum(map(len, samples)), []
-    for sample, orders in zip(samples, runs, strict=True):
-        matches = (sum(holders[run] - 1 for run in order) / others for order in orders)
+    for sample, orders in zip(samples, ngrams, strict=True):
+        matches = (sum(sample_counts[ngram] - 1 for ngram in order) / others for order in orders)
         precision = math.prod(
             (matched + SMOOTHING) / (len(order) + 1)
             for matched, order in zip(matches, orders, strict=True)
@@ -42,10 +42,10 @@ def expected_bleu(samples: Sequence[Sequence[str]]) -> list[float]:
     return scores
 
 
-def _runs(words: Sequence[str]) -> list[list[Run]]:
-    """Numbering a run's occurrences makes plain matching clip as BLEU does."""
+def _ngrams(words: Sequence[str]) -> list[list[Ngram]]:
+    """List each order's n-grams. Numbering the occurrences makes matching clip as BLEU does."""
     counts = (
         Counter(zip(*(words[start:] for start in range(size)), strict=False))
         for size in range(1, ORDERS + 1)
     )
-    return [[(run, nth) for run, times in one.items() for nth in range(times)] for one in counts]
+    return [[(ngram, nth) for ngram, n in order.items() for nth in range(n)] for order in counts]

@@ -7,7 +7,7 @@ import torch
 from torch import Tensor, nn
 
 from modeling.errors import require, require_choice
-from modeling.kernels import LstmState, onednn_matmul, run_lstm, step_lstm
+from modeling.kernels import LstmState, onednn_matmul, run_lstm
 from modeling.seq2seq.attention import (
     Attention,
     CopyDistribution,
@@ -42,7 +42,7 @@ class NetworkConfig:
 
 
 class DecoderOutput(NamedTuple):
-    """All that the next token is predicted from, for each of N outputs of the decoder."""
+    """The input of the output layer, for each of N outputs of the decoder."""
 
     states: Tensor  # [N, H]
     weights: Tensor | None = None  # [N, S], of attention
@@ -76,41 +76,40 @@ class EncoderDecoder(nn.Module):
         inputs = self.dropout(self.source_embedding(tokens))
         zeros = inputs.new_zeros(len(source.order), self.encoder.hidden_size)
         outputs, state = run_lstm(self.encoder, inputs, source, (zeros, zeros))
-        return state, self.attention.remember(outputs, tokens, source) if self.attention else None
+        return state, self.attention.memory(outputs, tokens, source) if self.attention else None
 
     def forward(self, batch: Batch) -> DecoderOutput:
-        """For each target token."""
+        """Decode with teacher forcing."""
         target, (state, memory) = batch.target, self.encode(batch.source)
-        if (owners := batch.owners) is not None:
-            state, memory = (state[0][owners], state[1][owners]), memory[owners] if memory else None
+        if (rows := batch.source_rows) is not None:
+            state, memory = (state[0][rows], state[1][rows]), memory[rows] if memory else None
         inputs = self.dropout(self.target_embedding(target.previous))
         outputs, _ = run_lstm(self.decoder, inputs, target, state)
-        places = OutputIndex(target.rows, target.steps, len(target.sizes))
-        return self.read(outputs, target.previous, memory, places)
+        index = OutputIndex(target.rows, target.steps, len(target.sizes))
+        return self.attend(outputs, target.previous, memory, index)
 
     def step(self, tokens: Tensor, state: LstmState) -> LstmState:
-        return step_lstm(self.decoder, self.target_embedding(tokens), state)
+        inputs = self.target_embedding(tokens)
+        hidden, cell = torch.lstm_cell(inputs, state, *self.decoder.parameters())
+        return hidden, cell
 
-    def read(
-        self, outputs: Tensor, previous: Tensor, memory: EncoderMemory | None, places: OutputIndex
+    def attend(
+        self, outputs: Tensor, previous: Tensor, memory: EncoderMemory | None, index: OutputIndex
     ) -> DecoderOutput:
-        """`previous` are the tokens that the decoder read to give `outputs`."""
+        """Apply attention and the pointer to `outputs`, which came from the tokens `previous`."""
         if self.attention is None or memory is None:
             return DecoderOutput(self.dropout(outputs))
-        energies = self.attention.energies(outputs, memory, places.rows)
+        energies = self.attention.energies(outputs, memory, index.rows)
         if self.pointer:
-            continues = memory.previous[places.rows] == previous[:, None]
+            continues = memory.previous[index.rows] == previous[:, None]
             energies = energies + self.pointer.bonuses(outputs, continues)
         weights = energies.softmax(1)
-        states = self.dropout(self.attention(outputs, weights, memory, places))
-        if self.pointer:
-            return DecoderOutput(
-                states, weights, self.pointer(states, energies, memory.tokens[places.rows])
-            )
-        return DecoderOutput(states, weights)
+        states = self.dropout(self.attention(outputs, weights, memory, index))
+        copies = self.pointer(states, energies, memory.tokens[index.rows]) if self.pointer else None
+        return DecoderOutput(states, weights, copies)
 
     def loss(self, batch: Batch) -> Tensor:
-        """The mean over target tokens."""
+        """Return the mean cross-entropy over target tokens."""
         if self.pointer:
             return -self._log_probabilities(batch).mean()
         return self.output.loss(self(batch).states, batch.target.tokens) / len(batch.target.tokens)
@@ -118,14 +117,14 @@ class EncoderDecoder(nn.Module):
     @torch.no_grad()
     @onednn_matmul()
     def log_likelihood(self, batch: Batch) -> Tensor:
-        """Of each target given its source, [B]."""
+        """Return each target's log-likelihood given its source, [B]."""
         tokens = self._log_probabilities(batch)
         return tokens.new_zeros(len(batch)).index_add_(0, batch.target.rows, tokens)
 
     @torch.no_grad()
     @onednn_matmul()
     def attention_weights(self, batch: Batch) -> Tensor | None:
-        """Where in its source each target token looks as it is predicted, [N, S]."""
+        """Return each target token's attention over its source, [N, S]."""
         return self.forward(batch).weights
 
     def _log_probabilities(self, batch: Batch) -> Tensor:

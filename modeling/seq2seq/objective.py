@@ -1,4 +1,4 @@
-"""What the training loop needs to teach an encoder-decoder."""
+"""The training objective of an encoder-decoder, and the likelihoods of its targets."""
 
 import math
 from collections.abc import Callable, Sequence
@@ -17,7 +17,7 @@ COUNTED_PAIRS = 200_000
 
 
 class NextObjective:
-    """Perplexity chooses the checkpoint. `watch` adds figures of decoded output to the curves.
+    """Objective that validates by perplexity. `extra_metrics` adds to the learning curves.
 
     Perplexity is by token, unless `valid_words` says how many words those tokens spell.
     """
@@ -30,12 +30,13 @@ class NextObjective:
         batch_size: int,
         by_length: bool,
         seed: int,
-        watch: Callable[[], dict[str, float]] = dict,
+        extra_metrics: Callable[[], dict[str, float]] = dict,
         valid_words: int | None = None,
     ) -> None:
         self.network, self.pairs, self.valid = network, pairs, valid
         self.batch_size, self.by_length, self.seed = batch_size, by_length, seed
-        self.watch, self.valid_words = watch, valid_words or int(valid.target.lengths.sum())
+        self.extra_metrics = extra_metrics
+        self.valid_words = valid_words or int(valid.target.lengths.sum())
 
     def batches(self, epoch: int) -> EpochBatches:
         rng = seeded_rng(self.seed, "order", epoch)
@@ -46,15 +47,15 @@ class NextObjective:
 
     def validate(self) -> Validation:
         total = log_likelihoods(self.network, self.valid).sum()
-        return by_perplexity(float(-total / self.valid_words), self.watch())
+        return perplexity_validation(float(-total / self.valid_words), self.extra_metrics())
 
 
-def by_perplexity(loss: float, watched: dict[str, float]) -> Validation:
-    return Validation(-loss, {"perplexity": math.exp(loss) if loss < 700 else math.inf, **watched})
+def perplexity_validation(loss: float, metrics: dict[str, float]) -> Validation:
+    return Validation(-loss, {"perplexity": math.exp(loss) if loss < 700 else math.inf, **metrics})
 
 
 def log_likelihoods(network: EncoderDecoder, pairs: Pairs) -> np.ndarray:
-    """Exact, for each pair."""
+    """Return the exact log-likelihood of each pair's target."""
     network.eval()
     order = pairs.target.lengths.argsort()
     scores = np.zeros(len(pairs))
@@ -66,25 +67,23 @@ def log_likelihoods(network: EncoderDecoder, pairs: Pairs) -> np.ndarray:
 def shared_log_likelihoods(
     network: EncoderDecoder, sources: Spans, targets: Sequence[Sequence[Sequence[int]]]
 ) -> list[np.ndarray]:
-    """Of each source's several targets. A batch reads a source once for all of them."""
+    """Score several targets for each source, which a batch encodes only once."""
     network.eval()
-    counts = np.array([len(several) for several in targets], dtype=np.int64)
-    flat = Spans.of(target for several in targets for target in several)
-    owners, scores = np.arange(len(counts)).repeat(counts), np.zeros(len(flat))
+    counts = np.array([len(group) for group in targets], dtype=np.int64)
+    flat = Spans.of(target for group in targets for target in group)
+    source_rows, scores = np.arange(len(counts)).repeat(counts), np.zeros(len(flat))
     for start in range(0, len(flat), SCORING_PAIRS):
         rows = slice(start, start + SCORING_PAIRS)
-        read, places = np.unique(owners[rows], return_inverse=True)
-        source, target = (
-            PackedTokens.of(side, network.device) for side in (sources[read], flat[rows])
-        )
-        batch = Batch(source, target, torch.from_numpy(places).to(network.device))
+        needed, rows_in_batch = np.unique(source_rows[rows], return_inverse=True)
+        source, target = (PackedTokens.of(s, network.device) for s in (sources[needed], flat[rows]))
+        batch = Batch(source, target, torch.from_numpy(rows_in_batch).to(network.device))
         scores[rows] = network.log_likelihood(batch).cpu().numpy()
     return np.split(scores, counts.cumsum())[:-1]
 
 
 def target_counts(pairs: Pairs, words: int) -> Tensor:
-    """How often each token is a target, in an even sample of the pairs."""
+    """Count how often each token is a target, in an even sample of the pairs."""
     targets = pairs.target[:: 1 + len(pairs) // COUNTED_PAIRS]
     shifts = targets.starts - (targets.lengths.cumsum() - targets.lengths)
-    places = np.arange(targets.lengths.sum()) + shifts.repeat(targets.lengths)
-    return torch.from_numpy(np.bincount(targets.tokens[places], minlength=words))
+    indices = np.arange(targets.lengths.sum()) + shifts.repeat(targets.lengths)
+    return torch.from_numpy(np.bincount(targets.tokens[indices], minlength=words))

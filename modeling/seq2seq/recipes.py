@@ -1,4 +1,4 @@
-"""Two ways to train an encoder-decoder."""
+"""Two recipes for training an encoder-decoder: a fast one, and the paper's."""
 
 from dataclasses import dataclass
 

@@ -1,4 +1,4 @@
-"""What the training loop needs to teach a skip-thought model."""
+"""The training objective of a skip-thought model."""
 
 from dataclasses import dataclass
 
@@ -15,7 +15,7 @@ from modeling.training.loop import Validation
 
 @dataclass(frozen=True)
 class SkipThoughtObjective:
-    """A pair's source is a sentence, and its target the one that follows."""
+    """Objective over pairs whose source is a sentence and whose target is the next."""
 
     network: SkipThought
     pairs: Pairs
@@ -41,7 +41,7 @@ def validate(network: SkipThought, pairs: Pairs) -> Validation:
 
 
 def log_likelihoods(network: SkipThought, pairs: Pairs) -> np.ndarray:
-    """[pairs, 2]: of the earlier sentence, and of the later one."""
+    """Return [pairs, 2]: the log-likelihood of the earlier sentence, and of the later one."""
     network.eval()
     starts = range(0, len(pairs), SCORING_PAIRS)
     batches = (pairs[start : start + SCORING_PAIRS].batch(network.device) for start in starts)
@@ -49,5 +49,5 @@ def log_likelihoods(network: SkipThought, pairs: Pairs) -> np.ndarray:
 
 
 def token_counts(pairs: Pairs) -> np.ndarray:
-    """Beside `log_likelihoods`."""
+    """Return the number of tokens behind each entry of `log_likelihoods`."""
     return np.stack([pairs.source.lengths, pairs.target.lengths], 1)

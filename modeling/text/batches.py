@@ -11,7 +11,7 @@ from torch import Tensor
 
 from modeling.text.vocabulary import START
 
-LENGTH_BANDS = 4
+LENGTH_BUCKETS = 4
 
 
 @dataclass(frozen=True)
@@ -37,9 +37,9 @@ class Spans:
 
 @dataclass(frozen=True)
 class PackedTokens:
-    """Tokens step by step and, within a step, from the longest sequence to the shortest."""
+    """Tokens in the order of a `PackedSequence`: step by step, the longest sequence first."""
 
-    tokens: Tensor  # [N], on the host, where the output layer can sort them without a wait
+    tokens: Tensor  # [N], on the CPU, where the output layer can sort them with no GPU sync
     previous: Tensor  # [N], the token before each, or START
     rows: Tensor  # [N], the sequence that each belongs to
     steps: Tensor  # [N], its position there
@@ -53,11 +53,11 @@ class PackedTokens:
         present = np.arange(spans.lengths.max())[:, None] < spans.lengths[order]
         steps, ranks = present.nonzero()
         rows, sizes = order[ranks], present.sum(1)
-        places = spans.starts[rows] + steps
-        previous = np.where(steps == 0, START, spans.tokens[places - 1])
+        indices = spans.starts[rows] + steps
+        previous = np.where(steps == 0, START, spans.tokens[indices - 1])
         last = (sizes.cumsum() - sizes)[spans.lengths - 1] + order.argsort()
         moved = [_tensor(part, device) for part in (previous, rows, steps, order, last)]
-        tokens = _tensor(spans.tokens[places], torch.device("cpu"))
+        tokens = _tensor(spans.tokens[indices], torch.device("cpu"))
         return cls(tokens, moved[0], moved[1], moved[2], moved[3], moved[4], sizes.tolist())
 
 
@@ -65,7 +65,7 @@ class PackedTokens:
 class Batch:
     source: PackedTokens
     target: PackedTokens
-    owners: Tensor | None = None  # Each target's source, if some share one.
+    source_rows: Tensor | None = None  # Each target's source, if some share one.
 
     def __len__(self) -> int:
         return len(self.target.order)
@@ -87,9 +87,9 @@ class Pairs:
 
 
 class EpochBatches(Sequence[Batch]):
-    """Every pair once. A batch is put together when it is asked for.
+    """One epoch's batches, each assembled when it is indexed.
 
-    By length, a batch takes a group of like pairs from each band of target lengths. Its steps then
+    By length, a batch takes a group of like pairs from each bucket of target lengths. Its steps
     have enough rows to multiply quickly, and yet every update sees short and long sentences. With
     one length to an update, the last few updates would decide when sentences end.
     """
@@ -105,12 +105,12 @@ class EpochBatches(Sequence[Batch]):
         self.pairs, self.device = pairs, device
         order = rng.permutation(len(pairs))
         count = -(-len(pairs) // size)
-        bands = min(LENGTH_BANDS, size) if by_length else 1
+        buckets = min(LENGTH_BUCKETS, size) if by_length else 1
         if by_length:
             order = order[np.lexsort((pairs.source.lengths[order], pairs.target.lengths[order]))]
         slots = np.full(count * size, -1)
         slots[np.linspace(0, len(slots), len(order), endpoint=False).astype(np.int64)] = order
-        widths = [len(part) for part in np.array_split(np.arange(size), bands)]
+        widths = [len(part) for part in np.array_split(np.arange(size), buckets)]
         parts = np.split(slots, np.cumsum(widths[:-1], dtype=np.int64) * count)
         self.rows = np.hstack([rng.permutation(part.reshape(count, -1)) for part in parts])
         self.rows = self.rows[(self.rows >= 0).any(1)]

@@ -16,7 +16,7 @@ class Event:
 
     @classmethod
     def of(cls, slots: Sequence[Any]) -> "Event":
-        """The inverse of `slots`. A noun that lacks its preposition is dropped."""
+        """Build an event from its `slots`. A noun that lacks its preposition is dropped."""
         verb, subject, direct_object, *rest = slots
         return cls(verb, subject, direct_object, tuple(zip(rest[::2], rest[1::2], strict=False)))
 
@@ -25,8 +25,8 @@ class Event:
         pairs = (word for pair in self.prepositions for word in pair)
         return (self.verb, self.subject, self.object, *pairs)
 
-    def map(self, change: Callable[[str], str]) -> "Event":
-        return Event.of([word and change(word) for word in self.slots])
+    def map(self, function: Callable[[str], str]) -> "Event":
+        return Event.of([word and function(word) for word in self.slots])
 
     def as_json(self) -> dict[str, Any]:
         return {
@@ -38,20 +38,20 @@ class Event:
 
 
 def encode_events(events: Iterable[Event], vocabulary: Vocabulary) -> list[int]:
-    """Each event's slots and then EVENT_END."""
-    numbers = []
+    """Encode each event as its slots and then EVENT_END."""
+    ids = []
     for event in events:
-        numbers += [NULL if word is None else vocabulary.encode([word])[0] for word in event.slots]
-        numbers.append(EVENT_END)
-    return numbers
+        ids += [NULL if word is None else vocabulary.encode([word])[0] for word in event.slots]
+        ids.append(EVENT_END)
+    return ids
 
 
-def decode_events(numbers: Iterable[int], vocabulary: Vocabulary) -> list[Event]:
-    """The length limit may have cut the last event; it counts if it reached its object."""
+def decode_events(ids: Iterable[int], vocabulary: Vocabulary) -> list[Event]:
+    """Decode events. One cut by the length limit counts if it reached its object."""
     groups: list[list[str | None]] = [[]]
-    for number in numbers:
-        if number in (EVENT_END, END):
+    for token in ids:
+        if token in (EVENT_END, END):
             groups.append([])
         else:
-            groups[-1].append(None if number == NULL else vocabulary.decode([number])[0])
+            groups[-1].append(None if token == NULL else vocabulary.decode([token])[0])
     return [Event.of(slots) for slots in groups if len(slots) >= 3]

@@ -1,4 +1,4 @@
-"""Words to numbers. The commonest words get the lowest, which the adaptive softmax relies on."""
+"""Words to token ids. The commonest get the lowest ids, which the adaptive softmax relies on."""
 
 from collections import Counter
 from collections.abc import Hashable, Iterable, Sequence
@@ -13,34 +13,34 @@ Key = TypeVar("Key", bound=Hashable)
 
 
 class Vocabulary:
-    """A word that is spelt like a special token is an ordinary word, except for `<unk>`."""
+    """Word vocabulary. A word spelt like a special token is an ordinary one, except `<unk>`."""
 
     merges: Sequence[tuple[str, str]] | None = None  # Only subwords have them.
 
     def __init__(self, words: Sequence[str]) -> None:
         self.words = [word for word in words if word != UNKNOWN_WORD]
         self._tokens = [*SPECIAL_TOKENS, *self.words]
-        self._numbers = {word: number for number, word in enumerate(self.words, FIRST_WORD)}
+        self._ids = {word: id_ for id_, word in enumerate(self.words, FIRST_WORD)}
 
     def __len__(self) -> int:
         return len(self._tokens)
 
     def encode(self, words: Iterable[str]) -> list[int]:
-        return [self._numbers.get(word, UNKNOWN) for word in words]
+        return [self._ids.get(word, UNKNOWN) for word in words]
 
-    def decode(self, numbers: Iterable[int]) -> list[str]:
-        return self.labels(numbers)
+    def decode(self, ids: Iterable[int]) -> list[str]:
+        return self.labels(ids)
 
-    def labels(self, numbers: Iterable[int]) -> list[str]:
-        """One for each number, to show."""
-        return [self._tokens[number] for number in numbers]
+    def labels(self, ids: Iterable[int]) -> list[str]:
+        """Return one string to display for each token."""
+        return [self._tokens[id_] for id_ in ids]
 
     def known(self, word: str) -> str:
-        return word if word in self._numbers else UNKNOWN_WORD
+        return word if word in self._ids else UNKNOWN_WORD
 
 
 class BoundedCounter(Generic[Key]):
-    """Counts in bounded memory: past `capacity` distinct keys, the rarer half is forgotten."""
+    """Counter in bounded memory: past `capacity` distinct keys, it drops the rarer half."""
 
     def __init__(self, capacity: int = 1_000_000) -> None:
         self.capacity = capacity

@@ -35,26 +35,23 @@ class Checkpoints:
         self.latest = folder / "latest.safetensors"
 
     def save(
-        self, train_state: TrainState, network: nn.Module, optimizer: Optimizer | None = None
+        self, state: TrainState, network: nn.Module, optimizer: Optimizer | None = None
     ) -> None:
-        """Files come before `latest` lists them and go after, so a kill anywhere is harmless."""
+        """Write files before `latest` lists them and delete after, so that a kill is harmless."""
         self.folder.mkdir(parents=True, exist_ok=True)
-        kept = {self._path(step) for _, step in train_state.best}
-        if self._path(train_state.step) in kept:
-            save_tensors(self._path(train_state.step), network.state_dict())
+        kept = {self._path(step) for _, step in state.best}
+        if self._path(state.step) in kept:
+            save_tensors(self._path(state.step), network.state_dict())
         tensors = {f"network/{name}": value for name, value in network.state_dict().items()}
-        for index, state in optimizer.state_dict()["state"].items() if optimizer else ():
-            tensors |= {f"optimizer/{index}/{name}": value for name, value in state.items()}
-        header = {
-            "format_version": str(FORMAT_VERSION),
-            "position": json.dumps(asdict(train_state)),
-        }
+        for index, buffers in optimizer.state_dict()["state"].items() if optimizer else ():
+            tensors |= {f"optimizer/{index}/{name}": value for name, value in buffers.items()}
+        header = {"format_version": str(FORMAT_VERSION), "position": json.dumps(asdict(state))}
         save_tensors(self.latest, tensors, header)
         for path in set(self.folder.glob("step-*.safetensors")) - kept:
             path.unlink()
 
     def restore(self, network: nn.Module, optimizer: Optimizer) -> TrainState:
-        """Put the latest state in place. With no checkpoint yet, that is the start."""
+        """Load the latest checkpoint and return its state, or a fresh state if there is none."""
         if not self.latest.exists():
             return TrainState()
         train_state = self.train_state()

@@ -15,7 +15,7 @@ from modeling.errors import UserError, require, require_choice
 from modeling.kernels import onednn_matmul
 from modeling.seeds import seed_torch
 from modeling.training.checkpoints import Checkpoints, TrainState
-from modeling.training.schedules import SCHEDULES, watch_for_plateau
+from modeling.training.schedules import SCHEDULES, count_plateaus
 
 REPORT_EVERY = 20  # It divides the plateau schedule's groups of steps.
 CHECKPOINT_SECONDS = 180  # Of training, so that a stop loses little where validations are rare.
@@ -76,7 +76,7 @@ class Validation:
 @dataclass(frozen=True)
 class Progress:
     step: int
-    done: float  # The share of the budget.
+    done: float  # The fraction of the budget.
     examples: int
     metrics: dict[str, float]
     validation: Validation | None = None
@@ -85,10 +85,10 @@ class Progress:
 
 
 class Objective(Protocol[Batch]):
-    """What a task gives the loop."""
+    """What a model gives the loop: batches, a loss and validation."""
 
     def batches(self, epoch: int) -> Sequence[Batch]:
-        """The same whenever asked, and already on the device. A batch's length is its examples."""
+        """Return an epoch's batches, on the device and always the same. `len` counts examples."""
 
     def loss(self, batch: Batch) -> Tensor: ...
 
@@ -123,33 +123,33 @@ def train(
         validation = objective.validate()
         if not all(map(math.isfinite, validation.metrics.values())):
             raise DivergedError(state.step)
-        _rank(state, validation.score, config.keep_checkpoints)
+        _update_best(state, validation.score, config.keep_checkpoints)
         checkpoints.save(state, network, optimizer)
         return validation
 
     if validate_first and not state.best:
         yield Progress(0, 0, 0, {"epoch": 0}, validate())
     batches = objective.batches(state.epoch)
-    window, saved_at = _Window(state), state.seconds
+    meter, saved_at = _StepMeter(state), state.seconds
     while not _finished(state, config, len(batches)):
         batch = batches[state.batch]
         # At the middle of the step, so that neither the first nor the last has a rate of zero.
-        done = _done(state, config, len(batches), steps_ahead=0.5)
+        done = _fraction_done(state, config, len(batches), steps_ahead=0.5)
         rate = config.learning_rate * SCHEDULES[config.schedule](state, done)
         optimizer.param_groups[0]["lr"] = rate
         seed_torch(seed, "dropout", state.step)
         taken = take_step(network, objective, batch, optimizer, config.clip_norm, config.precision)
-        window.add(*taken, len(batch))
+        meter.add(*taken, len(batch))
 
         state.batch = (state.batch + 1) % len(batches)
         state.epoch += state.batch == 0
-        done = _done(state, config, len(batches))
-        validating = _is_due(state, config, len(batch)) or state.batch == 0 or done >= 1
+        done = _fraction_done(state, config, len(batches))
+        validating = _validation_due(state, config, len(batch)) or state.batch == 0 or done >= 1
         if not validating and state.step % REPORT_EVERY:
             continue
 
         epoch = state.epoch + state.batch / len(batches)
-        metrics = window.close() | {"epoch": epoch, "learning_rate": rate}
+        metrics = meter.close() | {"epoch": epoch, "learning_rate": rate}
         validation = validate() if validating else None
         if not validating and state.seconds - saved_at > CHECKPOINT_SECONDS:
             checkpoints.save(state, network, optimizer)
@@ -157,7 +157,7 @@ def train(
         yield Progress(state.step, min(done, 1), state.examples, metrics, validation)
         if state.batch == 0 and not _finished(state, config, len(batches)):
             batches = objective.batches(state.epoch)
-        window = _Window(state)
+        meter = _StepMeter(state)
     network.load_state_dict(checkpoints.weights(state.best[0][1]))
     network.eval()
 
@@ -176,7 +176,7 @@ def take_step(
     clip_norm: float,
     precision: str = "auto",
 ) -> tuple[Tensor, Tensor]:
-    """One update. The loss and the gradient's norm stay on the device, so nothing waits for it."""
+    """Take one optimiser step. The loss and gradient norm stay on the device, to avoid a sync."""
     network.train()
     optimizer.zero_grad()
     with mixed_precision(next(network.parameters()).device, precision):
@@ -187,10 +187,10 @@ def take_step(
     return loss.detach(), norm
 
 
-def _done(
+def _fraction_done(
     state: TrainState, config: TrainingConfig, epoch_steps: int, steps_ahead: float = 0
 ) -> float:
-    """The share that is spent of whichever bound is nearest."""
+    """Return the fraction of the budget that is spent, by whichever bound is nearest."""
     return max(
         (state.epoch + (state.batch + steps_ahead) / epoch_steps) / (config.epochs or math.inf),
         (state.step + steps_ahead) / (config.steps or math.inf),
@@ -199,7 +199,7 @@ def _done(
     )
 
 
-def _is_due(state: TrainState, config: TrainingConfig, last_examples: int) -> bool:
+def _validation_due(state: TrainState, config: TrainingConfig, last_examples: int) -> bool:
     if config.validate_every_examples:
         return state.examples % config.validate_every_examples < last_examples
     return state.step % config.validate_every == 0
@@ -207,21 +207,21 @@ def _is_due(state: TrainState, config: TrainingConfig, last_examples: int) -> bo
 
 def _finished(state: TrainState, config: TrainingConfig, epoch_steps: int) -> bool:
     out_of_patience = state.validations_since_best >= (config.patience or math.inf)
-    return out_of_patience or _done(state, config, epoch_steps) >= 1
+    return out_of_patience or _fraction_done(state, config, epoch_steps) >= 1
 
 
-def _rank(state: TrainState, score: float, keep: int) -> None:
-    """Of equal scores the earlier wins."""
+def _update_best(state: TrainState, score: float, keep: int) -> None:
+    """Record a validation score among the best `keep`. Of equal scores the earlier wins."""
     ranked = sorted([*state.best, (score, state.step)], key=lambda entry: -entry[0])
     state.best = ranked[:keep]
     improved = ranked[0][1] == state.step
     state.validations_since_best = 0 if improved else state.validations_since_best + 1
 
 
-class _Window:
-    """The steps since the last report, which it also counts into the position.
+class _StepMeter:
+    """Accumulates the steps since the last report, and counts them into the `TrainState`.
 
-    Closing it is the loop's one read from the device. Validation falls between windows, so the
+    Closing it is the loop's one read from the device. Validation falls between meters, so the
     seconds are those of training alone.
     """
 
@@ -241,6 +241,6 @@ class _Window:
         loss, norm = torch.stack(self.values).mean(0).tolist()
         if not math.isfinite(loss + norm):
             raise DivergedError(self.state.step)
-        watch_for_plateau(self.state, loss * len(self.values))
+        count_plateaus(self.state, loss * len(self.values))
         rate = (self.state.examples - self.examples_before) / (time.perf_counter() - self.started)
         return {"loss": loss, "gradient_norm": norm, "examples_per_second": rate}

@@ -14,7 +14,7 @@ def _linear(state: TrainState, done: float) -> float:
     return max(0.0, min(done / WARM_UP, (1 - done) / (1 - WARM_UP)))
 
 
-# From the position and the share of the budget that is spent.
+# Each takes the train state and the fraction of the budget that is spent.
 SCHEDULES: dict[str, Callable[[TrainState, float], float]] = {
     "constant": lambda state, done: 1.0,
     "linear": _linear,
@@ -22,7 +22,7 @@ SCHEDULES: dict[str, Callable[[TrainState, float], float]] = {
 }
 
 
-def watch_for_plateau(state: TrainState, summed_loss: float) -> None:
+def count_plateaus(state: TrainState, summed_loss: float) -> None:
     """Count the groups of steps whose loss exceeds the highest of the ten groups before.
 
     `summed_loss` is that of the steps since the last call, which must not straddle two groups.
