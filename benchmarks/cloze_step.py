@@ -17,7 +17,7 @@ from torch.utils.flop_counter import FlopCounterMode
 from benchmarks.machine import describe, precisions
 from benchmarks.plain.cloze import plain_copy
 from benchmarks.tables import heading, row
-from benchmarks.turns import Entrant, take_turns
+from benchmarks.turns import Contender, take_turns
 from modeling.cloze.config import ScorerConfig
 from modeling.cloze.examples import ClozeTensors, Examples
 from modeling.cloze.negatives import NegativesConfig
@@ -36,8 +36,8 @@ MODELS = {
 }
 
 
-def results(config: ScorerConfig, width: int, steps: int, device: torch.device) -> list[Entrant]:
-    """The plain form and the shared one."""
+def forms(config: ScorerConfig, width: int, steps: int, device: torch.device) -> list[Contender]:
+    """Return the plain form and the one that shares the context."""
     training = TrainingConfig()
     rows = torch.arange((steps + 1) * training.batch_size * 5).view(-1, 5)
     stories = Examples(rows[:, :4], rows[:, 4:])
@@ -46,7 +46,7 @@ def results(config: ScorerConfig, width: int, steps: int, device: torch.device) 
     shared = VectorScorer(config, width).to(device)
     precision = precisions(device)[-1] if device.type == "cuda" else "float32"
 
-    def scored_model(name: str, scorer: VectorScorer, work: float) -> Entrant:
+    def contender(name: str, scorer: VectorScorer, work: float) -> Contender:
         objective = ClozeObjective(scorer, data, NegativesConfig(), training.batch_size, seed=0)
         optimizer, batches = make_optimizer(scorer, training), list(objective.batches(0))
 
@@ -59,17 +59,14 @@ def results(config: ScorerConfig, width: int, steps: int, device: torch.device) 
                 ends.append(time.perf_counter())
             return steps * training.batch_size / (ends[-1] - ends[0])
 
-        return Entrant(name, precision, stories_a_second, work, device)
+        return Contender(name, precision, stories_a_second, work, device)
 
     counted = ClozeObjective(shared, data, NegativesConfig(), training.batch_size, seed=0)
     with FlopCounterMode(display=False) as counter:
         counted.loss(next(iter(counted.batches(0)))).backward()
     shared.zero_grad()
     work = counter.get_total_flops() / training.batch_size
-    return [
-        scored_model("plain", plain_copy(shared, config), work),
-        scored_model("shared", shared, work),
-    ]
+    return [contender("plain", plain_copy(shared, config), work), contender("shared", shared, work)]
 
 
 def main(argv: list[str] | None = None) -> None:
@@ -85,7 +82,7 @@ def main(argv: list[str] | None = None) -> None:
     print(describe(device))
     heading("Cloze step", "Width", "Form", "Products", "Stories a second", "Ratio", "Share")
     for name, width in product(arguments.models, arguments.widths):
-        plain, shared = results(MODELS[name], width, arguments.steps, device)
+        plain, shared = forms(MODELS[name], width, arguments.steps, device)
         for cells in take_turns([plain], [shared], arguments.rounds):
             row(name, width, *cells)
 

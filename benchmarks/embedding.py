@@ -22,10 +22,10 @@ import torch
 from huggingface_hub import snapshot_download
 from sentence_transformers import SentenceTransformer
 
-from benchmarks.machine import describe, precisions, with_integers
+from benchmarks.machine import describe, precisions, precisions_with_int8
 from benchmarks.peers.onnx_encoder import FILES, OnnxEncoder
 from benchmarks.tables import heading, row
-from benchmarks.turns import CPU, Entrant, take_turns
+from benchmarks.turns import CPU, Contender, take_turns
 from modeling.encoders.pretrained import EncoderConfig, PretrainedEncoder
 from modeling.kernels import onednn_matmul
 from pipelines.data.readers import read_records
@@ -52,18 +52,17 @@ def sentences_a_second(encode: Callable, sentences: list[str]) -> float:
     return len(sentences) / (time.perf_counter() - started)
 
 
-def onnx_entrants(peer: OnnxEncoder, sentences: list[str], work: float) -> list[Entrant]:
+def onnx_contenders(peer: OnnxEncoder, sentences: list[str], work: float) -> list[Contender]:
     def rate(precision: str, size: int) -> float:
         return len(sentences) / peer.encode(sentences, precision, size, WARM_UP_SENTENCES)[1]
 
     return [
-        Entrant(f"ONNX, batches of {size}", precision, partial(rate, precision, size), work)
+        Contender(f"ONNX, batches of {size}", precision, partial(rate, precision, size), work)
         for precision, size in product(FILES, PEER_BATCHES)
     ]
 
 
-def print_rounding(ours: PretrainedEncoder, peer: OnnxEncoder, sentences: list[str]) -> None:
-    """A rounding may buy its speed with error."""
+def print_int8_error(ours: PretrainedEncoder, peer: OnnxEncoder, sentences: list[str]) -> None:
     exact = ours.encode(sentences)
     rounded = {
         "thenwhat": ours.in_int8().encode(sentences),
@@ -85,14 +84,14 @@ def main(argv: list[str] | None = None) -> None:
     parser.add_argument("--environments", type=Path, default=Path(".peers"))
     arguments = parser.parse_args(argv)
     stories = read_records(locate(arguments.data, "train"))
-    sentences = list(islice((s for one in stories for s in one.context), arguments.sentences))
+    sentences = list(islice((s for story in stories for s in story.context), arguments.sentences))
     ours = PretrainedEncoder.find(arguments.encoder, CPU)
-    with ours.loading() as (place, revision):
-        peer = SentenceTransformer(place, revision=revision, device="cpu")
+    with ours.loading() as (path, revision):
+        peer = SentenceTransformer(path, revision=revision, device="cpu")
     work = operations(peer, sentences) / len(sentences)
 
-    def scored_model(name: str, precision: str, encode: Callable) -> Entrant:
-        return Entrant(name, precision, partial(sentences_a_second, encode, sentences), work)
+    def contender(name: str, precision: str, encode: Callable) -> Contender:
+        return Contender(name, precision, partial(sentences_a_second, encode, sentences), work)
 
     peers = []
     for precision in precisions(CPU):
@@ -100,22 +99,22 @@ def main(argv: list[str] | None = None) -> None:
         encode = onednn_matmul()(deepcopy(peer).to(getattr(torch, precision)).encode)
         for size in PEER_BATCHES:
             name = f"sentence-transformers, batches of {size}"
-            peers.append(scored_model(name, precision, partial(encode, batch_size=size)))
-    forms = [scored_model("thenwhat", "float32", ours.encode)]
-    if "int8" in with_integers(CPU):
-        forms.append(scored_model("thenwhat", "int8", ours.in_int8().encode))
+            peers.append(contender(name, precision, partial(encode, batch_size=size)))
+    forms = [contender("thenwhat", "float32", ours.encode)]
+    if "int8" in precisions_with_int8(CPU):
+        forms.append(contender("thenwhat", "int8", ours.in_int8().encode))
     with tempfile.TemporaryDirectory() as scratch:
         if arguments.onnx:
             if ours.is_from_hub:
-                place = snapshot_download(place, revision=revision, local_files_only=True)
-            onnx = OnnxEncoder(arguments.environments, Path(scratch), Path(place))
-            peers += onnx_entrants(onnx, sentences, work)
+                path = snapshot_download(path, revision=revision, local_files_only=True)
+            onnx = OnnxEncoder(arguments.environments, Path(scratch), Path(path))
+            peers += onnx_contenders(onnx, sentences, work)
         print(describe(CPU))
         heading("Embedding", "Products", "Sentences a second", "Ratio", "Share")
         for cells in take_turns(peers, forms, arguments.rounds):
             row(*cells)
         if arguments.onnx:
-            print_rounding(ours, onnx, sentences)
+            print_int8_error(ours, onnx, sentences)
 
 
 if __name__ == "__main__":

@@ -18,26 +18,26 @@ from pipelines.data.tokenizer import Tokenizer
 RESAMPLES = 10_000
 
 
-def sentence_counts(gold: Sequence[Event], found: Sequence[Event]) -> list[int]:
-    """Gold, found and shared events; shared verbs; whether it has a first event, and it agrees."""
-    shared = Counter(gold) & Counter(found)
-    verbs = Counter(event.verb for event in gold) & Counter(event.verb for event in found)
-    first = bool(gold and found) and gold[0] == found[0]
-    return [len(gold), len(found), shared.total(), verbs.total(), bool(gold), first]
+def sentence_counts(gold: Sequence[Event], predicted: Sequence[Event]) -> list[int]:
+    """Count gold, predicted and shared events, shared verbs, and a first event and its match."""
+    shared = Counter(gold) & Counter(predicted)
+    verbs = Counter(event.verb for event in gold) & Counter(event.verb for event in predicted)
+    first = bool(gold and predicted) and gold[0] == predicted[0]
+    return [len(gold), len(predicted), shared.total(), verbs.total(), bool(gold), first]
 
 
 def scores(counts: NDArray[np.int64]) -> dict[str, NDArray[np.float64]]:
-    gold, found, shared, verbs, firsts, right_firsts = counts.T
+    gold, predicted, shared, verbs, firsts, right_firsts = counts.T
     table = {}
     for name, hits in (("event", shared), ("verb", verbs)):
-        table[f"{name} precision"] = hits / np.maximum(found, 1)
+        table[f"{name} precision"] = hits / np.maximum(predicted, 1)
         table[f"{name} recall"] = hits / np.maximum(gold, 1)
-        table[f"{name} F1"] = 2 * hits / np.maximum(gold + found, 1)
+        table[f"{name} F1"] = 2 * hits / np.maximum(gold + predicted, 1)
     return table | {"first-event accuracy": right_firsts / np.maximum(firsts, 1)}
 
 
 def agreement(counts: NDArray[np.int64]) -> dict[str, Estimate]:
-    """From a row of counts for each document, with percentile intervals over resampled rows."""
+    """Estimate each score from a row of counts for each document, by the bootstrap."""
     rows = len(counts)
     draws = np.random.default_rng(0).multinomial(rows, np.full(rows, 1 / rows), RESAMPLES)
     resampled = scores(draws @ counts)
@@ -76,10 +76,10 @@ def main(arguments: Sequence[str] | None = None) -> None:
     command.add_argument("--model", help="a Stanza resources folder; a spaCy package or folder")
     command.add_argument("--language", default="en")
     command.add_argument("--device", default="auto")
-    given = command.parse_args(arguments)
+    flags = command.parse_args(arguments)
     try:
-        config = ParserConfig(given.parser, given.model)
-        report(given.treebank, config, given.language, given.device)
+        config = ParserConfig(flags.parser, flags.model)
+        report(flags.treebank, config, flags.language, flags.device)
     except UserError as error:
         command.error(str(error))
 

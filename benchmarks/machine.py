@@ -1,4 +1,4 @@
-"""What the machine can do at best, for the share of it that a path reaches."""
+"""The machine's peak rate of matrix products, and the share of it that a benchmark reaches."""
 
 import time
 from collections.abc import Callable
@@ -23,38 +23,34 @@ def large_product(device: torch.device, precision: str) -> Callable[[], torch.Te
 
 
 @onednn_matmul()
-def matrix_rate(device: torch.device, precision: str) -> float:
-    """Operations a second, in the quickest of some large products."""
+def peak_rate(device: torch.device, precision: str) -> float:
+    """Return operations a second, in the fastest of some large matrix products."""
     multiply, times = large_product(device, precision), []
     for _ in range(ROUNDS):
         started = time.perf_counter()
-        multiply()[0, 0].item()  # Reading a value waits for a card.
+        multiply()[0, 0].item()  # Reading a value waits for a GPU.
         times.append(time.perf_counter() - started)
     return 2 * SIZE[device.type] ** 3 / min(times)
 
 
 def precisions(device: torch.device) -> list[str]:
-    """Emulated bfloat16 is slower than float32, so it is not tried."""
+    """List the float types that run natively. Emulated bfloat16 is slower than float32."""
     return ["float32", "bfloat16"] if has_bfloat16(device) else ["float32"]
 
 
-def with_integers(device: torch.device) -> list[str]:
+def precisions_with_int8(device: torch.device) -> list[str]:
     return precisions(device) + ["int8"] * has_int8_kernels(device)
 
 
-def share_of_rate(operations_a_second: float, device: torch.device, precision: str) -> float:
-    """A virtual machine's rate drifts, so it is measured anew. Call this right after the work."""
-    return operations_a_second / matrix_rate(device, precision.partition(",")[0])
-
-
-def share(operations_a_second: float, device: torch.device, precision: str = "float32") -> str:
-    return f"{share_of_rate(operations_a_second, device, precision):.0%}"
+def utilisation(operations_a_second: float, device: torch.device, precision: str) -> float:
+    """Return a share of the peak rate. That drifts, so call this right after the work."""
+    return operations_a_second / peak_rate(device, precision.partition(",")[0])
 
 
 def describe(device: torch.device) -> str:
     name = device_name(device) if device.type == "cuda" else f"{torch.get_num_threads()} threads"
     rates = [
-        f"{matrix_rate(device, precision) / 1e9:,.0f} GOP/s in {precision}"
-        for precision in with_integers(device)
+        f"{peak_rate(device, precision) / 1e9:,.0f} GOP/s in {precision}"
+        for precision in precisions_with_int8(device)
     ]
     return ", ".join([name, *rates])

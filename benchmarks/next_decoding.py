@@ -2,9 +2,9 @@
 
     python -m benchmarks.next_decoding [--device cuda] [--seconds 30] [--data CORPUS]
 
-Every output has the same length. The networks are trained first, because a search skips the bands
-and blocks of words that hold no best word. Without `--data` the text is random, and this imports
-`modeling` alone.
+Every output has the same length. The networks are trained first, because a search skips the
+clusters and blocks of words that hold no best word. Without `--data` the text is random, and this
+imports `modeling` alone.
 """
 
 import argparse
@@ -14,7 +14,7 @@ from itertools import product
 import numpy as np
 import torch
 
-from benchmarks.machine import describe, precisions, share
+from benchmarks.machine import describe, precisions, utilisation
 from benchmarks.next_training import FAST_AND_FULL, fit
 from benchmarks.pairs import load_corpus, lstm_operations
 from benchmarks.tables import heading, row
@@ -38,19 +38,19 @@ def decoding_precisions(output: str, device: torch.device) -> list[str]:
 
 
 def sentences_a_second(network: EncoderDecoder, sources: Spans, beam: int, precision: str) -> float:
-    narrowing = {name: name in precision for name in ("bfloat16", "int8")}
-    config = DecodingConfig(beam_size=beam, min_tokens=TOKENS, max_tokens=TOKENS, **narrowing)
+    flags = {name: name in precision for name in ("bfloat16", "int8")}
+    config = DecodingConfig(beam_size=beam, min_tokens=TOKENS, max_tokens=TOKENS, **flags)
     rng = np.random.default_rng(0)
-    decode(network, sources[:1], grammars.TEXT, config, rng)  # Rounds the weights once.
+    decode(network, sources[:1], grammars.TEXT, config, rng)  # Quantizes the weights once.
     started = time.perf_counter()
-    found = decode(network, sources, grammars.TEXT, config, rng)
+    outputs = decode(network, sources, grammars.TEXT, config, rng)
     seconds = time.perf_counter() - started
-    assert all(len(best.tokens) == TOKENS for (best,) in found)
+    assert all(len(best.tokens) == TOKENS for (best,) in outputs)
     return len(sources) / seconds
 
 
 def decoding_operations(network: EncoderDecoder, sources: Spans, beam: int) -> float:
-    """For each sentence. The adaptive softmax's bands earn nothing."""
+    """Count the operations for each sentence, without the adaptive softmax's tails."""
     step = lstm_operations(network) + 2 * network.output.head.weight.numel()
     return lstm_operations(network) * sources.lengths.mean() + step * (1 + (TOKENS - 1) * beam)
 
@@ -74,9 +74,10 @@ def main(argv: list[str] | None = None) -> None:
         network = networks[output].network
         for precision in decoding_precisions(output, device):
             rate = sentences_a_second(network, sources, beam, precision)
-            reached = share(rate * decoding_operations(network, sources, beam), device, precision)
+            work = decoding_operations(network, sources, beam)
+            share = utilisation(rate * work, device, precision)
             ratio = rate / first.setdefault(beam, rate)
-            row(beam, output, precision, f"{rate:,.1f}", f"{ratio:.1f}", reached)
+            row(beam, output, precision, f"{rate:,.1f}", f"{ratio:.1f}", f"{share:.0%}")
 
 
 if __name__ == "__main__":

@@ -15,7 +15,7 @@ from pathlib import Path
 import torch
 from torch import Tensor
 
-from benchmarks.machine import describe, precisions, share
+from benchmarks.machine import describe, precisions, utilisation
 from benchmarks.pairs import Corpus, load_corpus, training_operations
 from benchmarks.plain.seq2seq import plain_loss
 from benchmarks.tables import heading, row
@@ -39,7 +39,7 @@ FORMS = {
 }
 
 
-class Counted(NextObjective):
+class CountingObjective(NextObjective):
     plain = False
     tokens = examples = 0
 
@@ -50,7 +50,7 @@ class Counted(NextObjective):
 
 
 @dataclass(frozen=True)
-class Fitted:
+class FitResult:
     network: EncoderDecoder
     seconds: float  # With the counting of words for the start.
     tokens_a_second: float
@@ -73,7 +73,7 @@ def fit(
     precision: str,
     batch_size: int | None = None,
     plain: bool = False,
-) -> Fitted:
+) -> FitResult:
     config = replace(
         recipe.training,
         **{"epochs": None, "steps": None, "minutes": seconds / 60},
@@ -85,14 +85,14 @@ def fit(
     network = new_network(corpus, recipe.output, device)
     counting = time.perf_counter() - started
     pairs = corpus.training, corpus.valid
-    objective = Counted(network, *pairs, config.batch_size, recipe.by_length, 0)
+    objective = CountingObjective(network, *pairs, config.batch_size, recipe.by_length, 0)
     objective.plain = plain
     with tempfile.TemporaryDirectory() as folder:
         checkpoints = Checkpoints(Path(folder))
         *_, last = train(network, objective, config, 0, checkpoints)
         taken = checkpoints.train_state().seconds
     rates = objective.tokens / taken, objective.examples / taken
-    return Fitted(network, counting + taken, *rates, last.validation.metrics["perplexity"])
+    return FitResult(network, counting + taken, *rates, last.validation.metrics["perplexity"])
 
 
 def main(argv: list[str] | None = None) -> None:
@@ -114,9 +114,10 @@ def main(argv: list[str] | None = None) -> None:
         precision = "float32" if recipe is PAPER else precisions(device)[-1]
         fitted = fit(corpus, recipe, device, arguments.seconds, precision, size, plain)
         rate, first = fitted.tokens_a_second, first or fitted.tokens_a_second
+        work = training_operations(fitted.network, corpus.training)
         row(
             *(name, precision, f"{rate:,.0f}", f"{rate / first:.1f}"),
-            share(rate * training_operations(fitted.network, corpus.training), device, precision),
+            f"{utilisation(rate * work, device, precision):.0%}",
             f"{PAPER_PAIRS / fitted.pairs_a_second / 60:,.1f}",
             f"{fitted.perplexity:.0f}",
         )

@@ -21,7 +21,7 @@ WARM_UP_ITEMS = 4
 
 
 def items_a_second(model: thenwhat.Model, items: Sequence[ClozeItem], seconds: float) -> float:
-    """Of one call, with as many items as a first, short call suggests will fill the time."""
+    """Time one call, with as many items as a first, short call suggests will fill `seconds`."""
     fields = ("context", "endings") if model.task == "cloze" else ("context",)
     rows = cycle({field: list(getattr(item, field)) for field in fields} for item in items)
 
@@ -34,7 +34,7 @@ def items_a_second(model: thenwhat.Model, items: Sequence[ClozeItem], seconds: f
 
 
 def main(argv: list[str] | None = None) -> None:
-    ready = [one.name for one in bundled_presets() if one.listing["purpose"] == "ready"]
+    ready = [preset.name for preset in bundled_presets() if preset.listing["purpose"] == "ready"]
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("presets", nargs="*", default=sorted(ready, key=DEFAULT_PRESET.__ne__))
     parser.add_argument("--data", default="sample")

@@ -62,7 +62,7 @@ class Copies:
 
 def write_rows(path: Path, rows: Iterable[dict]) -> None:
     with path.open("w") as file:
-        file.writelines(json.dumps(one) + "\n" for one in rows)
+        file.writelines(json.dumps(item) + "\n" for item in rows)
 
 
 def run(folder: Path, *words: str) -> Cost:
@@ -83,8 +83,8 @@ def run(folder: Path, *words: str) -> Cost:
 
 
 def cloze_steps(folder: Path, copies: Copies) -> Steps:
-    stories = ({"context": one[:-1], "ending": one[-1]} for one in copies.marked_stories())
-    items = ({"context": one[:-1], "endings": one[-2:]} for one in copies.marked_stories())
+    stories = ({"context": s[:-1], "ending": s[-1]} for s in copies.marked_stories())
+    items = ({"context": s[:-1], "endings": s[-2:]} for s in copies.marked_stories())
     write_rows(folder / "stories.jsonl", stories)
     write_rows(folder / "items.jsonl", items)
     encoder = ["--preset=skip-thought/uni-small", "--data=sample", "--training.steps=1"]
@@ -98,15 +98,15 @@ def cloze_steps(folder: Path, copies: Copies) -> Steps:
 
 
 def next_steps(folder: Path, copies: Copies) -> Steps:
-    write_rows(folder / "corpus.jsonl", ({"text": one} for one in copies.marked_documents()))
+    write_rows(folder / "corpus.jsonl", ({"text": text} for text in copies.marked_documents()))
     job = ["--preset=next/t1-t2", "--data=corpus.jsonl"]
     budget = [f"--training.steps={NEXT_STEPS * copies.times}", "--decoding.max_tokens=8"]
     return [["preprocess", *job], ["train", *job, *TINY, *budget, "--scoring.limit=500"]]
 
 
 def decoding_steps(folder: Path, copies: Copies) -> Steps:
-    """With one model at every size, since the work of decoding depends on what it has learnt."""
-    write_rows(folder / "input.jsonl", ({"context": one[:-1]} for one in copies.marked_stories()))
+    """Use one model at every size, since the work of decoding depends on what it has learnt."""
+    write_rows(folder / "input.jsonl", ({"context": s[:-1]} for s in copies.marked_stories()))
     job = ["--preset=next/t1-t2", f"--data={copies.corpus}", "--corpus.limit=5000", "--name=fixed"]
     budget = [f"--training.steps={NEXT_STEPS}", "--decoding.max_tokens=8", "--scoring.limit=100"]
     run(folder, "train", *job, *TINY, *budget)
@@ -117,7 +117,7 @@ TASKS = {"cloze": cloze_steps, "next": next_steps, "decoding": decoding_steps}
 
 
 def together(small: Command, large: Command) -> tuple[Cost, Cost]:
-    """The small one's cost is a mean: it starts afresh for as long as the large one runs."""
+    """Run both at once. The small command repeats while the large one runs, and costs its mean."""
     costs: list[Cost] = []
     folder = small.folder
     with ThreadPoolExecutor(1) as pool, tempfile.TemporaryDirectory() as untouched:
@@ -144,8 +144,8 @@ def main(argv: list[str] | None = None) -> None:
         "--together", action="store_true", help="run both sizes at once, so that drift hits both"
     )
     arguments = parser.parse_args(argv)
-    given = arguments.stories, arguments.corpus
-    sources = [str(Path(locate(one, "train")).absolute()) for one in given]
+    names = arguments.stories, arguments.corpus
+    sources = [str(Path(locate(source, "train")).absolute()) for source in names]
     larger = f"at {arguments.times} times"
     heading("Task", "Step", "CPU-seconds", larger, "Ratio", "Peak MB", larger, "Ratio")
     measure = together if arguments.together else one_by_one

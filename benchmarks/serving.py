@@ -26,6 +26,7 @@ from typing import Any
 
 import numpy as np
 
+from benchmarks import tables
 from modeling.devices import choose_device
 from pipelines.data.readers import read_records
 from pipelines.data.readers.contexts import read_contexts
@@ -48,7 +49,7 @@ def served(uri: str, log: Path, environment: Mapping[str, str]) -> AbstractConte
 
 @contextmanager
 def listening(command: Sequence[str], log: Path, environment: Mapping[str, str]) -> Iterator[int]:
-    """The port of a server that is ready. It runs in the environment that PATH leads to."""
+    """Start a server, in the environment that PATH leads to, and yield its port once ready."""
     with socket.create_server((HOST, 0)) as probe:
         port = probe.getsockname()[1]
     with log.open("wb") as output:
@@ -79,7 +80,7 @@ def _listens(port: int) -> bool:
 
 
 def post(port: int, body: object) -> tuple[int, Any]:
-    """The status and the JSON of the answer."""
+    """Send a request, and return the status and the JSON of the answer."""
     connection = HTTPConnection(HOST, port, timeout=120)
     try:
         headers = {"Content-Type": "application/json"}
@@ -99,15 +100,15 @@ def ask_server(port: int, params: Row, rows: list[Row]) -> None:
 def rows_of(source: str, predictor: Predictor, count: int) -> list[Row]:
     source = locate(source, "test")
     if predictor.output_field != "choice":
-        return [{"context": list(one.texts)} for one in islice(read_contexts(source), count)]
-    items = (one for one in islice(read_records(source), count) if isinstance(one, ClozeItem))
+        return [{"context": list(row.texts)} for row in islice(read_contexts(source), count)]
+    items = (row for row in islice(read_records(source), count) if isinstance(row, ClozeItem))
     return [{"context": list(item.context), "endings": list(item.endings)} for item in items]
 
 
 def measure(
     ask: Callable[[list[Row]], object], batches: Sequence[list[Row]], clients: int, seconds: float
 ) -> tuple[list[float], float]:
-    """Each request's seconds, and the rows a second. A client waits for one answer at a time."""
+    """Return each request's seconds, and the rows a second. A client waits for each answer."""
     for batch in batches[:WARM_UP_REQUESTS]:
         ask(batch)
     started = time.perf_counter()
@@ -128,8 +129,8 @@ def compare(predictor: Predictor, port: int, arguments: argparse.Namespace) -> N
     local = predictor.for_request(arguments.params)
     remote = partial(ask_server, port, arguments.params)
     rows = rows_of(arguments.input, predictor, arguments.requests * max(arguments.rows))
-    print("| Rows | Through | Requests | Median ms | 95th percentile ms | Rows/s | Ratio |")
-    print("|---|---|---|---|---|---|---|")
+    percentiles = "Median ms", "95th percentile ms"
+    tables.heading("Rows", "Through", "Requests", *percentiles, "Rows/s", "Ratio")
     for size in arguments.rows:
         endless = cycle(rows)
         batches = [list(islice(endless, size)) for _ in range(arguments.requests)]
@@ -142,11 +143,8 @@ def compare(predictor: Predictor, port: int, arguments: argparse.Namespace) -> N
             latencies, rate = measure(ask, batches, clients, arguments.seconds)
             in_process = in_process or rate
             median, slow = np.percentile(latencies, [50, 95]) * 1000
-            print(
-                f"| {size} | {label} | {len(latencies)} | {median:.1f} | {slow:.1f} "
-                f"| {rate:.1f} | {rate / in_process:.2f} |",
-                flush=True,
-            )
+            figures = (f"{figure:.1f}" for figure in (median, slow, rate))
+            tables.row(size, label, len(latencies), *figures, f"{rate / in_process:.2f}")
 
 
 def main() -> None:

@@ -11,6 +11,7 @@ from pathlib import Path
 
 import yaml
 
+import thenwhat
 from thenwhat.cli import ENVIRONMENT
 
 
@@ -28,19 +29,16 @@ def main() -> None:
 def measure(trials: int, steps: int, encoder: str) -> None:
     from pipelines import tracking
     from pipelines.cluster.connection import OWN
-    from pipelines.data.sources import Sources
-    from tuning.sweep import run as sweep
-    from tuning.sweep.plan import plan_sweep
 
     # The sample's epoch is four steps, and each ends in a validation and a report to the driver.
     settings = {"encoder.name": encoder, "training.steps": steps, "model.hidden_size": 500}
     rates = {"training.learning_rate": {"log-uniform": [1e-4, 1e-3]}}
     Path("space.yaml").write_text(yaml.safe_dump({"parameters": rates, "trials": trials}))
-    plan = plan_sweep("space.yaml", "cloze/gru", settings, {}, Sources.of("sample"))
-    result = sweep.start(plan, sweep.Placement(OWN, cpus=1))
+    job = {"preset": "cloze/gru", "data": "sample", "settings": settings}
+    result = thenwhat.tune("space.yaml", **job, ray_address=OWN, cpus_per_trial=1)
 
     client = tracking.connect()
-    parent = client.get_run(str(result.run_id))
+    parent = client.get_run(result.run_id)
     runs = tracking.children(client, parent)
     workers = len({run.data.tags["process"] for run in runs})
     own = sum(run.data.metrics["time/fit_seconds"] for run in runs)

@@ -6,12 +6,12 @@ from typing import NamedTuple
 
 import torch
 
-from benchmarks.machine import share_of_rate
+from benchmarks.machine import utilisation
 
 CPU = torch.device("cpu")
 
 
-class Entrant(NamedTuple):
+class Contender(NamedTuple):
     name: str
     precision: str
     rate: Callable[[], float]  # Does the work, and gives its units a second.
@@ -20,24 +20,22 @@ class Entrant(NamedTuple):
 
 
 def take_turns(
-    peers: Sequence[Entrant], ours: Sequence[Entrant], rounds: int
+    peers: Sequence[Contender], ours: Sequence[Contender], rounds: int
 ) -> Iterator[list[str]]:
-    """Rows of medians. A ratio is to the fastest peer in the same round, and has its range."""
-    results = [*peers, *ours]
-    measured = zip(*([_measure(one) for one in results] for _ in range(rounds)), strict=True)
+    """Yield rows of medians. A ratio is to the fastest peer in the same round, with its range."""
+    contenders = [*peers, *ours]
+    measured = zip(*(list(map(_measure, contenders)) for _ in range(rounds)), strict=True)
     rates, shares = zip(*(zip(*turns, strict=True) for turns in measured), strict=True)
     fastest = max(rates[: len(peers)], key=median)
-    for one, own, reached in zip(results, rates, shares, strict=True):
+    for contender, own, reached in zip(contenders, rates, shares, strict=True):
         ratios = [mine / theirs for mine, theirs in zip(own, fastest, strict=True)]
         yield [
-            *(one.name, one.precision, f"{median(own):,.1f}"),
+            *(contender.name, contender.precision, f"{median(own):,.1f}"),
             f"{median(ratios):.2f} ({min(ratios):.2f} to {max(ratios):.2f})",
             f"{median(reached):.0%}",
         ]
 
 
-def _measure(scored_model: Entrant) -> tuple[float, float]:
-    rate = scored_model.rate()
-    return rate, share_of_rate(
-        rate * scored_model.operations, scored_model.device, scored_model.precision
-    )
+def _measure(contender: Contender) -> tuple[float, float]:
+    rate = contender.rate()
+    return rate, utilisation(rate * contender.operations, contender.device, contender.precision)

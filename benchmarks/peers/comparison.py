@@ -14,7 +14,7 @@ from itertools import product
 from pathlib import Path
 from typing import NamedTuple
 
-from benchmarks.machine import describe, precisions, with_integers
+from benchmarks.machine import describe, precisions, precisions_with_int8
 from benchmarks.next_decoding import (
     BEAMS,
     decoding_operations,
@@ -25,7 +25,7 @@ from benchmarks.next_training import FAST_AND_FULL, fit, new_network
 from benchmarks.pairs import Corpus, load_corpus, training_operations
 from benchmarks.peers.toolkits import TOOLKITS, Toolkit, Trained, write_corpus
 from benchmarks.tables import heading, row
-from benchmarks.turns import CPU, Entrant, take_turns
+from benchmarks.turns import CPU, Contender, take_turns
 from modeling.seq2seq.network import EncoderDecoder
 from modeling.seq2seq.recipes import FAST
 from modeling.text.batches import Spans
@@ -48,14 +48,14 @@ class Trial(NamedTuple):
     trained: Trained
 
 
-def usable(wanted: Sequence[str]) -> list[str]:
-    return [one for one in wanted if one.partition(",")[0] in with_integers(CPU)]
+def usable(candidates: Sequence[str]) -> list[str]:
+    return [name for name in candidates if name.partition(",")[0] in precisions_with_int8(CPU)]
 
 
-def try_settings(wanted: Sequence[str], rate_of: RateOf) -> dict[tuple[str, int], float]:
-    """Each precision at the first batch size, and then the fastest at the others."""
+def try_settings(candidates: Sequence[str], rate_of: RateOf) -> dict[tuple[str, int], float]:
+    """Measure each precision at the first batch size, and then the fastest at the others."""
     first, *others = BATCH_SIZES
-    rates = {(precision, first): rate_of(precision, first) for precision in usable(wanted)}
+    rates = {(precision, first): rate_of(precision, first) for precision in usable(candidates)}
     fastest, _ = max(rates, key=rates.__getitem__)
     return rates | {(fastest, size): rate_of(fastest, size) for size in others}
 
@@ -63,7 +63,7 @@ def try_settings(wanted: Sequence[str], rate_of: RateOf) -> dict[tuple[str, int]
 def training_speed(
     corpus: Corpus, toolkits: list[Toolkit], seconds: float, rounds: int
 ) -> list[Trial]:
-    """The peers' trials, the fastest first."""
+    """Print the speeds of training, and return the peers' trials, the fastest first."""
     trials: list[Trial] = []
     work = training_operations(new_network(corpus, "full", CPU), corpus.training)
 
@@ -75,19 +75,20 @@ def training_speed(
     def our_rate(precision: str, size: int) -> float:
         return fit(corpus, FAST_AND_FULL, CPU, seconds, precision, size).tokens_a_second
 
-    def at_its_best(name: str, wanted: Sequence[str], rate_of: RateOf) -> Entrant:
-        tried = try_settings(wanted, rate_of)
+    def with_best_settings(name: str, candidates: Sequence[str], rate_of: RateOf) -> Contender:
+        tried = try_settings(candidates, rate_of)
         for setting, rate in tried.items():
             row(name, *setting, f"{rate:,.0f}")
         precision, size = max(tried, key=tried.__getitem__)
         rate_then = partial(rate_of, precision, size)
-        return Entrant(f"{name}, batches of {size}", precision, rate_then, work)
+        return Contender(f"{name}, batches of {size}", precision, rate_then, work)
 
     heading("Tried once", "Products", "Batch", "Target tokens a second")
     peers = [
-        at_its_best(one.name, one.training_precisions, partial(peer_rate, one)) for one in toolkits
+        with_best_settings(kit.name, kit.training_precisions, partial(peer_rate, kit))
+        for kit in toolkits
     ]
-    ours = at_its_best("thenwhat", precisions(CPU), our_rate)
+    ours = with_best_settings("thenwhat", precisions(CPU), our_rate)
     heading("Full softmax", "Products", "Target tokens a second", "Ratio", "Share")
     for cells in take_turns(peers, [ours], rounds):
         row(*cells)
@@ -95,7 +96,7 @@ def training_speed(
 
 
 def time_to_perplexity(corpus: Corpus, trials: list[Trial], seconds: float) -> EncoderDecoder:
-    """Ours has the `fast` recipe: the adaptive softmax, and a start as the unigram model.
+    """Train the fastest peer, and then our `fast` recipe for as long as it needs to match it.
 
     A rate that falls to zero needs its end in advance, so it is trained afresh each time.
     """
@@ -129,9 +130,11 @@ def time_to_perplexity(corpus: Corpus, trials: list[Trial], seconds: float) -> E
     return ours.network
 
 
-def best_decoder(toolkit: Toolkit, model: Path, sources: Spans, beam: int, work: float) -> Entrant:
+def best_decoder(
+    toolkit: Toolkit, model: Path, sources: Spans, beam: int, work: float
+) -> Contender:
     tried = [
-        Entrant(
+        Contender(
             f"{toolkit.name}, batches of {rows // beam}",
             precision,
             partial(toolkit.sentences_a_second, model, sources, beam, precision, rows // beam),
@@ -139,23 +142,23 @@ def best_decoder(toolkit: Toolkit, model: Path, sources: Spans, beam: int, work:
         )
         for precision, rows in product(usable(toolkit.decoding_precisions), DECODING_ROWS)
     ]
-    return max(tried, key=lambda scored_model: scored_model.rate())
+    return max(tried, key=lambda contender: contender.rate())
 
 
 def decoding_speed(
     corpus: Corpus, toolkits: list[Toolkit], adaptive: EncoderDecoder, sentences: int, rounds: int
 ) -> None:
-    """A peer scores every word alike whatever its weights, so those are barely trained."""
+    """Print the speeds of decoding. A peer's needs no training, since it scores every word."""
     models = {toolkit: toolkit.train("float32", 8, 0.001, 3).model for toolkit in toolkits}
     full = fit(corpus, FAST_AND_FULL, CPU, DECODER_SECONDS, precisions(CPU)[-1]).network
     networks = {"full": full, "adaptive": adaptive}
     heading("Beam", "Decoder", "Products", "Sentences a second", "Ratio", "Share")
     for beam in BEAMS:
         sources = corpus.training.source[: sentences // beam]
-        work = {name: decoding_operations(one, sources, beam) for name, one in networks.items()}
+        work = {name: decoding_operations(net, sources, beam) for name, net in networks.items()}
         peers = [best_decoder(*peer, sources, beam, work["full"]) for peer in models.items()]
         ours = [
-            Entrant(
+            Contender(
                 f"thenwhat, {output} softmax",
                 precision,
                 partial(sentences_a_second, networks[output], sources, beam, precision),

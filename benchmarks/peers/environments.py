@@ -21,7 +21,7 @@ class Environment:
             installed.touch()
 
     def python(self, *arguments: str | Path, cwd: Path) -> str:
-        """All that it prints. It has as many threads as we do."""
+        """Run Python with as many threads as we have, and return all that it prints."""
         done = subprocess.run(
             [self.folder / "bin/python", *arguments],
             cwd=cwd,

@@ -45,7 +45,7 @@ class OnnxEncoder:
     def encode(
         self, sentences: list[str], precision: str, batch_size: int, warm_up: int
     ) -> tuple[torch.Tensor, float]:
-        """The vectors, and the seconds that they took after loading and warming up."""
+        """Return the vectors, and the seconds that they took after loading and warming up."""
         np.save(self.folder / "sentences.npy", sentences)
         numbers = map(str, (batch_size, warm_up, torch.get_num_threads()))
         self.environment.python("-c", START + ENCODE, FILES[precision], *numbers, cwd=self.folder)
@@ -54,7 +54,7 @@ class OnnxEncoder:
 
 
 def _instructions() -> str:
-    """The peer's name for its rounding on this CPU."""
+    """Return the peer's name for the int8 instruction set of this CPU."""
     cpu = torch.cpu.get_capabilities()
     known = {"avx512_vnni": "avx512_vnni", "avx512_f": "avx512", "avx2": "avx2"}
     return next((name for flag, name in known.items() if cpu.get(flag)), "arm64")

@@ -48,7 +48,7 @@ class Trained:
 
 
 def write_corpus(corpus: Corpus, folder: Path) -> None:
-    """Each token's number is a word. The peers close a target themselves, and shuffle little."""
+    """Write token ids as words, shuffled and with no end token: the peers add their own."""
     shuffled = corpus.training[np.random.default_rng(0).permutation(len(corpus.training))]
     for split, pairs in (("train", shuffled), ("valid", corpus.valid)):
         target = pairs.target
@@ -66,7 +66,7 @@ def write_sentences(sentences: Spans, path: Path) -> None:
 
 
 def read_training_log(log: str, model: Path) -> Trained:
-    """The first report's steps include the reading of the data, so they count at the later pace."""
+    """Parse a peer's log. The first steps include loading data, so count at the later pace."""
     reports = re.findall(STAMP + r"Step +(\d+)/.*?bsz: *\d+/ *(\d+)/", log)
     times = [datetime.strptime(stamp, "%Y-%m-%d %H:%M:%S,%f") for stamp, _, _ in reports]
     seconds, every = (times[-1] - times[0]).total_seconds(), int(reports[0][1])
@@ -121,8 +121,8 @@ class Toolkit(ABC):
         log = self._decode(settings, model, precision)
         lengths = [len(line.split()) for line in (self.folder / "output").read_text().splitlines()]
         assert lengths == [TOKENS] * len(sources), f"{self.name} wrote other lengths: {lengths}"
-        found = re.findall(rf"(?:{'|'.join(self.timings)}) \(s\): (\S+)", log)
-        return len(sources) / sum(map(float, found))
+        seconds = re.findall(rf"(?:{'|'.join(self.timings)}) \(s\): (\S+)", log)
+        return len(sources) / sum(map(float, seconds))
 
     @abstractmethod
     def _train(self, general: dict, training: dict, model: Path, precision: str) -> str: ...

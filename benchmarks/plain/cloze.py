@@ -1,7 +1,4 @@
-"""The recurrent readers as the report runs them: torch's own layer, once for each ending.
-
-Tests and benchmarks hold the shared-context readers against this.
-"""
+"""The recurrent heads as the report runs them: torch's own layer, once for each ending."""
 
 import copy
 
@@ -20,7 +17,7 @@ LAYERS: dict[str, type[nn.GRU | nn.LSTM | nn.RNN]] = {
 
 
 class PlainRNNHead(nn.Module):
-    """For contexts without padding. It takes over the parameters of `shared`."""
+    """`RNNHead` for contexts without padding. It takes over the parameters of `shared`."""
 
     def __init__(self, shared: RNNHead, cell: str) -> None:
         super().__init__()
@@ -41,7 +38,7 @@ class PlainRNNHead(nn.Module):
         final = torch.cat(list(last[0] if isinstance(last, tuple) else last), -1)
         if self.attention:
             query = self.attention.query(final)[:, None]
-            weights = self.attention.affinities(query, states[:, None]).softmax(-1)
+            weights = self.attention.energies(query, states[:, None]).softmax(-1)
             final = torch.cat([final, (weights @ states).squeeze(1)], -1)
         return final.view(stories, count, -1)
 

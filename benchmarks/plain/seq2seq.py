@@ -1,7 +1,4 @@
-"""The encoder-decoder as it is commonly written: padded batches, and torch's layers throughout.
-
-Tests and benchmarks hold the packed form against this.
-"""
+"""The encoder-decoder as it is commonly written: padded batches, and torch's layers throughout."""
 
 import torch
 from torch import Tensor
@@ -16,12 +13,12 @@ IGNORED = -100
 
 
 def plain_loss(network: EncoderDecoder, batch: Batch) -> Tensor:
-    """For a network with the full softmax. Every position is projected, padding included."""
+    """Return the loss of a network with the full softmax. Padding is projected too."""
     source, target = _padded(batch.source, batch.source.tokens), batch.target
     lengths = (source != IGNORED).sum(0).cpu()
     embedded = network.source_embedding(source.clamp_min(0))
     packed, state = network.encoder(pack_padded_sequence(embedded, lengths, enforce_sorted=False))
-    previous, wanted = _padded(target, target.previous), _padded(target, target.tokens)
+    previous, labels = _padded(target, target.previous), _padded(target, target.tokens)
     outputs, _ = network.decoder(network.target_embedding(previous.clamp_min(0)), state)
     if attention := network.attention:
         memory, _ = pad_packed_sequence(packed)  # [S, B, H]
@@ -35,13 +32,13 @@ def plain_loss(network: EncoderDecoder, batch: Batch) -> Tensor:
         outputs = torch.tanh(attention.merge(torch.cat([outputs, attended], -1)))
     logits = network.output.head(outputs)  # [T, B, V]
     if network.pointer:
-        shares = torch.cat([energies, network.pointer.sentinel(outputs)[:, None]], 1).softmax(1)
-        copied = (shares[:, :-1] * functional.one_hot(source.clamp_min(0), logits.shape[2])).sum(1)
-        logits = (copied + shares[:, -1] * logits.softmax(2)).log()
-    return functional.cross_entropy(logits.flatten(0, 1), wanted.flatten())
+        probs = torch.cat([energies, network.pointer.sentinel(outputs)[:, None]], 1).softmax(1)
+        copied = (probs[:, :-1] * functional.one_hot(source.clamp_min(0), logits.shape[2])).sum(1)
+        logits = (copied + probs[:, -1] * logits.softmax(2)).log()
+    return functional.cross_entropy(logits.flatten(0, 1), labels.flatten())
 
 
 def _padded(layout: PackedTokens, tokens: Tensor) -> Tensor:
-    """[steps, B]"""
+    """Unpack `tokens` to [steps, B]."""
     padded = layout.rows.new_full((len(layout.sizes), len(layout.order)), IGNORED)
     return padded.index_put((layout.steps, layout.rows), tokens.to(padded.device))

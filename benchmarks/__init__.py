@@ -1,0 +1,1 @@
+"""Scripts that measure speed. Each runs as `python -m benchmarks.NAME`."""

@@ -1,0 +1,1 @@
+"""Comparisons with other toolkits, each installed in an environment of its own."""

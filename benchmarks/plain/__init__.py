@@ -1,0 +1,1 @@
+"""Plain reference forms of the networks, which tests and benchmarks compare ours with."""
