@@ -38,9 +38,8 @@ def write_backbone(folder, kind, labels=()):
     more = more | ({"id2label": dict(enumerate(labels))} if labels else {})
     config = hf.AutoConfig.for_model(kind, **SIZES, pad_token_id=0, **more)
     bare = hf.AutoModelForCausalLM if kind == "llama" else hf.AutoModel
-    (hf.AutoModelForSequenceClassification if labels else bare).from_config(config).save_pretrained(
-        folder
-    )
+    auto_class = hf.AutoModelForSequenceClassification if labels else bare
+    auto_class.from_config(config).save_pretrained(folder)
     tokenizer = AutoTokenizer.from_pretrained(FIXTURES / "v1/encoder", bos_token="[CLS]")
     if kind != "bert":
         tokenizer.model_input_names = ["input_ids", "attention_mask"]

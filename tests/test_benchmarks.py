@@ -21,11 +21,11 @@ from benchmarks import (
     ready,
     scaling,
 )
-from benchmarks.pairs import Corpus, random_corpus, training_operations
+from benchmarks.pairs import Corpus, load_corpus, random_corpus, training_operations
 from benchmarks.peers.comparison import try_settings
 from benchmarks.peers.toolkits import read_training_log, write_corpus
 from benchmarks.plain.seq2seq import plain_loss
-from benchmarks.turns import Entrant, take_turns
+from benchmarks.turns import Contender, take_turns
 from modeling.seq2seq.objective import NextObjective
 from modeling.text.batches import Pairs, Spans
 from tests.support import CPU, ROOT, SMALL_ENCODER
@@ -55,9 +55,13 @@ def test_each_benchmark_prints_a_row_for_each_form(table):
     }
     steps = table(cloze_step, "--device cpu --widths 8 --steps 1 --rounds 1 --models vanilla")
     assert [row[:3] for row in steps] == [["vanilla", "8", "plain"], ["vanilla", "8", "shared"]]
+
+
+@pytest.mark.slow(reason="loads two pretrained models, one of them several times")
+def test_the_benchmarks_of_pretrained_models_print_their_rows(table):
     assert table(ready, "cloze/nli-small --seconds 0.01")[0][::2] == ["cloze/nli-small", "1.00"]
     embedded = table(embedding, f"--sentences 4 --rounds 1 --encoder {SMALL_ENCODER}")
-    forms = ["float32", "int8"] if "int8" in machine.with_integers(CPU) else ["float32"]
+    forms = ["float32", "int8"] if "int8" in machine.precisions_with_int8(CPU) else ["float32"]
     assert [row[1] for row in embedded if row[0] == "thenwhat"] == forms
 
 
@@ -92,6 +96,12 @@ def test_an_epoch_is_timed_on_fewer_stories_than_the_validation_has(capsys):
     assert capsys.readouterr().out.endswith(" s for 20 stories\n")
 
 
+def test_a_real_corpus_gives_the_pairs_of_the_papers_network():
+    corpus = load_corpus("sample")
+    assert len(corpus.training) > len(corpus.valid) > 0
+    assert corpus.training.target.tokens.max() < corpus.words
+
+
 def test_the_work_that_a_share_credits_is_what_torch_counts(monkeypatch):
     def sentences(length):
         return Spans(np.full(8 * length, 7), np.arange(8) * length, np.full(8, length))
@@ -106,7 +116,7 @@ def test_the_work_that_a_share_credits_is_what_torch_counts(monkeypatch):
     assert credited == pytest.approx(counter.get_total_flops(), rel=0.01)
 
 
-def test_the_benchmarks_for_a_card_import_only_modeling():
+def test_the_benchmarks_for_a_gpu_import_only_modeling():
     code = (
         "import sys\n"
         "from benchmarks import cloze_epoch, cloze_step, next_decoding, next_training\n"
@@ -143,17 +153,15 @@ def test_other_batch_sizes_are_tried_with_the_fastest_precision(monkeypatch):
 def test_a_machine_that_speeds_up_midway_changes_no_ratio(monkeypatch):
     speeds, now = iter([1] * 5 + [2] * 4), []
 
-    def scored_model(name, rate):
+    def contender(name, rate):
         def timed():
             now.append(next(speeds))
             return rate * now[-1]
 
-        return Entrant(name, "float32", timed, 1)
+        return Contender(name, "float32", timed, 1)
 
-    monkeypatch.setattr(machine, "matrix_rate", lambda *_: 100 * now[-1])
-    rows = take_turns(
-        [scored_model("slow", 10), scored_model("quick", 20)], [scored_model("ours", 30)], 3
-    )
+    monkeypatch.setattr(machine, "peak_rate", lambda *_: 100 * now[-1])
+    rows = take_turns([contender("slow", 10), contender("quick", 20)], [contender("ours", 30)], 3)
     assert [row[3:] for row in rows] == [
         ["0.50 (0.50 to 0.50)", "10%"],
         ["1.00 (1.00 to 1.00)", "20%"],

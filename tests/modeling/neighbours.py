@@ -76,4 +76,4 @@ def plain_log_likelihoods(network, pairs):
 
 
 def gradients(network, loss):
-    return [one.cpu() for one in torch.autograd.grad(loss, list(network.parameters()))]
+    return [grad.cpu() for grad in torch.autograd.grad(loss, list(network.parameters()))]

@@ -55,7 +55,7 @@ NAMES = sorted((PADDED | UNLISTED | SETTINGS.keys()) - {"xlnet"})
 # A token is a letter, so the first row of context and endings is longer than the positions reach.
 CONTEXTS = [["Mia baked a cake for her aunt.", "It smelt very good."], ["Tom ran."], []]
 ENDINGS = [["She ate it.", "No.", "It was all burnt."], ["He won.", "He fell."], ["Oh."]]
-PAIRS = [(" ".join(c), one) for c, some in zip(CONTEXTS, ENDINGS, strict=True) for one in some]
+PAIRS = [(" ".join(c), e) for c, group in zip(CONTEXTS, ENDINGS, strict=True) for e in group]
 
 
 def backbone(folder, name):
@@ -89,22 +89,24 @@ def test_likelihoods_and_their_gradients_are_the_librarys(language_model):
         expected.append(scores.gather(1, tokens[1:, None])[-len(ending) :].sum())
     found, _ = log_likelihoods(language_model.train(), CONTEXTS, ENDINGS)
     torch.testing.assert_close(found, torch.stack(expected), atol=1e-3, rtol=0)
-    learning = [one for one in language_model.parameters() if one.requires_grad]
+    learning = [x for x in language_model.parameters() if x.requires_grad]
     gradients = (torch.autograd.grad(sum(side), learning) for side in (found, expected))
     torch.testing.assert_close(*gradients, atol=1e-3, rtol=1e-3)
 
 
 @torch.no_grad()
 def test_a_beam_writes_what_it_would_by_rereading(language_model):
-    writer = SentenceGenerator(language_model, lambda text: True)
+    generator = SentenceGenerator(language_model, lambda text: True)
     contexts = ["Oh", "Tom ran.", "Ann sat.", " ".join(CONTEXTS[0])]
     config, rng = DecodingConfig(max_tokens=5, beam_size=2, n_best=2), np.random.default_rng(0)
-    found = writer.write(contexts, config, rng)
-    plain = search(Rereading(writer, contexts, config), len(contexts), grammars.TEXT, config, rng)
+    found = generator.generate(contexts, config, rng)
+    plain = search(
+        Rereading(generator, contexts, config), len(contexts), grammars.TEXT, config, rng
+    )
     for ours, expected in zip(found, plain, strict=True):
-        assert [one.text for one in ours] == [writer.text_of(one.tokens) for one in expected]
-        scores = [one.log_probability for one in expected]
-        assert [one.log_probability for one in ours] == pytest.approx(scores, abs=1e-3)
+        assert [x.text for x in ours] == [generator.text_of(x.tokens) for x in expected]
+        scores = [x.log_probability for x in expected]
+        assert [x.log_probability for x in ours] == pytest.approx(scores, abs=1e-3)
 
 
 def test_a_context_is_cut_to_the_positions_that_there_are(language_model):
@@ -144,7 +146,7 @@ def test_a_model_cut_to_fewer_layers_is_stored_and_loads_again(tmp_path, name):
     cut = backbone(tmp_path / "whole", name).load(causal=True, layers=1)
     cut.save(tmp_path / "cut")
     again = Backbone.find(str(tmp_path / "cut"), CPU).load(causal=True, layers=1)
-    torch.testing.assert_close(*(log_likelihoods(one, CONTEXTS, ENDINGS) for one in (cut, again)))
+    torch.testing.assert_close(*(log_likelihoods(x, CONTEXTS, ENDINGS) for x in (cut, again)))
 
 
 def test_a_model_that_only_passes_for_causal_is_refused(tmp_path):

@@ -91,5 +91,5 @@ def test_true_probabilities_show_the_error_of_noise_and_sharpened_ones_far_more(
     rng = torch.Generator().manual_seed(1)
     draws = torch.multinomial(logits.softmax(1), 100, replacement=True, generator=rng).T
     found = [Reliability.of(logits, answers) for answers in draws]
-    assert sum(one.error for one in found) / 100 == pytest.approx(found[0].noise, rel=0.1)
+    assert sum(diagram.error for diagram in found) / 100 == pytest.approx(found[0].noise, rel=0.1)
     assert Reliability.of(4 * logits, draws[0]).error > 4 * found[0].noise

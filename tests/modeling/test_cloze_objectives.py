@@ -37,7 +37,7 @@ def test_the_ranker_s_loss_is_two_softmaxes_with_no_true_ending_among_the_wrong(
     assert torch.isin(batch.endings[:, 0], batch.shared).any()
     for context, endings in zip(batch.context, batch.endings, strict=True):
         others = torch.cat([endings[:1], batch.shared[batch.shared != endings[0]]])
-        both = (logits_of(scorer, context, some).log_softmax(0)[0] for some in (others, endings))
+        both = (logits_of(scorer, context, rows).log_softmax(0)[0] for rows in (others, endings))
         expected.append(-sum(both))
     torch.testing.assert_close(objective.loss(batch), torch.stack(expected).mean())
 
@@ -85,13 +85,13 @@ def test_the_linear_scorer_needs_the_story_here_and_finds_it():
     assert validate(scorer, DATA).score > 0.9
 
 
-def test_the_style_scorer_learns_a_word_and_ignores_the_story():
+def test_the_ngram_scorer_learns_a_word_and_ignores_the_story():
     sentences = ["A.", "He was glad.", "He was sad.", "We are glad.", "We are sad.", "glad", "sad"]
     scorer = NgramScorer()
     solve(scorer, sentences, Examples.of([[0], [0]], [[1, 2], [3, 4, 2]]), 1)
-    one, other = scorer.score(sentences, Examples.of([[0], [2]], [[5, 6], [5, 6]]))
-    assert one[0] > one[1]
-    assert torch.equal(one, other)
+    first, other = scorer.score(sentences, Examples.of([[0], [2]], [[5, 6], [5, 6]]))
+    assert first[0] > first[1]
+    assert torch.equal(first, other)
 
 
 def test_without_filling_a_story_gets_the_kinds_that_it_has_or_else_one_random_ending():

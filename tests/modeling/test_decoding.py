@@ -81,9 +81,9 @@ def test_a_beam_is_ranked_truly_scored_and_independent_of_its_batch(name):
     found = generate(model, closed(SOURCES), grammars.TEXT, **settings)
     for source, beam in zip(SOURCES, found, strict=True):
         (alone,) = generate(model, closed([source]), grammars.TEXT, **settings)
-        outputs = [one.tokens for one in beam]
-        assert outputs == [one.tokens for one in alone] and len(set(map(tuple, outputs))) == 3
-        scores = [one.log_probability for one in beam]
+        outputs = [h.tokens for h in beam]
+        assert outputs == [h.tokens for h in alone] and len(set(map(tuple, outputs))) == 3
+        scores = [h.log_probability for h in beam]
         assert scores == pytest.approx(likelihoods(model, source, outputs), abs=1e-3)
         by_token = [score / len(tokens) for score, tokens in zip(scores, outputs, strict=True)]
         assert by_token == sorted(by_token, reverse=True)
@@ -97,14 +97,14 @@ def test_a_wide_beam_finds_what_trying_every_output_finds(penalty):
     ranks = likelihoods(model, [5, 6], every) / [len(tokens) ** penalty for tokens in every]
     settings = {"max_tokens": 4, "unknown": False, "length_penalty": penalty}
     (beam,) = generate(model, closed([[5, 6]]), grammars.TEXT, beam_size=40, n_best=40, **settings)
-    assert [one.tokens for one in beam] == [every[row] for row in (-ranks).argsort()]
+    assert [h.tokens for h in beam] == [every[row] for row in (-ranks).argsort()]
 
 
 def test_samples_follow_the_models_distribution_and_the_seed():
     model, sources = opinionated(), closed([SOURCES[0]] * 30)
     settings = {"sample": True, "n_best": 100, "max_tokens": 4, "temperature": 2, "unknown": True}
     found = generate(model, sources, grammars.TEXT, **settings)
-    firsts = Counter(one.tokens[0] for several in found for one in several)
+    firsts = Counter(h.tokens[0] for group in found for h in group)
     allowed = [END, UNKNOWN, *range(FIRST_WORD, WORDS)]
     expected = (torch.tensor(likelihoods(model, SOURCES[0], [[t] for t in allowed])) / 2).softmax(0)
     assert [firsts[token] / 3000 for token in allowed] == pytest.approx(expected.tolist(), abs=0.03)
@@ -123,7 +123,7 @@ def test_sampling_from_the_top_token_alone_is_greedy():
 def test_length_limits_and_the_ban_on_unknown_words_hold():
     settings = {"sample": True, "n_best": 50, "temperature": 9, "min_tokens": 3, "max_tokens": 6}
     found = generate(opinionated(), closed(SOURCES), grammars.TEXT, **settings)
-    outputs = [[t for t in one.tokens if t != END] for several in found for one in several]
+    outputs = [[t for t in h.tokens if t != END] for group in found for h in group]
     assert {len(tokens) for tokens in outputs} == {3, 4, 5, 6}
     assert min(map(min, outputs)) >= FIRST_WORD
 
@@ -133,12 +133,13 @@ def test_length_limits_and_the_ban_on_unknown_words_hold():
 def test_decoded_events_are_well_formed(only_one, method):
     grammar = grammars.ONE_EVENT if only_one else grammars.EVENTS
     found = generate(opinionated(), closed(SOURCES), grammar, n_best=20, max_tokens=20, **method)
-    for one in (one for several in found for one in several):
-        events = decode_events(one.tokens, VOCABULARY)
+    assert all(found)
+    for h in (h for group in found for h in group):
+        events = decode_events(h.tokens, VOCABULARY)
         assert len(events) == 1 if only_one else events
         assert all(event.verb and all(event.slots[3:]) for event in events)
-        if len(one.tokens) < 20:
-            assert encode_events(events, VOCABULARY) + [END] * (not only_one) == one.tokens
+        if len(h.tokens) < 20:
+            assert encode_events(events, VOCABULARY) + [END] * (not only_one) == h.tokens
 
 
 def test_events_survive_encoding_and_a_cut():
@@ -154,9 +155,9 @@ def test_words_that_look_like_special_tokens_stay_words():
     assert vocabulary.encode(["</s>", "<null>", "<unk>", "new"]) == [5, 6, UNKNOWN, UNKNOWN]
 
 
-def test_a_tally_keeps_the_commonest_within_its_capacity():
-    tally = BoundedCounter(capacity=20)
+def test_a_bounded_counter_keeps_the_commonest_within_its_capacity():
+    counter = BoundedCounter(capacity=20)
     for number in range(500):
-        tally.add(["the", "the", "of", number])
-        assert len(tally.counts) <= 20
-    assert tally.most_common(2) == ["the", "of"] and tally.counts["the"] == 1000
+        counter.add(["the", "the", "of", number])
+        assert len(counter.counts) <= 20
+    assert counter.most_common(2) == ["the", "of"] and counter.counts["the"] == 1000

@@ -55,17 +55,17 @@ def transformer(request, tmp_path_factory):
 
 
 def test_no_mark_or_tag_is_written_unless_asked_for(transformer):
-    writer = SentenceGenerator(transformer, lambda text: False)
+    generator = SentenceGenerator(transformer, lambda text: False)
 
     def written(**settings):
         config = DecodingConfig(sample=True, n_best=30, top_k=0, max_tokens=10, **settings)
-        (found,) = writer.write(TEXTS[:1], config, np.random.default_rng(0))
-        return " ".join(one.text for one in found)
+        (found,) = generator.generate(TEXTS[:1], config, np.random.default_rng(0))
+        return " ".join(output.text for output in found)
 
     assert re.fullmatch(r"[A-Za-z,.> ]{300,}", written())
     assert "<" in written(unknown=True)
     (tokens,) = transformer.tokens(["Mia baked a cake"])
-    assert writer.text_of([token + FIRST_WORD for token in tokens]) == "Mia baked a cake"
+    assert generator.text_of([token + FIRST_WORD for token in tokens]) == "Mia baked a cake"
 
 
 @torch.no_grad()
@@ -82,10 +82,12 @@ def test_an_ending_has_the_tokens_that_it_has_in_running_text(transformer):
 def test_the_unknown_token_is_neither_written_nor_an_end(tmp_path):
     folder = bare_model(tmp_path, "sentencepiece", "llama", unk_token="[UNK]", eos_token="[EOS]")
     transformer = Backbone.find(folder, CPU).load(causal=True)
-    tokenizer, writer = transformer.tokenizer, SentenceGenerator(transformer, lambda text: False)
+    tokenizer, generator = transformer.tokenizer, SentenceGenerator(transformer, lambda text: False)
     logits = torch.zeros(1, len(tokenizer))
     logits[0, tokenizer.unk_token_id] = 20
-    scores = writer.sentence_scores(logits, torch.tensor([[START, FIRST_WORD]]), DecodingConfig())
+    scores = generator.sentence_scores(
+        logits, torch.tensor([[START, FIRST_WORD]]), DecodingConfig()
+    )
     assert scores[0, FIRST_WORD + tokenizer.unk_token_id] == -torch.inf
     assert scores[0, END] == pytest.approx(-20, abs=1e-3)
 

@@ -4,7 +4,7 @@ from torch import nn
 from transformers import T5Config, T5EncoderModel
 
 from modeling.kernels import quantize_linear_layers
-from modeling.kernels.int8_linear import EXACT_INPUTS, Int8Linear
+from modeling.kernels.int8_linear import OUTLIERS, Int8Linear
 
 CPU = torch.device("cpu")
 
@@ -16,7 +16,7 @@ def seeded():
 
 def quantised(layer, seen):
     model = nn.Sequential(nn.Sequential(layer))
-    quantize_linear_layers(model, CPU, lambda: model(seen))
+    quantize_linear_layers(model, CPU, lambda _: model(seen))
     return model[0][0]
 
 
@@ -39,7 +39,7 @@ def test_the_largest_products_do_not_overflow():
     inputs = torch.vstack([torch.ones(64), torch.rand(30, 64).round()]) - 0.001
     plain = Int8Linear(layer, seen, use_kernel=False)
     torch.testing.assert_close(quantised(layer, seen)(inputs), plain(inputs))
-    assert plain.whole.abs().max() == 127
+    assert plain.quantized.abs().max() == 127
 
 
 @pytest.mark.parametrize("outlier", [-50.0, 50.0])
@@ -47,7 +47,7 @@ def test_an_outlier_leaves_the_other_inputs_all_the_steps(outlier):
     layer = nn.Linear(64, 64, bias=False)
     layer.weight.data = torch.eye(64)
     seen, inputs = torch.rand(2, 20, 64) - 0.5
-    seen[:, :EXACT_INPUTS] = 1
+    seen[:, :OUTLIERS] = 1
     inputs[:, -1] = outlier
     unforeseen = (quantised(layer, seen)(inputs) - inputs).abs().max()
     seen[3, -1] = outlier
@@ -64,7 +64,7 @@ def test_a_token_is_rounded_alike_beside_any_other():
 
 def test_a_layer_that_the_probe_does_not_reach_stays_exact():
     model = nn.Sequential(nn.Linear(32, 8), nn.Linear(8, 8))
-    quantize_linear_layers(model, CPU, lambda: model[0](torch.randn(9, 32)))
+    quantize_linear_layers(model, CPU, lambda _: model[0](torch.randn(9, 32)))
     assert [type(layer) for layer in model] == [Int8Linear, nn.Linear]
 
 
@@ -73,5 +73,5 @@ def test_a_model_that_looks_at_its_layers_weights_still_runs():
     config = T5Config(vocab_size=20, d_model=32, d_kv=8, d_ff=64, num_layers=1, num_heads=2)
     model, tokens = T5EncoderModel(config).eval(), torch.randint(20, (2, 6))
     exact = model(tokens).last_hidden_state
-    quantize_linear_layers(model, CPU, lambda: model(tokens))
+    quantize_linear_layers(model, CPU, lambda _: model(tokens))
     assert 0 < (model(tokens).last_hidden_state - exact).abs().max() < 0.1

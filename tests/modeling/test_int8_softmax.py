@@ -9,7 +9,7 @@ from torch import nn
 
 from modeling.kernels import topk_log_probs_int8
 from modeling.kernels.int8_matmul import has_int8_kernels
-from modeling.kernels.softmax import BLOCK_WORDS, MERGED_WORDS
+from modeling.kernels.softmax import BLOCK_WORDS, MAX_BLOCKWISE_K
 from modeling.seq2seq import grammars
 from modeling.seq2seq.objective import log_likelihoods
 from modeling.text.batches import Pairs, Spans
@@ -19,7 +19,7 @@ from tests.modeling.sequences import NETWORKS, closed, generate, network, senten
 from tests.support import CPU
 
 WORDS = 3 * BLOCK_WORDS + 2
-NONE_BARRED = torch.zeros(1, FIRST_WORD, dtype=torch.bool)
+NONE_BANNED = torch.zeros(1, FIRST_WORD, dtype=torch.bool)
 
 
 @pytest.fixture
@@ -31,10 +31,10 @@ def layer():
 
 
 @torch.no_grad()
-def assert_as_in_float32(layer, states, count, barred=NONE_BARRED):
+def assert_as_in_float32(layer, states, count, banned=NONE_BANNED):
     plain = layer(states).log_softmax(1)
-    plain[:, :FIRST_WORD].masked_fill_(barred, -torch.inf)
-    scores, tokens = topk_log_probs_int8(layer, states, count, barred)
+    plain[:, :FIRST_WORD].masked_fill_(banned, -torch.inf)
+    scores, tokens = topk_log_probs_int8(layer, states, count, banned)
     assert torch.equal(tokens[:, :5], plain.topk(count).indices[:, :5])
     errors = scores - plain.gather(1, tokens)
     assert (errors.abs() < 0.05).all()  # At most one rounded logit's error.
@@ -43,7 +43,7 @@ def assert_as_in_float32(layer, states, count, barred=NONE_BARRED):
     assert (scores.diff() <= 0).all()
 
 
-@pytest.mark.parametrize("count", [1, 5, MERGED_WORDS, MERGED_WORDS + 1])
+@pytest.mark.parametrize("count", [1, 5, MAX_BLOCKWISE_K, MAX_BLOCKWISE_K + 1])
 @pytest.mark.parametrize("rows", [0, 1, 200])
 def test_the_words_and_their_differences_in_score_are_those_of_float32(layer, rows, count):
     layer.bias.data[[0, 1, -1]] += 6
@@ -90,14 +90,14 @@ def test_outputs_are_those_of_float32(name, method):
     model.output.head.weight.data *= 60
     sources = closed(sentences(8, seed=0))
     exact, rounded = (
-        [one for (one,) in generate(model, sources, grammars.TEXT, max_tokens=6, int8=on, **method)]
+        [h for (h,) in generate(model, sources, grammars.TEXT, max_tokens=6, int8=on, **method)]
         for on in (False, True)
     )
-    changed = sum(one.tokens != other.tokens for one, other in zip(exact, rounded, strict=True))
+    changed = sum(h.tokens != other.tokens for h, other in zip(exact, rounded, strict=True))
     # A beam compares rows, so their normalisers' errors can turn a near tie.
     assert changed <= (2 if "beam_size" in method else 0)
-    scores, rounded_scores = ([one.log_probability for one in found] for found in (exact, rounded))
-    written = Pairs(sources, Spans.of(one.tokens for one in rounded))
+    scores, rounded_scores = ([h.log_probability for h in found] for found in (exact, rounded))
+    written = Pairs(sources, Spans.of(h.tokens for h in rounded))
     assert rounded_scores == pytest.approx(log_likelihoods(model, written), abs=0.1)
     applies = name in ("full", "attention") and has_int8_kernels(CPU)
     assert (rounded_scores != scores) == applies

@@ -2,7 +2,7 @@ import pytest
 from sacrebleu.metrics.bleu import BLEU
 
 from modeling.errors import UserError
-from modeling.seq2seq import mbr as consensus
+from modeling.seq2seq import mbr
 from modeling.seq2seq.decoding import DecodingConfig
 from modeling.seq2seq.mbr import expected_bleu, mbr_rank
 
@@ -22,7 +22,7 @@ def test_with_one_other_sample_it_is_smoothed_sentence_bleu(output, truth):
     found = BLEU(tokenize="none").corpus_score([output], [[truth]])
     expected = found.bp
     for matches, total in zip(found.counts, found.totals, strict=True):
-        expected *= ((matches + consensus.SMOOTHING) / (total + 1)) ** 0.25
+        expected *= ((matches + mbr.SMOOTHING) / (total + 1)) ** 0.25
     assert expected_bleu([output.split(), truth.split()])[0] == pytest.approx(expected)
 
 

@@ -28,7 +28,7 @@ def assert_steps_agree(network, objective):
 
     def step(precision):
         loss, _ = take_step(network, objective, batch, standstill, 10, precision)
-        found = [one.grad.flatten() for one in network.parameters() if one.grad is not None]
+        found = [p.grad.flatten() for p in network.parameters() if p.grad is not None]
         return loss.item(), torch.cat(found)
 
     (exact_loss, exact), (loss, rounded) = step("float32"), step("mixed")

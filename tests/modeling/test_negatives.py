@@ -20,13 +20,13 @@ stories = st.lists(st.tuples(st.lists(rows, min_size=1, max_size=5), rows), min_
 @given(stories.filter(lambda drawn: len({ending // 2 for _, ending in drawn}) > 1))
 def test_a_sampled_ending_is_never_worded_like_the_true_one(drawn):
     examples = Examples.of([context for context, _ in drawn], [[ending] for _, ending in drawn])
-    wording = torch.arange(12) // 2
-    data = ClozeTensors(torch.eye(12), wording, examples, examples, torch.zeros(len(drawn)))
+    fingerprints = torch.arange(12) // 2
+    data = ClozeTensors(torch.eye(12), fingerprints, examples, examples, torch.zeros(len(drawn)))
     endings = NegativeSampler(data, MIX, seed=0).for_epoch(0).endings
     assert endings.shape == (len(drawn), 7)
     assert torch.equal(endings[:, :1], examples.endings)
     assert (endings != PADDING).all()
-    assert (wording[endings[:, 1:]] != wording[endings[:, :1]]).all()
+    assert (fingerprints[endings[:, 1:]] != fingerprints[endings[:, :1]]).all()
 
 
 def test_draws_follow_the_seed_and_change_every_epoch():

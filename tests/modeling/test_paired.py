@@ -53,7 +53,7 @@ def test_shuffling_agrees_with_going_through_every_swap():
 
 def test_pairing_finds_a_gain_that_the_two_intervals_hide():
     values = np.random.default_rng(0).random(100)
-    first, second = (bootstrap.mean(one, range(100)) for one in (values + 0.01, values))
+    first, second = (bootstrap.mean(side, range(100)) for side in (values + 0.01, values))
     found = difference(first, second)
     assert first.low < second.value and found.gain.low == pytest.approx(0.01)
     assert found.p_value < 0.001

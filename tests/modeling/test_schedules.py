@@ -4,7 +4,7 @@ import pytest
 
 from modeling.training import loop as training
 from modeling.training.checkpoints import Checkpoints, TrainState
-from modeling.training.schedules import SCHEDULES, watch_for_plateau
+from modeling.training.schedules import SCHEDULES, count_plateaus
 from tests.support import Scripted
 
 
@@ -19,18 +19,22 @@ from tests.support import Scripted
     ],
 )
 def test_the_papers_rate_falls_when_a_hundred_updates_top_the_ten_hundreds_before(means, cuts):
-    position = TrainState()
+    state = TrainState()
     for mean in means:
         for _ in range(5):
-            position.step += 20
-            watch_for_plateau(position, 20 * mean)
-    assert SCHEDULES["plateau"](position, 0) == 0.99**cuts
+            state.step += 20
+            count_plateaus(state, 20 * mean)
+    assert SCHEDULES["plateau"](state, 0) == 0.99**cuts
 
 
 def test_the_linear_rate_is_applied_and_spans_the_steps(tmp_path):
     objective = Scripted(count())
     progress = objective.run(tmp_path, schedule="linear", epochs=None, steps=12)
-    assert [(one.step, one.done) for one in progress] == [(5, 5 / 12), (10, 10 / 12), (12, 1)]
+    assert [(report.step, report.done) for report in progress] == [
+        (5, 5 / 12),
+        (10, 10 / 12),
+        (12, 1),
+    ]
     rates = [(1 - (step + 0.5) / 12) / 0.98 for step in range(12)]
     assert objective.network.weight.item() == pytest.approx(sum(rates))
 
@@ -46,5 +50,5 @@ def test_minutes_bound_a_run_and_count_across_a_stop(tmp_path, monkeypatch):
     # Each step takes ten seconds on this clock, because it adds one to the weight.
     monkeypatch.setattr(training.time, "perf_counter", lambda: 10 * objective.network.weight.item())
     assert objective.run(tmp_path, epochs=None, minutes=1)[-1].step == 6
-    assert [one.step for one in objective.run(tmp_path, epochs=None, minutes=1.5)] == [9]
+    assert [report.step for report in objective.run(tmp_path, epochs=None, minutes=1.5)] == [9]
     assert Checkpoints(tmp_path).train_state().seconds == 90

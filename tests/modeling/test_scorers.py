@@ -84,6 +84,13 @@ def test_the_reports_parameter_counts(kind, millions):
     assert round(sum(p.numel() for p in scorer.parameters()) / 1e6, 1) == millions
 
 
+def test_settings_that_a_kind_has_no_use_for_change_nothing():
+    plain, odd = ScorerConfig("tcnn"), ScorerConfig("tcnn", 9, True, "luong", fine_tune=False)
+    assert odd.traits == plain.traits
+    assert VectorScorer(odd, 4).state_dict().keys() == VectorScorer(plain, 4).state_dict().keys()
+    assert ScorerConfig("entailment", fine_tune=False).traits.solver is None
+
+
 def test_standardising_uses_training_sentences_alone_and_survives_a_constant_dimension():
     vectors = torch.tensor([[1.0, 7.0], [3.0, 7.0], [5.0, 7.0], [100.0, 0.0]])
     scorer = VectorScorer(small_scorer("gru"), 2)
@@ -101,6 +108,7 @@ def test_dropout_acts_in_training_only(setting):
     assert torch.equal(scorer(*inputs), scorer(*inputs))
 
 
+@pytest.mark.slow(reason="twelve epochs for each scorer")
 @pytest.mark.parametrize("name", [name for name in SCORERS if name != "attention-only"])
 def test_learns_to_match_an_ending_to_its_story(name, tmp_path):
     _, loop = start_training(tmp_path, small_scorer(name), epochs=12)

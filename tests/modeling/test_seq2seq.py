@@ -6,10 +6,9 @@ from hypothesis import strategies as st
 from torch import nn
 
 from benchmarks.plain.seq2seq import plain_loss
-from modeling.kernels import run_lstm
+from modeling.kernels import cross_entropy, run_lstm
 from modeling.kernels.lstm import run_torch_lstm
 from modeling.seq2seq import grammars
-from modeling.seq2seq import softmax as outputs
 from modeling.seq2seq.objective import log_likelihoods, target_counts
 from modeling.seq2seq.softmax import Softmax
 from modeling.text.batches import EpochBatches, PackedTokens, Pairs, Spans
@@ -50,8 +49,8 @@ def test_the_packed_lstm_gives_torchs_outputs_and_gradients():
 
 @pytest.mark.parametrize("name", ["full", "attention", "pointer"])
 def test_the_packed_and_chunked_loss_is_the_plain_padded_one(name, monkeypatch):
-    monkeypatch.setitem(outputs.CHUNK_LOGITS, "cpu", 7 * WORDS)
-    monkeypatch.setitem(outputs.TRAINING_LOGITS, "cpu", 7 * WORDS)
+    monkeypatch.setitem(cross_entropy.SCORING_LOGITS, "cpu", 7 * WORDS)
+    monkeypatch.setitem(cross_entropy.TRAINING_LOGITS, "cpu", 7 * WORDS)
     model, batch = (
         network(**NETWORKS[name] | {"output": "full"}).double(),
         random_pairs(9).batch(CPU),
@@ -64,14 +63,14 @@ def test_the_packed_and_chunked_loss_is_the_plain_padded_one(name, monkeypatch):
 @pytest.mark.parametrize("name", NETWORKS)
 @pytest.mark.parametrize("rows", [7, 1000])
 def test_bfloat16_gives_nearly_the_same_gradients_and_scores(name, rows, monkeypatch):
-    monkeypatch.setitem(outputs.TRAINING_LOGITS, "cpu", rows * WORDS)
+    monkeypatch.setitem(cross_entropy.TRAINING_LOGITS, "cpu", rows * WORDS)
     model, pairs = network(**NETWORKS[name]), random_pairs(9)
 
     def outcome(narrow):
         with torch.autocast("cpu", torch.bfloat16, enabled=narrow):
             loss = model.loss(pairs.batch(CPU))
             found = generate(model, pairs.source, grammars.TEXT, beam_size=3, max_tokens=4)
-        return gradients(model, loss), [one.log_probability for (one,) in found]
+        return gradients(model, loss), [best.log_probability for (best,) in found]
 
     exact, narrow = outcome(False), outcome(True)
     torch.testing.assert_close(narrow, exact, rtol=0.05, atol=0.005)
@@ -98,10 +97,10 @@ def test_the_adaptive_softmax_is_torchs():
 @torch.no_grad()
 def test_the_best_tokens_are_those_of_the_whole_distribution(count):
     layer, states = Softmax(16, 40, (8, 20)), 8 * torch.randn(200, 16)
-    barred = torch.rand(200, FIRST_WORD) < 0.5
+    banned = torch.rand(200, FIRST_WORD) < 0.5
     whole = distribution(layer, states)
-    whole[:, :FIRST_WORD][barred] = -torch.inf
-    scores, tokens = layer.best(states, count, barred)
+    whole[:, :FIRST_WORD][banned] = -torch.inf
+    scores, tokens = layer.topk(states, count, banned)
     torch.testing.assert_close(scores, whole.topk(count).values)
     torch.testing.assert_close(scores, whole.gather(1, tokens))
     assert (tokens >= 20).any()
@@ -124,6 +123,7 @@ def test_padding_and_batch_mates_do_not_change_a_score(name):
     assert log_likelihoods(model, pairs) == pytest.approx(alone, abs=1e-4)
 
 
+@pytest.mark.slow(reason="300 training steps for each network")
 @pytest.mark.parametrize("name", NETWORKS)
 def test_each_network_learns_to_reverse(name, tmp_path):
     model, held_out = reversal(tmp_path, **NETWORKS[name])

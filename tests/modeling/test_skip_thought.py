@@ -27,7 +27,7 @@ from tests.modeling.neighbours import (
 from tests.support import CPU, same_weights
 
 
-@pytest.mark.parametrize("form", [gru.run_gru, gru.run_torch_gru], ids=["cpu", "card"])
+@pytest.mark.parametrize("form", [gru.run_gru, gru.run_torch_gru], ids=["cpu", "gpu"])
 @pytest.mark.parametrize("name", SHAPES)
 def test_scores_and_gradients_equal_the_plain_forms(name, form, monkeypatch):
     for module in ("encoders.recurrent", "skip_thought.network"):
@@ -54,7 +54,7 @@ def test_sentences_of_no_words_have_gradients_too():
 def test_a_vector_does_not_depend_on_its_batch(name, monkeypatch):
     monkeypatch.setitem(recurrent.BATCH_TOKENS, "cpu", 4)
     encoder, sentences = small_network(name).encoder, topical_pairs(20).source
-    plain = torch.stack([plain_thought(encoder, one) for one in listed(sentences)])
+    plain = torch.stack([plain_thought(encoder, ids) for ids in listed(sentences)])
     again = RecurrentEncoder.with_weights(encoder.state_dict())
     torch.testing.assert_close(again.vectors(sentences), functional.normalize(plain))
 
@@ -67,6 +67,7 @@ def test_an_encoder_decoders_vector_is_the_state_that_it_decodes_from():
     torch.testing.assert_close(vectors, functional.normalize(state))
 
 
+@pytest.mark.slow(reason="120 training steps for each network")
 @pytest.mark.parametrize("name", ["uni", "bi-adaptive"])
 def test_both_decoders_learn_from_the_vector_which_then_tells_the_topic(name, tmp_path):
     network, pairs = small_network(name), topical_pairs(40, seed=2)
@@ -81,7 +82,7 @@ def test_both_decoders_learn_from_the_vector_which_then_tells_the_topic(name, tm
 def test_a_stop_changes_nothing(tmp_path):
     whole, stopped, resumed = (small_network("bi", dropout=0.2) for _ in range(3))
     list(training(whole, tmp_path / "whole", 40))
-    next(one for one in training(stopped, tmp_path / "parts", 40) if one.validation)
+    next(report for report in training(stopped, tmp_path / "parts", 40) if report.validation)
     list(training(resumed, tmp_path / "parts", 40))
     assert same_weights(resumed.state_dict(), whole.state_dict())
 

@@ -42,7 +42,7 @@ def test_neither_making_a_batch_nor_a_step_waits_for_the_card(name, batch_size):
 def test_learns_across_a_stop_and_scores_as_on_the_cpu(name, tmp_path):
     network, pairs = small_network(name).to(CUDA), topical_pairs(64, seed=2)
     before = validate(network, pairs).score
-    next(one for one in training(network, tmp_path) if one.validation)
+    next(report for report in training(network, tmp_path) if report.validation)
     list(training(network, tmp_path))
     after = validate(network, pairs).score
     assert after > before + 0.8

@@ -18,7 +18,7 @@ from tests.backbones import tiny_transformer
 
 CONTEXTS = [["Mia baked a cake.", "It smelt good."], ["Tom ran."], []]
 ENDINGS = [["She ate it.", "No.", "It was burnt to a crisp."], ["He won.", "He fell."], ["Oh."]]
-PAIRS = [(" ".join(c), one) for c, some in zip(CONTEXTS, ENDINGS, strict=True) for one in some]
+PAIRS = [(" ".join(c), e) for c, group in zip(CONTEXTS, ENDINGS, strict=True) for e in group]
 
 
 @pytest.fixture(params=[1024, 30], ids=["one row", "several rows"])
@@ -85,33 +85,34 @@ def test_only_the_weights_that_learn_are_stored(tmp_path):
     transformer.prepare_for_training(frozen_layers=1, dropout=0)
     scorer = CrossEncoder(transformer, shared=True)
     scorer(CONTEXTS, ENDINGS).sum().backward()
-    learning = {name for name, one in scorer.named_parameters() if one.grad is not None}
+    learning = {name for name, p in scorer.named_parameters() if p.grad is not None}
     assert set(scorer.state_dict()) == learning
-    assert all(".layer.1." in name for name in learning - {"output.weight"})
-    with pytest.raises(ValueError, match="do not fit"):
+    assert {".layer.1." in name for name in learning - {"output.weight"}} == {True}
+    with pytest.raises(RuntimeError, match="does not fit"):
         scorer.load_state_dict({"output.weight": scorer.output.weight})
 
 
-def test_a_scorer_that_remembers_gives_the_same_padded_logits(tmp_path):
+def test_a_scorer_with_a_cache_gives_the_same_padded_logits(tmp_path):
     scorer = CrossEncoder(tiny_transformer(tmp_path, "bert"), shared=True)
     sentences, items = ["A cat.", "A dog.", "Rain."], Examples.of([[0], [1, 0]], [[1, 2], [2]])
     plain = scorer.score(sentences, items)
     assert plain[1, 1] == -torch.inf
-    scorer.remember()
-    for _ in range(2):
-        torch.testing.assert_close(scorer.score(sentences, items), plain)
+    scorer.enable_cache()
+    torch.testing.assert_close(scorer.score(sentences, items), plain)
+    scorer.output.weight.data.zero_()  # Only the cache still knows the scores.
+    torch.testing.assert_close(scorer.score(sentences, items), plain)
 
 
-def test_nothing_that_is_remembered_is_computed_again():
+def test_nothing_that_is_cached_is_computed_again():
     asked = []
 
     def compute(contexts, endings):
         asked.append((contexts, endings))
-        return [f"{c}{one}" for (c,), some in zip(contexts, endings, strict=True) for one in some]
+        return [f"{c}{e}" for (c,), group in zip(contexts, endings, strict=True) for e in group]
 
-    memory = ScoreCache(compute)
-    assert memory([["a"], ["a"]], [["x", "y"], ["x"]]) == ["ax", "ay", "ax"]
-    assert memory([["b"], ["a"]], [["x"], ["y"]]) == ["bx", "ay"]
+    cache = ScoreCache(compute)
+    assert cache([["a"], ["a"]], [["x", "y"], ["x"]]) == ["ax", "ay", "ax"]
+    assert cache([["b"], ["a"]], [["x"], ["y"]]) == ["bx", "ay"]
     assert asked == [([("a",)], [["x", "y"]]), ([("b",)], [["x"]])]
 
 

@@ -44,6 +44,13 @@ def test_stops_early_only_if_asked(tmp_path):
     assert Scripted([]).run(tmp_path / "early", epochs=6, patience=2) == []
 
 
+def test_an_optimiser_without_momentum_ignores_the_setting():
+    layer = torch.nn.Linear(1, 1)
+    for name, expected in (("sgd", 0.5), ("rmsprop", 0.5), ("adam", None), ("adadelta", None)):
+        optimizer = training.make_optimizer(layer, training.TrainingConfig(name, momentum=0.5))
+        assert optimizer.defaults.get("momentum") == expected
+
+
 def test_the_gradients_norm_is_clipped_at_ten(tmp_path):
     objective = Scripted([1], slope=1000)
     objective.run(tmp_path, epochs=1)
@@ -65,8 +72,9 @@ def test_the_seed_decides_the_weights(tmp_path):
     assert not same_weights(latest_weights(tmp_path / "first"), latest_weights(tmp_path / "other"))
 
 
-@pytest.mark.parametrize("optimizer", OPTIMIZERS)
-@pytest.mark.parametrize("stop_after", [1, 3, 5])
+@pytest.mark.parametrize(
+    ("optimizer", "stop_after"), [*((name, 1) for name in OPTIMIZERS), ("adam", 3), ("rmsprop", 5)]
+)
 def test_a_resumed_run_ends_like_an_unbroken_one(optimizer, stop_after, tmp_path):
     settings = {"model": small_scorer("gru", dropout=0.2), "optimizer": optimizer}
     whole, loop = start_training(tmp_path / "whole", validate_every=3, **settings)

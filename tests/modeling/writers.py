@@ -45,18 +45,18 @@ def tiny_writer(folder, architecture="llama", spread=0.3):
 class Rereading:
     """The library's own reading of each whole text, one at a time."""
 
-    def __init__(self, writer, contexts, config):
-        self.writer, self.contexts, self.config = writer, contexts, config
-        self.words = FIRST_WORD + writer.transformer.model.config.vocab_size
+    def __init__(self, generator, contexts, config):
+        self.generator, self.contexts, self.config = generator, contexts, config
+        self.vocab_size = FIRST_WORD + generator.transformer.model.config.vocab_size
 
-    def advance(self, live, history, barred):
-        transformer, logits = self.writer.transformer, []
+    def advance(self, live, history, banned):
+        transformer, logits = self.generator.transformer, []
         for row, written in zip(live.tolist(), history[:, 1:] - FIRST_WORD, strict=True):
             (prompt,) = transformer.tokens([self.contexts[row // self.config.width]])
             text = torch.tensor([[transformer.start_token, *prompt, *written]])
             logits.append(transformer.model(text).logits[0, -1])
-        scores = self.writer.sentence_scores(torch.stack(logits), history, self.config)
-        return lambda size: masked_topk(scores, size, barred)
+        scores = self.generator.sentence_scores(torch.stack(logits), history, self.config)
+        return lambda size: masked_topk(scores, size, banned)
 
-    def follow(self, parents):
+    def reorder(self, parents):
         pass
