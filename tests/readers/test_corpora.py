@@ -101,7 +101,7 @@ TALES = [f"Ann had {count} cats. She fed them. They slept." for count in range(4
 def test_a_text_file_that_reads_two_ways_needs_the_flag(read, text, unit):
     with pytest.raises(UserError, match=f"--corpus.documents {unit} or --corpus.documents file"):
         read("a.txt", text)
-    assert [" ".join(one) for one in passages(read("a.txt", text, unit))] == TALES
+    assert [" ".join(texts) for texts in passages(read("a.txt", text, unit))] == TALES
     assert len(read("a.txt", text, "file")) == 1
 
 
@@ -220,6 +220,20 @@ def test_conllu_keeps_the_syntactic_words(read):
     ]
 
 
+def test_conllu_forms_are_taken_literally(read):
+    forms = ["_", "#", "New  York"]
+    lines = [f"{n}\t{form}\t_\t_\t_\t_\t{n - 1}\t_\t_\t_" for n, form in enumerate(forms, 1)]
+    (document,) = read("a.conllu", "\r\n".join(["\ufeff# newdoc one", "#", "# text =", *lines]))
+    assert document.passages == (" ".join(forms),)
+    assert document.trees == (tuple(Word(f, "_", n - 1, "_") for n, f in enumerate(forms)),)
+
+
+def test_conllu_without_blank_lines_is_refused_at_the_limit(read, monkeypatch):
+    monkeypatch.setattr(treebanks, "MAX_SENTENCE_LINES", 2)
+    with pytest.raises(UserError, match="row 4: the sentence is over the limit of 2 lines"):
+        read("a.conllu", conllu("1 a 0", "2 b 1", "", "1 a 0", "2 b 1", "3 c 1"))
+
+
 def test_conllu_without_documents_is_running_text_only_if_the_user_says_so(tmp_path, monkeypatch):
     monkeypatch.setattr(treebanks, "PART_SENTENCES", 2)
     (path := tmp_path / "a.conllu").write_text(conllu(*["1 Hi 0", ""] * 3))
@@ -236,6 +250,12 @@ def test_conllu_without_documents_is_running_text_only_if_the_user_says_so(tmp_p
         ("a.conllu", conllu("# text = a b", "1 a 0", "2 b 0"), "row 2: .*2 roots"),
         ("a.conllu", conllu("1 a 0", "1 b 0"), "row 2: .*blank line"),
         ("a.conllu", conllu("1 a _"), "row 1: .*head '_'"),
+        ("a.conllu", conllu("1 a 0", "2 b -1"), "row 2: .*head '-1'"),
+        ("a.conllu", conllu("1 a 0", "2 b one"), "row 2: .*'head'.*'one'"),
+        ("a.conllu", conllu("1 a 0", "2x b 1"), "row 2: .*'2x' is not a valid ID"),
+        ("a.conllu", conllu("1 a 0", "2 b 1") + "\t_", "row 2: .*line has 11"),
+        ("a.conllu", conllu("1 a 0", "2 b 1")[:-2], "row 2: .*line has 9"),
+        ("a.conllu", conllu("", "1-2 ab _"), "row 2: .*0 roots"),
         ("a.conllu", "1 a _ X _ _ 0 root _ _", "row 1: .*tabs"),
         ("a.jsonl", '{"text": "Hi."}\n{"body": "Hi."}', "row 2: .*named text"),
         ("a.jsonl", '{"text": "Hi."}\n{}', "row 2: .*named text"),

@@ -2,8 +2,12 @@
 
 import re
 from collections.abc import Iterator
-from itertools import chain
+from itertools import groupby, islice
 from pathlib import Path
+
+from conllu import Token
+from conllu.exceptions import ParseException
+from conllu.parser import DEFAULT_FIELDS, parse_line, parse_pair_value
 
 from modeling.errors import require
 from pipelines.data.documents import Document, Tree, Word
@@ -11,10 +15,6 @@ from pipelines.data.readers.files import read_lines, row_error
 
 PART_SENTENCES = 5_000
 MAX_SENTENCE_LINES = 10_000
-_NEW_DOCUMENT = re.compile(r"#\s*newdoc\b")
-_TEXT = re.compile(r"#\s*text\s*=(.*)")
-_RANGE = re.compile(r"\d{1,9}-(\d{1,9})")
-_EMPTY_NODE = re.compile(r"\d+\.\d+")
 
 Lines = list[tuple[int, str]]
 
@@ -22,79 +22,87 @@ Lines = list[tuple[int, str]]
 def read_conllu(path: Path, unit: str | None = None) -> Iterator[Document]:
     texts: list[str] = []
     trees: list[Tree] = []
-    is_marked, total = False, 0
+    has_newdoc, total = False, 0
     for block in _blocks(path):
-        comments = [line for _, line in block if line.startswith("#")]
-        words = [(number, line) for number, line in block if not line.startswith("#")]
-        for _ in filter(_NEW_DOCUMENT.match, comments):
-            if is_marked or texts:
-                yield Document(tuple(texts), True, tuple(trees))
-            texts, trees, is_marked = [], [], True
-        if words:
+        comments = [parse_pair_value(line[1:]) for _, line in block if line.startswith("#")]
+        for key, _ in comments:
+            if re.match(r"newdoc\b", key):
+                if has_newdoc or texts:
+                    yield Document(tuple(texts), True, tuple(trees))
+                texts, trees, has_newdoc = [], [], True
+        if lines := [(number, line) for number, line in block if not line.startswith("#")]:
             if len(texts) == PART_SENTENCES:
                 yield Document(tuple(texts), True, tuple(trees))
                 texts, trees = [], []
-            rebuilt, tree = _sentence(path, words)
-            stated = next((text[1].strip() for text in map(_TEXT.match, comments) if text), "")
-            texts.append(stated or rebuilt)
+            rebuilt, tree = _sentence(path, lines)
+            texts.append(next((text for key, text in comments if key == "text" and text), rebuilt))
             trees.append(tree)
             total += 1
     require(
-        is_marked or total < 2 or unit == "file",
+        has_newdoc or total < 2 or unit == "file",
         f"{path} has no '# newdoc', so its sentences may be unrelated. If they are one running "
         "text, add --corpus.documents file",
     )
-    if texts or is_marked:
+    if texts or has_newdoc:
         yield Document(tuple(texts), True, tuple(trees))
 
 
 def _blocks(path: Path) -> Iterator[Lines]:
-    block: Lines = []
-    for number, padded in enumerate(chain(read_lines(path), [""]), 1):
-        if line := padded.lstrip("\ufeff").strip():
-            block.append((number, line))
+    """Yield each sentence's numbered lines. `conllu.parse_incr` has no numbers and no limit."""
+    lines = enumerate((line.lstrip("\ufeff").strip() for line in read_lines(path)), 1)
+    for is_filled, group in groupby(lines, lambda entry: bool(entry[1])):
+        if is_filled:
+            block = list(islice(group, MAX_SENTENCE_LINES + 1))
             if len(block) > MAX_SENTENCE_LINES:
                 problem = f"the sentence is over the limit of {MAX_SENTENCE_LINES:,} lines"
                 raise row_error(path, block[0][0], f"{problem}; put a blank line after each one")
-        elif block:
             yield block
-            block = []
+
+
+def _token(path: Path, number: int, line: str) -> Token:
+    """Parse a line. conllu itself accepts too few fields, and drops any beyond the tenth."""
+    if (fields := line.count("\t") + 1) != len(DEFAULT_FIELDS):
+        problem = f"CoNLL-U has 10 fields but the line has {fields}"
+        raise row_error(path, number, f"{problem}; separate them with tabs, and write _ for none")
+    try:
+        return parse_line(line, DEFAULT_FIELDS)
+    except (ParseException, ValueError) as error:
+        raise row_error(path, number, f"not valid CoNLL-U ({error!s:.100}); correct it") from error
 
 
 def _sentence(path: Path, lines: Lines) -> tuple[str, Tree]:
-    """The text as its forms spell it, and the tree."""
+    """Return the sentence's text, rebuilt from its forms, and its tree."""
     words: list[Word] = []
     numbers: list[int] = []
-    text, spelt = "", 0
+    text, words_in_text = "", 0
     for number, line in lines:
-        fields = line.split("\t")
-        if len(fields) != 10:
-            problem = f"CoNLL-U has 10 fields but the line has {len(fields)}"
-            raise row_error(
-                path, number, f"{problem}; separate them with tabs, and write _ for none"
-            )
-        index, form, _, tag, _, _, head, relation, _, notes = fields
-        if _EMPTY_NODE.fullmatch(index):
-            continue
-        multiword = _RANGE.fullmatch(index)
-        if not multiword:
-            if index != str(len(words) + 1):
-                problem = f"the ID is {index!r:.20} where {len(words) + 1} is due"
+        token = _token(path, number, line)
+        form, head = token["form"], token["head"]
+        match token["id"]:
+            case (_, ".", _):  # an empty node
+                continue
+            case (_, "-", last):  # a multiword token
+                pass
+            case last if last != len(words) + 1:
+                problem = f"the ID is {last!s:.20} where {len(words) + 1} is due"
                 remedy = "number the words from 1, and put a blank line after each sentence"
                 raise row_error(path, number, f"{problem}; {remedy}")
-            if not (head.isdecimal() and len(head) < 9 and form.strip()):
-                problem = f"the word {form!r:.40} with the head {head!r:.20} is incomplete"
+            case _ if head is None or head < 0 or not form.strip():
+                shown = "_" if head is None else head
+                problem = f"the word {form!r:.40} with the head '{shown!s:.20}' is incomplete"
                 raise row_error(path, number, f"{problem}; give its form and its head's ID, or 0")
-            words.append(Word(form, tag, int(head) - 1, relation))
-            numbers.append(number)
-        if multiword or len(words) > spelt:
-            text += form + ("" if "SpaceAfter=No" in notes.split("|") else " ")
-            spelt = int(multiword[1]) if multiword else len(words)
+            case last:
+                words.append(Word(form, token["upos"], head - 1, token["deprel"]))
+                numbers.append(number)
+        if last > words_in_text:
+            text += form + ("" if (token["misc"] or {}).get("SpaceAfter") == "No" else " ")
+            words_in_text = last
     _check_tree(path, lines[0][0], words, numbers)
     return text.strip(), tuple(words)
 
 
 def _check_tree(path: Path, first: int, words: list[Word], numbers: list[int]) -> None:
+    """Require one root and no cycle. `TokenList.to_tree` drops the words that it cannot reach."""
     children: dict[int, list[int]] = {}
     for position, word in enumerate(words):
         if word.head >= len(words):
