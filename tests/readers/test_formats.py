@@ -5,6 +5,7 @@ import gzip
 import io
 import json
 import tracemalloc
+from functools import partial
 
 import openpyxl
 import pyarrow
@@ -146,6 +147,16 @@ def test_a_gigabyte_line_is_refused_without_being_loaded(tmp_path, name):
 def test_records_come_before_the_file_is_read_to_its_end(tmp_path):
     (tmp_path / "a.csv").write_bytes(HEADER + ROW * 5000 + b"\xff")
     assert next(read_records(str(tmp_path / "a.csv"))) == Story(("I sat.", "I ate."), "I left.")
+
+
+@pytest.mark.parametrize("limit", [3, 10**9])
+def test_the_callers_csv_limit_is_neither_changed_nor_obeyed(tmp_path, request, limit):
+    request.addfinalizer(partial(csv.field_size_limit, csv.field_size_limit(limit)))
+    (tmp_path / "a.csv").write_bytes(HEADER + ROW * 200)
+    assert [csv.field_size_limit() for _ in read_records(str(tmp_path / "a.csv"))] == [limit] * 200
+    with pytest.raises(UserError, match=r"row 2: the row is too long.*131072"):
+        read(tmp_path / "a.csv", HEADER + b"a" * 131_073 + ROW)
+    assert csv.field_size_limit() == limit
 
 
 WORDS = st.sampled_from(["Al", "ran,", "é;", '"so"', "a|b", "1,000", "it's", "\n", "\u2028", "NA"])

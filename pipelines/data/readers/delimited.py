@@ -1,10 +1,11 @@
 """CSV and its relatives -> numbered lists of cells."""
 
-import csv
 import re
 from collections.abc import Iterator
+from importlib.util import find_spec, module_from_spec
 from itertools import chain, islice
 from pathlib import Path
+from types import ModuleType
 
 from pipelines.data.readers.files import (
     MAX_DOCUMENT_CHARACTERS,
@@ -40,6 +41,7 @@ def read_delimited(path: Path, corpus_header: str = "") -> Iterator[tuple[int, l
         if separator not in (corpus_header or separator) and format_of(path) != ".csv":
             separator = "\t"  # one column
     literal = separator == "\t" and any(map(_LITERAL_QUOTE.search, read_lines(path, limit)))
+    csv = _private_csv(limit if corpus_header else _MAX_CELL_CHARACTERS)
     first_line, length = 1, 0
 
     def bounded_lines() -> Iterator[str]:
@@ -48,7 +50,6 @@ def read_delimited(path: Path, corpus_header: str = "") -> Iterator[tuple[int, l
             length += len(line)
             if length > limit:
                 raise csv.Error(f"row larger than limit ({limit})")
-            csv.field_size_limit(limit if corpus_header else _MAX_CELL_CHARACTERS)  # it is global
             yield line
 
     reader = csv.reader(
@@ -71,6 +72,16 @@ def read_delimited(path: Path, corpus_header: str = "") -> Iterator[tuple[int, l
             problem = f"the row is too long: {error}; shorten it, or close a quote left open"
         # With a broken quote there are no rows to count, so these are lines.
         raise row_error(path, first_line, problem) from error
+
+
+def _private_csv(field_size_limit: int) -> ModuleType:
+    """Load a new instance of csv's C module. Each has its own limit; `csv` shares the process's."""
+    spec = find_spec("_csv")
+    assert spec and spec.loader
+    module = module_from_spec(spec)
+    spec.loader.exec_module(module)
+    module.field_size_limit(field_size_limit)
+    return module
 
 
 def _guess_separator(sample: str) -> str:
