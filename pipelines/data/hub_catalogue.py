@@ -23,7 +23,7 @@ class HubSplit:
 class HubDataset:
     splits: Mapping[str, HubSplit]
     terms: str
-    by_hand: str  # How to do without the hub.
+    local_hint: str  # How to do without the hub.
     holds_stories: bool = False
 
 
@@ -71,8 +71,8 @@ HUB_DATASETS = {
         "form at cs.rochester.edu/nlp/rocstories and state no licence, so cite them and do not "
         "redistribute them. The copies used are third parties': wza/roc_stories and "
         "MoE-UNC/story_cloze on the Hugging Face hub.",
-        by_hand="get the CSV files through the form at cs.rochester.edu/nlp/rocstories, and pass "
-        "--data 'ROCStories*.csv' --valid 'cloze_test_val*2016*.csv' "
+        local_hint="get the CSV files through the form at cs.rochester.edu/nlp/rocstories, and "
+        "pass --data 'ROCStories*.csv' --valid 'cloze_test_val*2016*.csv' "
         "--test 'cloze_test_test*2016*.csv'",
         holds_stories=True,
     ),
@@ -85,7 +85,7 @@ HUB_DATASETS = {
         terms="WikiText-103 is text by Wikipedia contributors, collected by Merity et al. (2016), "
         "from Salesforce/wikitext on the Hugging Face hub. Its licence is Creative Commons "
         "Attribution-ShareAlike: credit the authors, and share what you adapt on the same terms.",
-        by_hand="copy wikitext-103-raw-v1 from huggingface.co/datasets/Salesforce/wikitext on "
+        local_hint="copy wikitext-103-raw-v1 from huggingface.co/datasets/Salesforce/wikitext on "
         "another machine, and pass --data 'train-*.parquet' --valid 'validation-*.parquet' "
         "--test 'test-*.parquet'",
     ),
@@ -94,7 +94,7 @@ HUB_DATASETS = {
         terms="This is English Wikipedia of 1 November 2023, by its contributors, from "
         "wikimedia/wikipedia on the Hugging Face hub. Its licence is Creative Commons "
         "Attribution-ShareAlike: credit the authors, and share what you adapt on the same terms.",
-        by_hand="copy some of 20231101.en from huggingface.co/datasets/wikimedia/wikipedia on "
+        local_hint="copy some of 20231101.en from huggingface.co/datasets/wikimedia/wikipedia on "
         "another machine, and pass --data 'train-*.parquet'; a MediaWiki dump or WikiExtractor's "
         "output will do too",
     ),

@@ -119,9 +119,9 @@ def _locate(source: str, split: str) -> str:
             f"write {name}:1 to use the first shard",
         )
         split = "train"
-    from pipelines.data.hub_data import Download
+    from pipelines.data.hub_data import SplitDownload
 
-    return str(Download(name, split, shards if split == "train" else None).folder())
+    return str(SplitDownload(name, split, shards if split == "train" else None).folder())
 
 
 def notes_on(*sources: str | None) -> list[str]:

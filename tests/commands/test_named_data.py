@@ -107,10 +107,14 @@ class StandIn(BaseHTTPRequestHandler):
         hub, path = self.server, unquote(urlsplit(self.path).path)
         hub.requests.append(path)
         repository, _, rest = path.partition("/datasets/")[2].partition("/resolve/")
+        repository, _, revision = repository.partition("/revision/")
         if repository not in hub.repositories:
             return self.reply(404, b"", {"X-Error-Code": "RepoNotFound"})
-        files = hub.repositories[repository]
-        commit = hashlib.sha1(repr(files).encode()).hexdigest()
+        head = hashlib.sha1(repr(hub.repositories[repository]).encode()).hexdigest()
+        hub.commits[head] = dict(hub.repositories[repository])
+        commit = (revision or rest.partition("/")[0] or "main").replace("main", head)
+        if (files := hub.commits.get(commit)) is None:
+            return self.reply(404, b"", {"X-Error-Code": "RevisionNotFound"})
         if not rest:
             siblings = [{"rfilename": name, "size": len(data)} for name, data in files.items()]
             listing = {"id": repository, "sha": commit, "siblings": siblings}
@@ -140,7 +144,7 @@ class StandIn(BaseHTTPRequestHandler):
 @pytest.fixture(autouse=True)
 def hub(tmp_path, monkeypatch, empty_cache):
     with ThreadingHTTPServer(("127.0.0.1", 0), StandIn) as server:
-        server.repositories = repositories()
+        server.repositories, server.commits = repositories(), {}
         server.requests, server.downloads, server.forbidden = [], [], []
         # The client reads its environment once, on import.
         endpoint = f"http://127.0.0.1:{server.server_port}"
@@ -209,7 +213,7 @@ def test_the_size_is_told_first_and_a_broken_download_goes_on(thenwhat, hub):
     hub.forbidden.append(list(files)[2])
     message = thenwhat("preprocess", *NEXT, "--data=wikipedia").refusal
     size = f"{sum(map(len, files.values())) / 1000:.1f}kB"
-    assert message.index(size) < message.index("write wikipedia:1") < message.index("File 1 of 41")
+    assert message.index(size) < message.index("write wikipedia:1") < message.index("error:")
     assert "To use local files" in message
     hub.forbidden.clear()
     assert len(passages("wikipedia")) == 41 * 5
@@ -228,8 +232,19 @@ def test_a_second_use_needs_only_the_hubs_cache(hub, empty_cache, name):
 def test_a_name_keeps_its_data_when_the_repository_changes(hub):
     before = passages("wikipedia:1")
     hub.repositories[WIKIPEDIA]["20231101.en/train-00000-of-00041.parquet"] = wikipedia(99)
-    assert passages("wikipedia:2")[:5] != before
-    assert passages("wikipedia:1") == before
+    assert passages("wikipedia:2")[:5] == passages("wikipedia:1") == before
+    hub.commits.clear()
+    with pytest.raises(UserError, match=r"commit is gone; delete (\S+wikipedia)\. ") as refusal:
+        passages("wikipedia:3")
+    shutil.rmtree(str(refusal.value).split("delete ")[1].split(". ")[0])
+    assert passages("wikipedia:3")[0] == ("Isle 99a is small.", "Isle 99a sank.")
+
+
+def test_files_that_were_cached_by_commit_alone_are_not_downloaded_again(hub):
+    before = passages("wikipedia:2")
+    shutil.rmtree(Path(constants.HF_HUB_CACHE, "datasets--wikimedia--wikipedia/refs"))
+    assert passages("wikipedia:2") == before
+    assert len(hub.downloads) == 2
 
 
 def test_an_emptied_hub_cache_is_filled_again(hub):
