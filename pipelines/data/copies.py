@@ -25,23 +25,18 @@ def has_copy(texts: Sketches, among: Sketches) -> np.ndarray:
     both, owners = Sketches.join([texts, among]).distinct()
     is_other = np.isin(np.arange(len(both)), owners[len(texts) :])
     matches = _Matches.within(both)
-    found: np.ndarray = is_other | (matches.copies() @ is_other)
-    found |= matches.covered(is_other[matches.others])
-    found = found[owners[: len(texts)]]
-    return found
+    is_copy = is_other | (matches.copies() @ is_other) | matches.covered(is_other[matches.others])
+    return np.asarray(is_copy[owners[: len(texts)]])
 
 
 def is_repeat(texts: Sketches) -> np.ndarray:
     """For each text, whether an equal one before it, or shorter ones, hold most of it already."""
     distinct, owners = texts.distinct()
-    matches, ranks = (
-        _Matches.within(distinct),
-        np.lexsort((distinct.keys, distinct.sizes)).argsort(),
-    )
+    matches = _Matches.within(distinct)
+    ranks = np.lexsort((distinct.keys, distinct.sizes)).argsort()
     is_covered = matches.covered(ranks[matches.others] < ranks[matches.owners[matches.rows]])
     is_first = np.isin(np.arange(len(texts)), np.unique(owners, return_index=True)[1])
-    found: np.ndarray = is_covered[owners] | ~is_first
-    return found
+    return np.asarray(is_covered[owners] | ~is_first)
 
 
 def group_keys(texts: Sketches) -> np.ndarray:
@@ -50,8 +45,7 @@ def group_keys(texts: Sketches) -> np.ndarray:
     _, groups = connected_components(_Matches.within(distinct).copies(), directed=False)
     order = np.lexsort((distinct.keys, distinct.sizes, groups))
     firsts = order[np.unique(groups[order], return_index=True)[1]]
-    keys: np.ndarray = distinct.keys[firsts][groups][owners]
-    return keys
+    return np.asarray(distinct.keys[firsts][groups][owners])
 
 
 class _Matches(NamedTuple):
@@ -100,8 +94,7 @@ class _Matches(NamedTuple):
 
 
 def _is_most(shared: np.ndarray, sizes: np.ndarray) -> np.ndarray:
-    is_most: np.ndarray = (shared >= MIN_SHARED_SENTENCES) & (shared > SHARE * sizes)
-    return is_most
+    return np.asarray((shared >= MIN_SHARED_SENTENCES) & (shared > SHARE * sizes))
 
 
 def _matrix(rows: np.ndarray, columns: np.ndarray, *shape: int) -> sparse.csr_array:

@@ -51,7 +51,8 @@ def test_parsers_give_the_events_of_gold_trees(parser, gold):
         for text, tree in zip(gold, trees, strict=True)
         if extract_events(tree) != extract_events(gold[text])
     }
-    assert differing <= {"Tom ordered tea and Anna coffee."}  # spaCy knows no gapping.
+    assert len(gold) == 35
+    assert differing - {"Tom ordered tea and Anna coffee."} == set()  # spaCy knows no gapping.
 
 
 def test_one_tree_a_sentence_and_one_word_a_token(parser):

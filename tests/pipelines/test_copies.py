@@ -10,11 +10,13 @@ import pytest
 from pipelines.data.copies import BOILERPLATE_TEXTS, group_keys, has_copy, is_repeat
 from pipelines.data.corpus import splits as corpora
 from pipelines.data.corpus.shards import CorpusConfig
+from pipelines.data.corpus.subsets import CorpusSubset
 from pipelines.data.fingerprints import fingerprint
 from pipelines.data.overlap import also_in
 from pipelines.data.readers import read_records
 from pipelines.data.sketches import Sketches
 from pipelines.data.sources import SAMPLE, Sources
+from pipelines.results import DataSummary
 from pipelines.tasks.cloze import splits as cloze
 from tests.support import write_rows
 
@@ -84,7 +86,10 @@ def test_near_copies_between_validation_and_test_count_unless_they_are_stray(cop
 def test_the_2016_sets_stay_whole():
     if not (folder := os.environ.get("THENWHAT_REAL_DATA")):
         pytest.skip("THENWHAT_REAL_DATA names no folder")
-    names = "rocstories.csv.gz", *(f"cloze_test_{one}__spring2016.csv" for one in ("val", "test"))
+    names = (
+        "rocstories.csv.gz",
+        *(f"cloze_test_{s}__spring2016.csv" for s in ("val", "test")),
+    )
     sources = Sources.of(*(str(next(Path(folder).rglob(name))) for name in names))
     splits = cloze.make_splits(sources, cloze.StoriesConfig(), 0)
     assert [len(labelled.items) for labelled in splits.scored.values()] == [1871, 1871]
@@ -134,9 +139,10 @@ def test_near_copies_of_articles_stay_in_one_split_and_are_scored_once(tmp_path)
 
     plain = splits("plain.jsonl", STORIES)
     twice = splits("twice.jsonl", [*([*story, *FOOTER] for story in STORIES), *STORIES])
+    assert list(plain.scored) == ["valid", "test"]
     for split, part in plain.scored.items():
         assert set(twice.scored[split].keys) == set(part.keys)
-        assert twice.summary.counts[f"{split}_documents_repeated"] == len(part.keys)
+        assert twice.summary.counts[f"{split}_documents_repeated"] == len(part.keys) > 0
     assert len(twice.train.keys) == 2 * len(plain.train.keys)
 
 
@@ -147,6 +153,7 @@ def test_near_copies_of_stories_stay_in_one_split(tmp_path):
     splits = cloze.make_splits(Sources.of(source), cloze.StoriesConfig(), 0)
     parts = [splits.stories, *(labelled.items for labelled in splits.scored.values())]
     middles = [{record.context[1:] for record in part} for part in parts]
+    assert len(middles) == 3 and all(middles)
     assert sum(map(len, middles)) == len(set.union(*middles)) == len(STORIES)
     assert sum(map(len, parts)) == len(texts)
 
@@ -162,6 +169,6 @@ def test_a_limit_samples_the_whole_of_a_sorted_file(tmp_path):
 
     text = " ".join(f"Step {number} came." for number in range(400))
     source = write_rows(tmp_path / "long.jsonl", [{"text": text}])
-    part = corpora.Part.read(source, "test", CorpusConfig(), corpora.DataSummary())
+    part = CorpusSubset.read(source, "test", CorpusConfig(), DataSummary())
     steps = [int(item.target.tokens[1]) for item in part.items(200, 1, None)]
     assert len(steps) == 200 and 80 < sum(step < 200 for step in steps) < 120

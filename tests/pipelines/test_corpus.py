@@ -1,3 +1,5 @@
+from functools import cache
+
 import numpy as np
 import pytest
 
@@ -15,6 +17,8 @@ from pipelines.data.sources import Sources
 from pipelines.data.tokenizer import Tokenizer
 from pipelines.tasks.next.systems import SYSTEMS
 from tests.support import write_rows
+
+TOKENIZERS = cache(Tokenizer)
 
 
 class SecondWord(Parser):
@@ -44,6 +48,12 @@ def articles(*numbers):
 @pytest.fixture(autouse=True)
 def small_shards(empty_cache, monkeypatch):
     monkeypatch.setattr(corpus, "SHARD_CHARACTERS", 2000)
+
+
+@pytest.fixture(autouse=True)
+def shared_tokenizer(monkeypatch):
+    """Building spaCy's rules for each corpus would take most of these tests' time."""
+    monkeypatch.setattr(corpus, "Tokenizer", TOKENIZERS)
 
 
 @pytest.fixture
@@ -101,7 +111,7 @@ def test_what_is_skipped_cut_or_shared_is_counted(split):
         "valid_documents_also_in_test": 1,
     }
     _, sentences = next(splits.train.corpus.documents(splits.train.members))
-    assert [" ".join(one.tokens) for one in sentences] == [
+    assert [" ".join(sentence.tokens) for sentence in sentences] == [
         "One two three four five",
         "Seven eight .",
     ]
@@ -122,7 +132,7 @@ def test_a_context_never_crosses_a_document_and_does_not_change_the_targets(spli
     assert [item.target for item in short] == [item.target for item in long]
     assert sorted(len(item.context) for item in long) == [1, 1, 2, 2, 3, 3, 3, 3]
     for item in long:
-        text = " ".join(word for one in (*item.context, item.target) for word in one.tokens)
+        text = " ".join(word for s in (*item.context, item.target) for word in s.tokens)
         assert ("20" in text) != ("21" in text)
 
 
@@ -131,7 +141,7 @@ def test_a_context_never_crosses_a_document_and_does_not_change_the_targets(spli
 def test_pairs_cut_from_the_flat_array_equal_pairs_encoded_one_by_one(split, system, context):
     train, parser = split(articles(40), corpus=CorpusConfig(vocabulary_size=30)).train, SecondWord()
     encoded = {kind: EncodedCorpus.of(train, kind, parser, None) for kind in SYSTEMS[system].kinds}
-    vocabularies = {kind: one.vocabulary for kind, one in encoded.items()}
+    vocabularies = {kind: data.vocabulary for kind, data in encoded.items()}
     for stage in SYSTEMS[system].stages:
         _, expected = item_pairs(stage, train.items(999, context, parser), vocabularies)
         assert listed(training_pairs(stage, context, train, encoded)) == listed(expected)
