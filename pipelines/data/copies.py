@@ -1,4 +1,4 @@
-"""Which texts are copies or near copies of each other.
+"""Finding duplicates and near duplicates among texts.
 
 A text is a copy of another if it has the same fingerprint, or if over 70% of the sentences of
 either, and at least two, are in the other. Two sentences match if they have the same letters, or
@@ -14,23 +14,23 @@ from scipy.sparse.csgraph import connected_components
 from pipelines.data.sketches import Sketches
 
 MIN_SHARED_SENTENCES = 2
-SHARE = 0.7
+MIN_SHARED_FRACTION = 0.7
 # A sentence that stands in more texts than this, as a footer does, is ignored.
 # That also keeps the cost linear.
 BOILERPLATE_TEXTS = 100
 
 
 def has_copy(texts: Sketches, among: Sketches) -> np.ndarray:
-    """For each of `texts`, whether it has a copy `among` the others, or is pieced from them."""
-    both, owners = Sketches.join([texts, among]).distinct()
-    is_other = np.isin(np.arange(len(both)), owners[len(texts) :])
-    matches = _Matches.within(both)
+    """Return a mask of the `texts` that have a copy `among` the others, or are pieced from them."""
+    distinct, owners = Sketches.join([texts, among]).distinct()
+    is_other = np.isin(np.arange(len(distinct)), owners[len(texts) :])
+    matches = _Matches.within(distinct)
     is_copy = is_other | (matches.copies() @ is_other) | matches.covered(is_other[matches.others])
     return np.asarray(is_copy[owners[: len(texts)]])
 
 
 def is_repeat(texts: Sketches) -> np.ndarray:
-    """For each text, whether an equal one before it, or shorter ones, hold most of it already."""
+    """Return a mask of the texts that an earlier equal text, or shorter ones, mostly cover."""
     distinct, owners = texts.distinct()
     matches = _Matches.within(distinct)
     ranks = np.lexsort((distinct.keys, distinct.sizes)).argsort()
@@ -40,7 +40,7 @@ def is_repeat(texts: Sketches) -> np.ndarray:
 
 
 def group_keys(texts: Sketches) -> np.ndarray:
-    """A key for each text that its copies share: that of the shortest of them."""
+    """Return a key for each text that its copies share: the fingerprint of the shortest."""
     distinct, owners = texts.distinct()
     _, groups = connected_components(_Matches.within(distinct).copies(), directed=False)
     order = np.lexsort((distinct.keys, distinct.sizes, groups))
@@ -49,7 +49,7 @@ def group_keys(texts: Sketches) -> np.ndarray:
 
 
 class _Matches(NamedTuple):
-    """Each sentence that stands in several texts, with each text that it stands in."""
+    """Pairs of a sentence that occurs in several texts and a text in which it occurs."""
 
     rows: np.ndarray  # [matches], the sentence
     others: np.ndarray  # [matches], the text
@@ -59,31 +59,31 @@ class _Matches(NamedTuple):
     @classmethod
     def within(cls, texts: Sketches) -> Self:
         owners = np.arange(len(texts)).repeat(texts.sizes)
-        found = sparse.csr_array((len(owners), len(texts)), dtype=bool)  # [sentences, texts]
+        occurs_in = sparse.csr_array((len(owners), len(texts)), dtype=bool)  # [sentences, texts]
         columns = [
             np.unique(c, return_inverse=True, return_counts=True)[1:] for c in texts.hashes.T
         ]
         is_rare = [counts[ids] <= BOILERPLATE_TEXTS for ids, counts in columns]
         for (ids, counts), rare in zip(columns, is_rare, strict=True):
             rows = np.flatnonzero(is_rare[0] & rare & (counts[ids] > 1))
-            has = _matrix(rows, ids[rows], len(owners), len(counts))
-            found += has @ _matrix(ids[rows], owners[rows], len(counts), len(texts))
-        rows, others = found.nonzero()
+            has_hash = _bool_matrix(rows, ids[rows], len(owners), len(counts))
+            occurs_in += has_hash @ _bool_matrix(ids[rows], owners[rows], len(counts), len(texts))
+        rows, others = occurs_in.nonzero()
         return cls(rows, others, owners, np.bincount(owners[is_rare[0]], minlength=len(texts)))
 
     def copies(self) -> sparse.csr_array:
-        """The symmetric, boolean matrix of the pairs that are copies."""
+        """Return the symmetric, boolean matrix of the pairs of texts that are copies."""
         shape = (len(self.sizes),) * 2
         shared = sparse.coo_array(
             (np.ones(len(self.rows)), (self.owners[self.rows], self.others)), shape
         )
         shared.sum_duplicates()
         inside = _is_most(shared.data, self.sizes[shared.row])
-        pairs = _matrix(shared.row[inside], shared.col[inside], *shape)
+        pairs = _bool_matrix(shared.row[inside], shared.col[inside], *shape)
         return pairs + pairs.T
 
     def covered(self, counted: np.ndarray) -> np.ndarray:
-        """For each text, whether most of its sentences have one of the `counted` matches.
+        """Return a mask of the texts in which most sentences have a `counted` match.
 
         Among many texts, each plain sentence is found somewhere, so a lone match does not count.
         """
@@ -94,8 +94,8 @@ class _Matches(NamedTuple):
 
 
 def _is_most(shared: np.ndarray, sizes: np.ndarray) -> np.ndarray:
-    return np.asarray((shared >= MIN_SHARED_SENTENCES) & (shared > SHARE * sizes))
+    return np.asarray((shared >= MIN_SHARED_SENTENCES) & (shared > MIN_SHARED_FRACTION * sizes))
 
 
-def _matrix(rows: np.ndarray, columns: np.ndarray, *shape: int) -> sparse.csr_array:
+def _bool_matrix(rows: np.ndarray, columns: np.ndarray, *shape: int) -> sparse.csr_array:
     return sparse.csr_array((np.ones(len(rows), bool), (rows, columns)), shape)

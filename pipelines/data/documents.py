@@ -1,4 +1,4 @@
-"""Running text as the readers give it, and dependency trees."""
+"""Documents of running text, and dependency trees."""
 
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -19,7 +19,7 @@ Tree = tuple[Word, ...]
 
 @dataclass(frozen=True, slots=True)
 class Document:
-    """`passages` are paragraphs or, if the source has split them already, sentences.
+    """A text whose `passages` are paragraphs or, if `is_split`, sentences.
 
     An empty document has none. `trees` come from CoNLL-U alone, one for each passage.
     """

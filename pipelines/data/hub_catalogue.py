@@ -13,7 +13,7 @@ _VALID_WORDS = {"val", "valid", "validation", "dev"}
 @dataclass(frozen=True)
 class HubSplit:
     repository: str
-    # From the names of a repository's files, the split's. One that is not among them is missing.
+    # Picks the split's files from the repository's listing. It may name ones that are missing.
     choose: Callable[[Collection[str]], list[str]]
     rows: int
     shards: int = 1
@@ -33,7 +33,7 @@ def _parquet_shards(repository: str, stem: str, shards: int, rows: int) -> HubSp
 
 
 def _cloze_files(split: str, listing: Collection[str]) -> list[str]:
-    """The 2016 items, told by the words in their names. Nothing, if that leaves a doubt."""
+    """Pick a 2016 split's files by the words in their names; none if that is ambiguous."""
     for suffix in _CLOZE_FORMATS:
         files = sorted(f for f in listing if f.endswith(suffix) and _cloze_split(f) == split)
         if files:

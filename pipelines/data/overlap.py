@@ -1,4 +1,4 @@
-"""The one rule for items that a model has seen: they are left out of its score, and named."""
+"""Data leakage: items that a model has seen are left out of its score, and reported."""
 
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
@@ -26,12 +26,12 @@ EXACT_ONLY_NOTE = (
 )
 IN_TRAINING, IN_VALIDATION = "copies in training", "copies in validation"
 
-Names = Callable[[np.ndarray], list[str]]  # The places of the items that a mask picks.
+Locator = Callable[[np.ndarray], list[str]]  # Gives the file and row of each item in a mask.
 
 
 @dataclass(frozen=True)
 class SeenData:
-    """The texts that a model learnt from, and those that chose its checkpoint."""
+    """Sketches of a model's training texts, and of the validation texts that chose it."""
 
     trained_on: Sketches = field(default_factory=Sketches.of_keys)
     chosen_on: Sketches = field(default_factory=Sketches.of_keys)
@@ -53,11 +53,11 @@ class SeenData:
             )
         )
 
-    def save(self, folder: Path, more: Mapping[str, np.ndarray] | None = None) -> None:
-        arrays = dict(more or {})
+    def save(self, folder: Path, extra_arrays: Mapping[str, np.ndarray] | None = None) -> None:
+        arrays = dict(extra_arrays or {})
         for use, texts in vars(self).items():
             arrays |= {use: texts.keys, f"{use}.sizes": texts.sizes, f"{use}.hashes": texts.hashes}
-        save_tensors(folder / SEEN_FILE, {name: torch.tensor(one) for name, one in arrays.items()})
+        save_tensors(folder / SEEN_FILE, {key: torch.tensor(arrays[key]) for key in arrays})
 
     @property
     def has_only_keys(self) -> bool:
@@ -70,19 +70,19 @@ NOTHING_SEEN = SeenData()
 
 @dataclass(frozen=True)
 class Overlap:
-    """For each item or document of a source, whether a model was trained or chosen on it."""
+    """Masks of the items or documents of a source that a model was trained or chosen on."""
 
     source: str
     unit: str
-    names: Names
+    names: Locator
     trained: np.ndarray
     chosen: np.ndarray
     is_exact_only: bool = False
 
     def split_for(self, wanted: str, summary: DataSummary, score_seen: bool) -> str:
-        """The data that chose a model is validation data, whatever it is given as."""
-        can_test = _are_enough(~self.trained & ~self.chosen)
-        is_test = score_seen or can_test or not _are_enough(~self.trained)
+        """Return the split to report: `wanted`, or "valid" if the data chose the model."""
+        can_test = _enough_remain(~self.trained & ~self.chosen)
+        is_test = score_seen or can_test or not _enough_remain(~self.trained)
         if not self.chosen.any() or (wanted == "test" and is_test):
             return wanted
         summary.notes.append(
@@ -94,7 +94,7 @@ class Overlap:
     def apply(
         self, split: str, summary: DataSummary, score_seen: bool
     ) -> tuple[np.ndarray, str | None]:
-        """Record the overlap. Returns which items to score, and the label that the score needs."""
+        """Record the overlap in `summary`; return the mask to score and the score's label."""
         if self.is_exact_only and EXACT_ONLY_NOTE not in summary.notes:
             summary.notes.append(EXACT_ONLY_NOTE)
         uses = {"trained_on": (self.trained, "are copies of what a model was trained on")}
@@ -111,7 +111,7 @@ class Overlap:
             label = IN_TRAINING if self.trained.any() else IN_VALIDATION if seen.any() else None
             return np.ones_like(seen), label
         require(
-            _are_enough(~seen),
+            _enough_remain(~seen),
             f"{seen.sum():,} of the {len(seen):,} {self.unit} of {self.source} are copies of data "
             f"that a model was {'trained' if self.trained.any() else 'chosen'} on, starting at "
             f"{''.join(self.names(seen)[:1])}, so too few are left for a {split} score; give other "
@@ -121,18 +121,18 @@ class Overlap:
 
 
 def also_in(texts: Sketches, others: Sketches) -> np.ndarray:
-    """Which of a split's texts stand in another split that no gradient comes from."""
-    near = has_copy(texts, others)
-    return near if near.sum() > STRAY_SHARE * len(near) else np.isin(texts.keys, others.keys)
+    """Return a mask of the `texts` that occur in another held-out split."""
+    copies = has_copy(texts, others)
+    return copies if copies.sum() > STRAY_SHARE * len(copies) else np.isin(texts.keys, others.keys)
 
 
 def apart_from_test(
-    source: str, unit: str, names: Names, shared: np.ndarray, summary: DataSummary
+    source: str, unit: str, names: Locator, shared: np.ndarray, summary: DataSummary
 ) -> np.ndarray:
-    """Which validation items to keep. They give way, so that the test data stays whole."""
+    """Return a mask of the validation items to keep, so that the test data stays whole."""
     fact = f"of the valid {unit} also stand in the test data"
     require(
-        _are_enough(~shared),
+        _enough_remain(~shared),
         f"{shared.sum():,} {fact}, which leaves too few of {source} to choose a model on; give "
         "other data as --valid or --test, or --score-seen to use them for both",
     )
@@ -140,5 +140,5 @@ def apart_from_test(
     return ~shared
 
 
-def _are_enough(unseen: np.ndarray) -> bool:
+def _enough_remain(unseen: np.ndarray) -> bool:
     return bool(unseen.sum() >= min(MIN_UNSEEN, len(unseen) / 2))

@@ -12,7 +12,7 @@ MAX_ENDINGS = 100
 
 
 class RecordLocation(NamedTuple):
-    """Where a record stands in its file, counted as in messages."""
+    """A record's file and its row or document number, counted from 1."""
 
     path: Path
     number: int
@@ -67,7 +67,7 @@ class ClozeItem:
 
     @property
     def ending(self) -> str:
-        """The right one, of an item that has a label."""
+        """The correct ending of a labelled item."""
         assert self.label
         return self.endings[self.label - 1]
 

@@ -1,4 +1,4 @@
-"""What is put to a predictor: requests read one by one, and handed on in chunks."""
+"""Parsing and chunking the requests that a predictor gets."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sized
 from itertools import islice
@@ -19,7 +19,7 @@ Item = TypeVar("Item")
 
 
 def chunks(items: Iterable[Item]) -> Iterator[list[Item]]:
-    """Large enough to batch well, and all that is ever in memory."""
+    """Yield lists of `CHUNK_ITEMS` items: enough to batch well, while bounding memory."""
     remaining = iter(items)
     while chunk := list(islice(remaining, CHUNK_ITEMS)):
         yield chunk
@@ -28,7 +28,7 @@ def chunks(items: Iterable[Item]) -> Iterator[list[Item]]:
 def read_requests(
     requests: Iterable[Mapping[str, Any]], read: Callable[[Mapping[str, Any]], Item]
 ) -> Iterator[Item]:
-    """A refusal says which request it is about."""
+    """Apply `read` to each request, adding the request's number to any `UserError`."""
     for number, request in enumerate(requests, 1):
         try:
             require(isinstance(request, Mapping), "give an object with named fields")
@@ -39,7 +39,7 @@ def read_requests(
 
 
 def input_schema(*fields: str) -> "Schema":
-    """Untyped, because MLflow casts to a typed column: a null would arrive as the word "None"."""
+    """Return an untyped MLflow schema: a typed column would cast null to the word "None"."""
     from mlflow.types import ColSpec, Schema
     from mlflow.types.schema import AnyType
 
@@ -49,48 +49,48 @@ def input_schema(*fields: str) -> "Schema":
 
 
 def cloze_item_in(request: Mapping[str, Any]) -> ClozeItem:
-    """The item that a request asks about, read as a row of a file is."""
-    context = as_sentences(_texts_in(request, "context"))
-    return ClozeItem(context, _texts_in(request, "endings"), id=_id_in(request))
+    """Parse a request into a cloze item, by the rules for a row of a file."""
+    context = as_sentences(_text_list(request, "context"))
+    return ClozeItem(context, _text_list(request, "endings"), id=_request_id(request))
 
 
 def context_in(request: Mapping[str, Any]) -> Context:
-    """The text of a request to a model that does not choose."""
+    """Parse a request into a context, refusing candidate endings."""
     endings = request.get("endings")
     require(
         not len(endings) if isinstance(endings, Sized) else is_blank(endings),
         "only a cloze model chooses among endings; leave out the endings",
     )
-    return Context.of(_texts_in(request, "context"), _id_in(request))
+    return Context.of(_text_list(request, "context"), _request_id(request))
 
 
-def join_keys(question: ClozeItem | Context) -> dict[str, Any]:
-    """The fields that tie an answer to its question: its `id`, and its `file` and `row`."""
-    keys: dict[str, Any] = {} if question.id is None else {"id": question.id}
-    if question.place:
-        keys |= {"file": str(question.place.path), "row": question.place.number}
+def join_keys(item: ClozeItem | Context) -> dict[str, Any]:
+    """Return the fields that join a prediction to its input: `id`, `file` and `row`."""
+    keys: dict[str, Any] = {} if item.id is None else {"id": item.id}
+    if item.place:
+        keys |= {"file": str(item.place.path), "row": item.place.number}
     return keys
 
 
-def _texts_in(request: Mapping[str, Any], field: str) -> tuple[str, ...]:
-    """A list of strings. Unlike a spreadsheet, a caller has no reason to send a number for one."""
+def _text_list(request: Mapping[str, Any], field: str) -> tuple[str, ...]:
+    """Return a field as strings. Unlike a spreadsheet's cells, numbers are refused."""
     value = listed(request.get(field))
     if field == "context" and isinstance(value, str):
         value = [value]
     if not isinstance(value, list | tuple):
-        raise UserError(f"{field} is {_described(value)}; give a list of sentences")
+        raise UserError(f"{field} is {_describe(value)}; give a list of sentences")
     for number, text in enumerate(value, 1):
         if not isinstance(text, str):
-            raise UserError(f"entry {number} of {field} is {_described(text)}; give a string")
+            raise UserError(f"entry {number} of {field} is {_describe(text)}; give a string")
     return tuple(map(cell_text, value))
 
 
-def _described(value: object) -> str:
+def _describe(value: object) -> str:
     if isinstance(value, str):
         return "one string"
     is_absent = isinstance(value, float | None) and is_blank(value)
     return "null or missing" if is_absent else f"{value!r:.60}"
 
 
-def _id_in(request: Mapping[str, Any]) -> str | None:
+def _request_id(request: Mapping[str, Any]) -> str | None:
     return cell_text(request.get("id")) or None

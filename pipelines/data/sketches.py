@@ -24,7 +24,7 @@ _WORD = re.compile(rf"[{_UNSPACED}]|[^\W_{_UNSPACED}]+")
 
 @dataclass(frozen=True)
 class Sketches:
-    """Sketches of several texts. A text of an older model has a key and no sentences."""
+    """Fingerprints and MinHash bands of texts. An older model's have only the fingerprints."""
 
     keys: np.ndarray  # [texts], fingerprints
     sizes: np.ndarray  # [texts], the rows of `hashes` that each has
@@ -32,7 +32,7 @@ class Sketches:
 
     @classmethod
     def of(cls, texts: Iterable[Sequence[str]], keys: Sequence[int] | np.ndarray) -> Self:
-        """Each text is its paragraphs or its sentences; which of them makes no difference."""
+        """Sketch the texts, each given as its paragraphs or, equivalently, its sentences."""
         from datasketch import MinHash
 
         minhash = MinHash(BANDS * BAND_WIDTH, seed=1, hashfunc=zlib.crc32, scheme="affine32")
@@ -40,7 +40,7 @@ class Sketches:
         for passages in texts:
             text = unicodedata.normalize("NFKC", "\n".join(passages))
             split = (_WORD.findall(sentence) for sentence in _SENTENCE_END.split(text))
-            sentences = {"".join(one).casefold(): one for one in split if len(one) >= MIN_WORDS}
+            sentences = {"".join(row).casefold(): row for row in split if len(row) >= MIN_WORDS}
             sizes.append(len(sentences))
             for letters, words in sentences.items():
                 minhash.clear()
@@ -55,7 +55,7 @@ class Sketches:
 
     @classmethod
     def of_keys(cls, keys: Sequence[int] | np.ndarray = ()) -> Self:
-        """Texts that are known by their fingerprints alone."""
+        """Return sketches that have fingerprints and no sentence hashes."""
         no_hashes = np.empty((0, 1 + BANDS), np.int32)
         return cls(np.array(keys, np.int64), np.zeros(len(keys), np.int64), no_hashes)
 
@@ -71,25 +71,22 @@ class Sketches:
         return cls(keys, sizes, np.frombuffer(row["hashes"], np.int32).reshape(-1, 1 + BANDS))
 
     def as_columns(self) -> dict[str, list[bytes]]:
-        """For a `CachedTable`."""
         return {name: [array.tobytes()] for name, array in vars(self).items()}
 
     def distinct(self) -> tuple["Sketches", np.ndarray]:
-        """The fullest sketch for each key, and where each text's is among those."""
+        """Return the fullest sketch for each key, and each text's index among those."""
         order = np.lexsort((-self.sizes, self.keys))
         keys, starts = np.unique(self.keys[order], return_index=True)
         kept = order[starts]
-        places = kept.argsort().argsort()[keys.searchsorted(self.keys)]
-        return self.where(np.isin(np.arange(len(self)), kept)), places
+        inverse = kept.argsort().argsort()[keys.searchsorted(self.keys)]
+        return self.where(np.isin(np.arange(len(self)), kept)), inverse
 
     def for_splits(self, version: int) -> "Sketches":
-        """Version 1 of the splits, which a resumed run may have, knew only identical texts."""
+        """Drop the sentence hashes for version 1 of the splits, which knew only exact copies."""
         return Sketches.of_keys(self.keys) if version == 1 else self
 
     def __len__(self) -> int:
         return len(self.keys)
 
-    def where(self, wanted: np.ndarray) -> "Sketches":
-        return Sketches(
-            self.keys[wanted], self.sizes[wanted], self.hashes[wanted.repeat(self.sizes)]
-        )
+    def where(self, mask: np.ndarray) -> "Sketches":
+        return Sketches(self.keys[mask], self.sizes[mask], self.hashes[mask.repeat(self.sizes)])

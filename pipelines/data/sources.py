@@ -24,7 +24,7 @@ SAMPLE_NOTE = (
 
 NAMES = ("sample", *HUB_DATASETS)
 # The names that bring their own validation and test data.
-NAMED = ("sample", *(name for name, known in HUB_DATASETS.items() if "test" in known.splits))
+NAMED = ("sample", *(name for name, data in HUB_DATASETS.items() if "test" in data.splits))
 
 SPLIT_VERSION = 2
 
@@ -35,7 +35,7 @@ log = logging.getLogger(__name__)
 
 @dataclass(frozen=True)
 class Sources:
-    """A training's data. A source is a file, a folder, a glob, a name, or a JSON list of those."""
+    """A run's train, valid and test data: each a file, folder, glob, name or JSON list of those."""
 
     train: str | None
     valid: str | None = None
@@ -52,15 +52,15 @@ class Sources:
         score_seen: bool = False,
         continued: bool = False,
     ) -> "Sources":
-        """A name given as `data` brings its own validation and test sets, if it has any.
+        """Resolve the flags. A named data set brings its own validation and test data, if any.
 
         The sample stands in only when no data is given and no model is `continued`.
         """
         train = absolute_source(data) or (None if valid or test or continued else "sample")
         names = (part.partition(":")[0] for part in parts_of(train))
-        brought = [name for name in names if name in NAMED]
+        named = [name for name in names if name in NAMED]
         return cls(
-            train, absolute_source(valid or brought), absolute_source(test or brought), score_seen
+            train, absolute_source(valid or named), absolute_source(test or named), score_seen
         )
 
     @property
@@ -78,34 +78,34 @@ class Sources:
 
 
 def absolute_source(given: Given) -> str | None:
-    """One source for all that was given, absolute so that a run can be resumed from any folder."""
+    """Merge the sources into one, with absolute paths so that a run resumes from any folder."""
     listed = [given] if isinstance(given, str) else given or ()
     parts = (part for source in listed for part in parts_of(source))
-    return _joined(one if _parse(one) else str(Path(one).expanduser().absolute()) for one in parts)
+    return _join(p if _parse_name(p) else str(Path(p).expanduser().absolute()) for p in parts)
 
 
 def name_of(source: str) -> str:
-    """A source without its folders, for a label."""
+    """Return a source without its folders, for a label."""
     return ", ".join(Path(part).name for part in parts_of(source))
 
 
-def _joined(parts: Iterable[str]) -> str | None:
+def _join(parts: Iterable[str]) -> str | None:
     distinct = list(dict.fromkeys(parts))
     return json.dumps(distinct, ensure_ascii=False) if distinct[1:] else next(iter(distinct), None)
 
 
-class _Name(NamedTuple):
+class _DatasetName(NamedTuple):
     name: str
     shards: int | None  # The 2 of `wikipedia:2`.
 
 
 def locate(source: str, split: str) -> str:
-    """The source with each name replaced by the files of the given split. It may download."""
-    return _joined(_locate(part, split) for part in parts_of(source)) or source
+    """Replace each data set's name in `source` by the files of `split`, downloading if needed."""
+    return _join(_locate(part, split) for part in parts_of(source)) or source
 
 
 def _locate(source: str, split: str) -> str:
-    if not (parsed := _parse(source)):
+    if not (parsed := _parse_name(source)):
         return source
     name, shards = parsed
     if name == "sample":
@@ -125,7 +125,7 @@ def _locate(source: str, split: str) -> str:
 
 
 def notes_on(*sources: str | None) -> list[str]:
-    """Whose data each name stands for, and on what terms."""
+    """Return the credits and terms of the named data sets among `sources`."""
     notes = []
     for name, shards in _names_in(sources):
         notes.append(SAMPLE_NOTE if name == "sample" else HUB_DATASETS[name].terms)
@@ -135,7 +135,7 @@ def notes_on(*sources: str | None) -> list[str]:
 
 
 def require_stories(*sources: str | None) -> None:
-    """For the cloze task to call first, since a corpus is gigabytes that it could not use."""
+    """Refuse a named corpus of running text, before gigabytes of it are downloaded."""
     for name, _ in _names_in(sources):
         require(
             name == "sample" or HUB_DATASETS[name].holds_stories,
@@ -144,12 +144,12 @@ def require_stories(*sources: str | None) -> None:
         )
 
 
-def _names_in(sources: Iterable[str | None]) -> list[_Name]:
-    return [name for source in sources for name in map(_parse, parts_of(source)) if name]
+def _names_in(sources: Iterable[str | None]) -> list[_DatasetName]:
+    return [name for source in sources for name in map(_parse_name, parts_of(source)) if name]
 
 
-def _parse(source: str) -> _Name | None:
-    """None for a path."""
+def _parse_name(source: str) -> _DatasetName | None:
+    """Parse `name` or `name:shards`; return None for a path."""
     name, colon, count = source.partition(":")
     if os.path.lexists(source):
         if name in NAMES:
@@ -160,7 +160,7 @@ def _parse(source: str) -> _Name | None:
         _refuse_near_miss(source)
         return None
     if not colon:
-        return _Name(name, None)
+        return _DatasetName(name, None)
     total = _shard_count(name)
     require(
         total > 1,
@@ -171,7 +171,7 @@ def _parse(source: str) -> _Name | None:
         count in map(str, range(1, total + 1)),
         f"{source}: after the colon comes the number of shards to take, from 1 to {total}",
     )
-    return _Name(name, int(count))
+    return _DatasetName(name, int(count))
 
 
 def _shard_count(name: str) -> int:
@@ -188,7 +188,7 @@ def _warn_of_clash(path: Path) -> None:
 
 
 def _refuse_near_miss(source: str) -> None:
-    """A bare word that is no file. Anything else that is missing, the readers report."""
+    """Refuse a bare word that resembles a data set's name. Readers report missing paths."""
     if glob.has_magic(source) or set(source) & set("/.~"):
         return
     if hint := suggestion(source.partition(":")[0].lower(), NAMES):

@@ -48,7 +48,7 @@ class TokenizedSentence(NamedTuple):
 
 
 class Tokenizer:
-    """spaCy is loaded at first use. Tokens are never empty and hold no white space."""
+    """Sentence and word tokenizer that loads spaCy lazily. No token is empty or has a space."""
 
     def __init__(self, language: str = "en") -> None:
         self.language = language
@@ -56,37 +56,37 @@ class Tokenizer:
         self._splits_at_spaces = True
 
     def sentences(self, document: Document) -> list[TokenizedSentence]:
-        """One for each passage if the document is split; otherwise none crosses a passage's end."""
-        return [s for text in document.passages for s in self._read(text, not document.is_split)]
+        """Tokenize each passage into sentences, or into exactly one if the document is split."""
+        return [s for p in document.passages for s in self._segment(p, not document.is_split)]
 
     def split(self, text: str) -> list[TokenizedSentence]:
         return self.sentences(Document(paragraphs(text)))
 
     def join(self, tokens: Sequence[str]) -> str:
-        """Ordinary text. Tokens do not record their spaces, so a spaced hyphen closes up."""
+        """Detokenize. Tokens do not record their spaces, so a spaced hyphen closes up."""
         text = " ".join(tokens)
         for quotation in _QUOTATIONS:
             text = quotation.sub(r"\1\2\3", text)
         return _NEEDLESS_SPACE.sub("", text)
 
-    def _read(self, passage: str, split: bool) -> list[TokenizedSentence]:
+    def _segment(self, passage: str, split: bool) -> list[TokenizedSentence]:
         pipeline = self._load()
         words = passage.split()
         if not words:
             return [] if split else [TokenizedSentence("", ())]
         text = " ".join(words)
         # spaCy sees stand-ins of the same length, and the tokens are cut from the text itself.
-        shown = text.replace(_UNKNOWN, "xunkx")
+        masked = text.replace(_UNKNOWN, "xunkx")
         if self._splits_at_spaces and max(map(len, words)) > _LONG_WORD_CHARACTERS:
-            shown = _LONG_WORD.sub(lambda word: "x".ljust(len(word[0])), shown)
+            masked = _LONG_WORD.sub(lambda word: "x".ljust(len(word[0])), masked)
         try:
-            doc = pipeline(shown) if split else pipeline.make_doc(shown)
+            doc = pipeline(masked) if split else pipeline.make_doc(masked)
         except UnicodeEncodeError as error:
             raise UserError(f"the text {text!r:.60} is not valid Unicode; use UTF-8") from error
         offsets, is_space = doc.to_array(["IDX", "IS_SPACE"]).T
         starts = offsets[is_space == 0].tolist()
         if _UNKNOWN in text:
-            starts = _around_unknowns(text, starts)
+            starts = _isolate_unknowns(text, starts)
         tokens = tuple([text[a:b].rstrip() for a, b in pairwise([*starts, len(text)])])
         cuts = sentence_starts(text, doc) if split else [0]
         return [
@@ -111,8 +111,8 @@ class Tokenizer:
         if isinstance(rules, Rules):
             # Most of the time goes on words that miss spaCy's small cache, and on their attributes.
             parts = "rules prefix_search suffix_search infix_finditer token_match url_match"
-            same = {part: getattr(rules, part) for part in parts.split()}
-            pipeline.tokenizer = Rules(vocab, **same, max_cache_size=MAX_REMEMBERED_WORDS)
+            settings = {part: getattr(rules, part) for part in parts.split()}
+            pipeline.tokenizer = Rules(vocab, **settings, max_cache_size=MAX_REMEMBERED_WORDS)
             getters = vocab.lex_attr_getters  # type: ignore[attr-defined]
             for attribute in getters.keys() - {IS_PUNCT, IS_SPACE}:
                 del getters[attribute]
@@ -120,8 +120,8 @@ class Tokenizer:
         return pipeline
 
 
-def _around_unknowns(text: str, starts: list[int]) -> list[int]:
-    """Makes each <unk> one whole token, whatever it touches."""
+def _isolate_unknowns(text: str, starts: list[int]) -> list[int]:
+    """Adjust the token offsets so that each <unk> is one whole token, whatever it touches."""
     cuts = set(starts)
     for unknown in re.finditer(_UNKNOWN, text):
         start, end = unknown.span()

@@ -7,6 +7,6 @@ from pipelines.data.fingerprints import fingerprint
 
 
 def template(tokens: Sequence[str]) -> int:
-    """A hash of the sentence with each run of names, numbers and punctuation as one blank."""
+    """Hash a sentence, with each run of names, numbers and punctuation as one blank."""
     words = (token if token[0].isalpha() and not token[0].isupper() else "0" for token in tokens)
     return fingerprint(*(word for word, _ in groupby(words)))

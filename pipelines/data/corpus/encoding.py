@@ -1,4 +1,4 @@
-"""The training documents as one memory-mapped array of numbers, with what is learnt by counting."""
+"""The training documents as a memory-mapped array of token ids, with vocabulary and counts."""
 
 import json
 from array import array
@@ -40,38 +40,36 @@ class EncodedCorpus:
         given: Vocabulary | None,
         subwords: int | None = None,
     ) -> "EncodedCorpus":
-        """The vocabulary is counted from `train`, unless one is given. Only text has subwords."""
+        """Encode `train`, building a vocabulary unless one is given. Only text has subwords."""
         subwords = subwords if kind == "text" else None
         words: object = given.words if given else train.corpus.config.vocabulary_size
-        if spelling := given.merges if given else subwords:
-            words = given.words if given else "subwords", spelling
+        if merges := given.merges if given else subwords:
+            words = given.words if given else "subwords", merges
         # Gold trees need no parser, which then may not even be there to say which it is.
-        made_by = (
-            parser.identity if parser and kind == "events" and train.corpus.needs_parser else None
-        )
-        folder = cache_entry(
-            "encoded", digest_of(VERSION, train.dataset().digest, kind, words, made_by)
-        )
+        parser = parser if kind == "events" else None
+        parser_id = parser.identity if parser and train.corpus.needs_parser else None
+        key = digest_of(VERSION, train.dataset().digest, kind, words, parser_id)
+        folder = cache_entry("encoded", key)
         with making(folder):
-            if not _is_whole(folder):
+            if not _is_complete(folder):
                 folder.mkdir(exist_ok=True)
-                _write(folder, train, kind, parser if kind == "events" else None, given, subwords)
-        facts = json.loads((folder / "facts.json").read_bytes())
+                _write(folder, train, kind, parser, given, subwords)
+        metadata = json.loads((folder / "facts.json").read_bytes())
         lengths = np.memmap(folder / "lengths.bin", np.int32, "r").reshape(-1, 2)
         return cls(
-            vocabulary_of(facts["words"], facts.get("merges")),
+            vocabulary_of(metadata["words"], metadata.get("merges")),
             np.memmap(folder / "tokens.bin", np.int32, "r"),
             lengths[:, 0],
             lengths[:, 1],
-            facts["boilerplate"],
-            [Event.of(slots) for slots in facts["commonest_events"]],
+            metadata["boilerplate"],
+            [Event.of(slots) for slots in metadata["commonest_events"]],
         )
 
 
 def training_pairs(
     stage: Stage, context: int, train: CorpusSubset, encoded: Mapping[str, EncodedCorpus]
 ) -> Pairs:
-    """A sentence's context stops at the start of its document."""
+    """Return (context, target) spans. A context stops at the start of its document."""
     sizes = train.corpus.sizes[train.members]
     index = np.arange(sizes.sum()) - (sizes.cumsum() - sizes).repeat(sizes)
     usable = index > 0
@@ -79,7 +77,7 @@ def training_pairs(
         usable &= encoded["events"].first_event_lengths > 0
     rows = np.flatnonzero(usable)
     source, target = encoded[stage.source.kind], encoded[stage.target.kind]
-    source_starts, target_starts = (np.r_[0, one.lengths.cumsum()] for one in (source, target))
+    source_starts, target_starts = (np.r_[0, side.lengths.cumsum()] for side in (source, target))
     first, end = (
         (rows, rows + 1) if stage.realises else (rows - index[rows].clip(max=context), rows)
     )
@@ -93,7 +91,7 @@ def training_pairs(
 def item_pairs(
     stage: Stage, items: Sequence[Item], vocabularies: Mapping[str, Vocabulary]
 ) -> tuple[list[Item], Pairs]:
-    """The items that the stage can be scored on, as `training_pairs` would give them."""
+    """Return the items that the stage can score, and their pairs as `training_pairs` cuts them."""
     usable = [item for item in items if item.target.events or not stage.needs_target_events]
     return usable, Pairs(
         Spans.of(stage.source.encode(stage.reads(item), vocabularies) for item in usable),
@@ -101,7 +99,7 @@ def item_pairs(
     )
 
 
-def _is_whole(folder: Path) -> bool:
+def _is_complete(folder: Path) -> bool:
     try:
         sizes = json.loads((folder / "facts.json").read_bytes())["sizes"]
         return all((folder / name).stat().st_size == size for name, size in sizes.items())
@@ -117,21 +115,18 @@ def _write(
     given: Vocabulary | None,
     subwords: int | None,
 ) -> None:
-    """Two passes over the shards: one counts, and one writes the numbers."""
+    """Write the cache entry in two passes over the shards: one counts, and one encodes."""
 
     def documents() -> Iterator[list[Sentence]]:
         return (sentences for _, sentences in train.corpus.documents(train.members, parser))
 
-    words, events, templates = (
-        BoundedCounter[str](),
-        BoundedCounter[tuple[str | None, ...]](),
-        array("q"),
-    )
+    words, events = BoundedCounter[str](), BoundedCounter[tuple[str | None, ...]]()
+    templates = array("q")
     for sentences in documents():
         if kind == "events":
-            found = [event.slots for sentence in sentences for event in sentence.events]
-            events.add(found)
-            words.add(word for slots in found for word in slots if word)
+            event_slots = [event.slots for sentence in sentences for event in sentence.events]
+            events.add(event_slots)
+            words.add(word for slots in event_slots for word in slots if word)
         else:
             words.add(word for sentence in sentences for word in sentence.tokens)
             templates.extend(template(sentence.tokens) for sentence in sentences)
@@ -144,22 +139,22 @@ def _write(
     ordered = np.frombuffer(templates, np.int64)
     ordered.sort()
 
-    view = EVENTS if kind == "events" else TEXT
+    sequence_format = EVENTS if kind == "events" else TEXT
     with (
         atomic_file(folder / "tokens.bin") as tokens,
         atomic_file(folder / "lengths.bin") as lengths,
     ):
         for sentences in documents():
             for sentence in sentences:
-                numbers = view.encode([sentence], {kind: vocabulary})
+                ids = sequence_format.encode([sentence], {kind: vocabulary})
                 first = len(sentence.events[0].slots) + 1 if sentence.events else 0
-                tokens.write(array("i", numbers))
-                lengths.write(array("i", [len(numbers), first]))
-    facts = {
+                tokens.write(array("i", ids))
+                lengths.write(array("i", [len(ids), first]))
+    metadata = {
         "words": vocabulary.words,
         "merges": vocabulary.merges,
         "boilerplate": np.unique(ordered[1:][ordered[1:] == ordered[:-1]]).tolist(),
         "commonest_events": events.most_common(MAX_WIDTH),
         "sizes": {name: (folder / name).stat().st_size for name in ("tokens.bin", "lengths.bin")},
     }
-    save_json(folder / "facts.json", facts)
+    save_json(folder / "facts.json", metadata)

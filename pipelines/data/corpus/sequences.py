@@ -12,7 +12,7 @@ from modeling.text.vocabulary import END, Vocabulary
 
 
 class Sentence(NamedTuple):
-    """As far as it is known: an unparsed one has no events, and predicted events have no tokens."""
+    """A sentence's tokens and events. Unparsed, it has no events; predicted events, no tokens."""
 
     tokens: Sequence[str] = ()
     events: Sequence[Event] = ()
@@ -20,6 +20,8 @@ class Sentence(NamedTuple):
 
 
 class Item(NamedTuple):
+    """A target sentence with its context and its document's fingerprint."""
+
     document: int
     context: Sequence[Sentence]
     target: Sentence
@@ -27,7 +29,7 @@ class Item(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class SequenceFormat:
-    """One way to write a sentence as numbers."""
+    """An encoding of sentences as token ids: their text, their events, or the first event."""
 
     kind: str  # Of vocabulary: text or events.
     grammar: Tensor
@@ -36,40 +38,36 @@ class SequenceFormat:
     def encode(
         self, sentences: Iterable[Sentence], vocabularies: Mapping[str, Vocabulary]
     ) -> list[int]:
-        vocabulary, numbers = vocabularies[self.kind], []
+        vocabulary, ids = vocabularies[self.kind], []
         for sentence in sentences:
             if self.first_only:
-                numbers += encode_events(sentence.events[:1], vocabulary)
+                ids += encode_events(sentence.events[:1], vocabulary)
             elif self.kind == "events":
-                numbers += [*encode_events(sentence.events, vocabulary), END]
+                ids += [*encode_events(sentence.events, vocabulary), END]
             else:
-                numbers += [*vocabulary.encode(sentence.tokens), END]
-        return numbers
+                ids += [*vocabulary.encode(sentence.tokens), END]
+        return ids
 
     def length(self, sentence: Sentence, vocabularies: Mapping[str, Vocabulary]) -> int:
-        """What perplexity divides by. Text counts its words and its end, however it is spelt."""
+        """Return perplexity's denominator. Text counts its words and END, never subwords."""
         is_text = self.kind == "text"
         return len(sentence.tokens) + 1 if is_text else len(self.encode([sentence], vocabularies))
 
-    def decode(self, numbers: Sequence[int], vocabularies: Mapping[str, Vocabulary]) -> Sentence:
+    def decode(self, ids: Sequence[int], vocabularies: Mapping[str, Vocabulary]) -> Sentence:
         vocabulary = vocabularies[self.kind]
         if self.kind == "events":
-            return Sentence(events=decode_events(numbers, vocabulary))
-        return Sentence(vocabulary.decode(number for number in numbers if number != END))
+            return Sentence(events=decode_events(ids, vocabulary))
+        return Sentence(vocabulary.decode(token_id for token_id in ids if token_id != END))
 
 
 TEXT = SequenceFormat("text", grammars.TEXT)
-
-
 EVENTS = SequenceFormat("events", grammars.EVENTS)
-
-
 FIRST_EVENT = SequenceFormat("events", grammars.ONE_EVENT, first_only=True)
 
 
 @dataclass(frozen=True)
 class Stage:
-    """One network. One that `realises` turns a sentence's own events into its text."""
+    """One network of a system. If it `realises`, it maps a sentence's events to its text."""
 
     source: SequenceFormat
     target: SequenceFormat

@@ -60,19 +60,21 @@ class Corpus:
         self.config = config
         self._settings = VERSION, version("spacy"), config.language, config.max_tokens
         self.files = corpus_files(source)
-        read = [(path.name, _file_digest(path)) for path in self.files], limit, config.documents
-        listing = CachedTable("listings", digest_of(self._settings, READERS_VERSION, *read))
+        inputs = [(path.name, _file_digest(path)) for path in self.files], limit, config.documents
+        listing = CachedTable("listings", digest_of(self._settings, READERS_VERSION, *inputs))
         if listing.exists() and not all(
-            table.exists() for shard in _shards(listing) for table in (shard, _sketches(shard))
+            table.exists()
+            for shard in _shards_in(listing)
+            for table in (shard, _sketches_of(shard))
         ):
             listing.path.unlink(missing_ok=True)
         listing.ensure(
-            lambda: self._tokenise(islice(read_documents(source, config.documents), limit))
+            lambda: self._build_listing(islice(read_documents(source, config.documents), limit))
         )
         self.file_numbers, self._file_rows = (
             listing.read()[name].combine_chunks().flatten().to_numpy() for name in ("files", "rows")
         )
-        self.shards = _shards(listing)
+        self.shards = _shards_in(listing)
         self.regime = Regime.joint(*map(Regime, listing.read()["regime"].to_pylist()))
         self.identity = digest_of([shard.name for shard in self.shards])
 
@@ -87,15 +89,14 @@ class Corpus:
 
     @property
     def pairs(self) -> np.ndarray:
-        """For each document, the sentences that follow another."""
-        counts: np.ndarray = (self.sizes - 1).clip(min=0)
-        return counts
+        """Each document's number of pairs of consecutive sentences."""
+        return np.asarray((self.sizes - 1).clip(min=0))
 
     @cached_property
     def sketches(self) -> Sketches:
-        return Sketches.join(Sketches.from_table(_sketches(shard)) for shard in self.shards)
+        return Sketches.join(Sketches.from_table(_sketches_of(shard)) for shard in self.shards)
 
-    def places(self, positions: np.ndarray) -> list[RecordLocation]:
+    def locations(self, positions: np.ndarray) -> list[RecordLocation]:
         files = self.file_numbers[positions]
         numbers = positions - self.file_numbers.searchsorted(files) + 1
         return [
@@ -112,46 +113,46 @@ class Corpus:
                     _ensure_parsed(rows, parser)
                 bar.update(int(sizes.sum()))
 
-    def unparsed(self, parser: Parser, wanted: np.ndarray | None = None) -> Iterator[Unparsed]:
-        """What `documents` would have to parse, for another machine to do."""
-        for _, shard, chosen in self._rows(
-            np.ones(len(self.keys), bool) if wanted is None else wanted
-        ):
-            rows = _to_parse(shard, chosen, parser)
-            if rows and not (table := _parses(rows, parser)).exists():
-                yield _tokens(rows), partial(_store, table)
+    def unparsed(self, parser: Parser, mask: np.ndarray | None = None) -> Iterator[Unparsed]:
+        """Yield each shard's unparsed sentences, with a callback that stores their trees."""
+        mask = np.ones(len(self.keys), bool) if mask is None else mask
+        for _, shard, selected in self._rows_by_shard(mask):
+            rows = _rows_to_parse(shard, selected, parser)
+            if rows and not (table := _tree_table(rows, parser)).exists():
+                yield _tokens(rows), partial(_save_trees, table)
 
     def documents(
-        self, wanted: np.ndarray, parser: Parser | None = None
+        self, mask: np.ndarray, parser: Parser | None = None
     ) -> Iterator[tuple[int, list[Sentence]]]:
-        """The position and sentences of each document that is `wanted`, with events if asked."""
-        for positions, shard, chosen in self._rows(wanted):
+        """Yield the index and sentences of each document in `mask`; a parser adds events."""
+        for positions, shard, selected in self._rows_by_shard(mask):
             if parser:
-                _add_trees(_to_parse(shard, chosen, parser), parser)
-            for position, row in zip(positions, chosen, strict=True):
+                _add_trees(_rows_to_parse(shard, selected, parser), parser)
+            for position, row in zip(positions, selected, strict=True):
                 sentences = [Sentence(text.split()) for text in row["sentences"]]
                 if parser:
-                    trees = zip(sentences, map(_tree, row["trees"] or ()), strict=True)
-                    sentences = [Sentence(one.tokens, extract_events(tree)) for one, tree in trees]
+                    trees = zip(sentences, map(_tree_from_json, row["trees"] or ()), strict=True)
+                    sentences = [Sentence(s.tokens, extract_events(tree)) for s, tree in trees]
                 yield position, sentences
 
-    def _rows(self, wanted: np.ndarray) -> Iterator[tuple[list[int], list[Row], list[Row]]]:
-        """By shard: the positions of its wanted documents, all its rows, and the wanted rows."""
-        places = np.split(np.arange(len(wanted)), self._ends)
-        for shard, positions in zip(self.shards, places, strict=False):
-            if len(picks := np.flatnonzero(wanted[positions])):
+    def _rows_by_shard(self, mask: np.ndarray) -> Iterator[tuple[list[int], list[Row], list[Row]]]:
+        """Yield for each shard the indices in `mask`, all its rows, and the selected rows."""
+        by_shard = np.split(np.arange(len(mask)), self._ends)
+        for shard, positions in zip(self.shards, by_shard, strict=False):
+            if len(picks := np.flatnonzero(mask[positions])):
                 rows = shard.read().to_pylist()
                 yield positions[picks].tolist(), rows, [rows[pick] for pick in picks]
 
-    def _tokenise(self, documents: Iterable[Document]) -> dict[str, list[Any]]:
-        """The listing. It holds the regimes and files, as the same text can come from any file."""
+    def _build_listing(self, documents: Iterable[Document]) -> dict[str, list[Any]]:
+        """Tokenise into shards, and list them with what text cannot tell: files and regimes."""
         tokenizer, names, regimes, files, rows = Tokenizer(self.config.language), [], [], [], []
         numbers: dict[Path | None, int] = {path: n for n, path in enumerate(self.files)}
-        for group in _groups(tqdm(documents, desc="Tokenising", unit=" documents", delay=1)):
+        progress = tqdm(documents, desc="Tokenising", unit=" documents", delay=1)
+        for group in _cut_into_shards(progress):
             content = [(document.passages, document.is_split, document.trees) for document in group]
             shard = CachedTable("tokens", digest_of(self._settings, content))
             shard.ensure(partial(self._columns, group, tokenizer))
-            _sketches(shard).ensure(partial(_sketch_columns, group))
+            _sketches_of(shard).ensure(partial(_sketch_columns, group))
             names.append(shard.name)
             files.append([numbers[document.file] for document in group])
             rows.append([document.row or 0 for document in group])
@@ -160,24 +161,24 @@ class Corpus:
 
     def _columns(self, documents: Sequence[Document], tokenizer: Tokenizer) -> dict[str, list[Any]]:
         limit = self.config.max_tokens
-        split = [[sentence.tokens for sentence in tokenizer.sentences(one)] for one in documents]
+        split = [[sentence.tokens for sentence in tokenizer.sentences(doc)] for doc in documents]
         return {
             "key": [fingerprint(*document.passages) for document in documents],
             "size": [len(sentences) for sentences in split],
             "cut": [sum(len(tokens) > limit for tokens in sentences) for sentences in split],
-            "needs_parser": [bool(one.passages and not one.trees) for one in documents],
+            "needs_parser": [bool(doc.passages and not doc.trees) for doc in documents],
             "sentences": [
                 [" ".join(tokens[:limit]) for tokens in sentences] for sentences in split
             ],
-            "trees": [one.trees and [json.dumps(tree) for tree in one.trees] for one in documents],
+            "trees": [doc.trees and [json.dumps(tree) for tree in doc.trees] for doc in documents],
         }
 
 
-def _shards(listing: CachedTable) -> list[CachedTable]:
+def _shards_in(listing: CachedTable) -> list[CachedTable]:
     return [CachedTable("tokens", name) for name in listing.read()["name"].to_pylist()]
 
 
-def _sketches(shard: CachedTable) -> CachedTable:
+def _sketches_of(shard: CachedTable) -> CachedTable:
     return CachedTable("sketches", shard.name)
 
 
@@ -191,8 +192,8 @@ def _file_digest(path: Path) -> str:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 
-def _groups(documents: Iterable[Document]) -> Iterator[list[Document]]:
-    """A document's own text decides if it ends a shard, so new files change few shards."""
+def _cut_into_shards(documents: Iterable[Document]) -> Iterator[list[Document]]:
+    """Group documents by content-defined chunking, so that new files change few shards."""
     group: list[Document] = []
     characters = 0
     for document in documents:
@@ -210,7 +211,7 @@ def _without_trees(rows: Iterable[Row]) -> list[Row]:
     return [row for row in rows if row["needs_parser"]]
 
 
-def _parses(rows: Sequence[Row], parser: Parser) -> CachedTable:
+def _tree_table(rows: Sequence[Row], parser: Parser) -> CachedTable:
     return CachedTable("trees", digest_of(parser.identity, [row["sentences"] for row in rows]))
 
 
@@ -222,20 +223,20 @@ def _tree_column(trees: Iterable[Tree]) -> dict[str, list[str]]:
     return {"tree": [json.dumps(tree) for tree in trees]}
 
 
-def _store(table: CachedTable, trees: Iterable[Tree]) -> None:
+def _save_trees(table: CachedTable, trees: Iterable[Tree]) -> None:
     table.ensure(partial(_tree_column, trees))
 
 
 def _ensure_parsed(rows: Sequence[Row], parser: Parser) -> CachedTable:
-    table = _parses(rows, parser)
+    table = _tree_table(rows, parser)
     table.ensure(lambda: _tree_column(parser.parse(_tokens(rows))))
     return table
 
 
-def _to_parse(shard: Sequence[Row], chosen: Sequence[Row], parser: Parser) -> list[Row]:
-    """The whole shard if its parse is there. Otherwise only what is wanted gets parsed."""
-    rows, whole = _without_trees(chosen), _without_trees(shard)
-    return whole if rows and _parses(whole, parser).exists() else rows
+def _rows_to_parse(shard: Sequence[Row], selected: Sequence[Row], parser: Parser) -> list[Row]:
+    """Return the whole shard's rows if its parse is cached, or else only the selected ones."""
+    rows, whole = _without_trees(selected), _without_trees(shard)
+    return whole if rows and _tree_table(whole, parser).exists() else rows
 
 
 def _add_trees(rows: Sequence[Row], parser: Parser) -> None:
@@ -246,5 +247,5 @@ def _add_trees(rows: Sequence[Row], parser: Parser) -> None:
         row["trees"] = list(islice(trees, len(row["sentences"])))
 
 
-def _tree(text: str) -> Tree:
+def _tree_from_json(text: str) -> Tree:
     return tuple(map(Word._make, json.loads(text)))

@@ -36,7 +36,7 @@ class Splits:
 
     @property
     def seen(self) -> SeenData:
-        """By a model that learns from these."""
+        """The data that a model trained on these splits has seen."""
         return SeenData(self.train.sketches, self.scored["valid"].sketches)
 
 
@@ -47,11 +47,11 @@ def make_splits(
     scored_limit: int,
     seen: SeenData = NOTHING_SEEN,
 ) -> Splits:
-    """`seen` is that of a model to start from."""
+    """Split by document, keeping copies together. `seen` is the initial model's data."""
     summary = DataSummary(notes=notes_on(sources.train, sources.valid, sources.test))
     version, score_seen = sources.split_version, sources.score_seen
     train = CorpusSubset.read(sources.training_data, "train", corpus, summary, version)
-    small = SMALL_CORPUS_SHARE * train.without_copies().pairs
+    max_pairs = SMALL_CORPUS_SHARE * train.without_copies().pairs
     scored = {}
     for split, source in (("valid", sources.valid), ("test", sources.test)):
         if source:
@@ -66,10 +66,10 @@ def make_splits(
         distinct = train.without_copies()
         if split == "valid":
             by_hash = distinct.where(train.groups < (config.valid_share - 0.5) * 2**64)
-            at_least = distinct.first(min(config.min_valid_sentences, small))
+            at_least = distinct.first(min(config.min_valid_sentences, max_pairs))
             taken = by_hash if by_hash.pairs > at_least.pairs else at_least
         else:
-            taken = distinct.first(min(config.test_sentences, small), sign=-1)
+            taken = distinct.first(min(config.test_sentences, max_pairs), sign=-1)
         is_taken = np.isin(train.groups, train.groups[taken.members])
         train, scored[split] = train.where(~is_taken), train.where(is_taken)
     require(
@@ -80,7 +80,7 @@ def make_splits(
     if len(train.corpus.keys) == corpus.limit:
         summary.notes.append(f"Reading stopped at corpus.limit, after {corpus.limit:,} documents.")
 
-    scored = {split: _count_copies(part, split, summary) for split, part in scored.items()}
+    scored = {split: _drop_duplicates(subset, split, summary) for split, subset in scored.items()}
     seen = SeenData.join([seen, SeenData(train.sketches)])
     valid, test = scored["valid"], scored.get("test")
     valid = valid.unseen(valid.overlap(seen), "valid", summary, score_seen)
@@ -94,7 +94,7 @@ def make_splits(
         overlap = test.overlap(SeenData.join([seen, SeenData(chosen_on=valid.sketches)]))
         scored["test"] = test.unseen(overlap, "test", summary, score_seen)
     summary.datasets["train"] = train.dataset()
-    summary.datasets |= {split: part.dataset(scored_limit) for split, part in scored.items()}
+    summary.datasets |= {split: subset.dataset(scored_limit) for split, subset in scored.items()}
     return Splits(train, scored, summary)
 
 
@@ -116,25 +116,25 @@ def part_to_evaluate(
     seen: SeenData,
     score_seen: bool,
 ) -> tuple[str, CorpusSubset, DataSummary]:
-    """The split's name, with all of `source` or what training holds out as `scoring.split`."""
+    """Return the split's name and documents: all of `source`, or its `scoring.split` part."""
     (corpus, config, scoring), summary = configs, DataSummary(notes=notes_on(source))
     if scoring.split:
         split = scoring.split
-        part = make_splits(Sources.of(source), corpus, config, scoring.limit).scored[split]
+        subset = make_splits(Sources.of(source), corpus, config, scoring.limit).scored[split]
     else:
-        part = _count_copies(CorpusSubset.read(source, split, corpus, summary), split, summary)
-    overlap = part.overlap(seen)
+        subset = _drop_duplicates(CorpusSubset.read(source, split, corpus, summary), split, summary)
+    overlap = subset.overlap(seen)
     split = overlap.split_for(split, summary, score_seen)
-    part = part.unseen(overlap, split, summary, score_seen)
-    summary.datasets[split] = part.dataset(scoring.limit)
+    subset = subset.unseen(overlap, split, summary, score_seen)
+    summary.datasets[split] = subset.dataset(scoring.limit)
     beyond = "sentences lie beyond scoring.limit, and are not scored."
-    summary.count(f"{split}_sentences_beyond_limit", max(0, part.pairs - scoring.limit), beyond)
-    return split, part, summary
+    summary.count(f"{split}_sentences_beyond_limit", max(0, subset.pairs - scoring.limit), beyond)
+    return split, subset, summary
 
 
-def _count_copies(part: CorpusSubset, split: str, summary: DataSummary) -> CorpusSubset:
-    """Copies would count twice in a score, and narrow its interval."""
-    distinct = part.without_copies()
-    names = part.names(~distinct.members[part.members])
+def _drop_duplicates(subset: CorpusSubset, split: str, summary: DataSummary) -> CorpusSubset:
+    """Drop and report copies, which would count twice in a score and narrow its interval."""
+    distinct = subset.without_copies()
+    names = subset.names(~distinct.members[subset.members])
     summary.leave_out(f"{split}_documents_repeated", names, f"{split} documents repeat another")
     return distinct

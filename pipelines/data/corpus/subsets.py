@@ -1,4 +1,4 @@
-"""Some documents of a corpus, and the sentences of them that are scored."""
+"""Subsets of a corpus's documents, and the sampling of sentences to score."""
 
 import hashlib
 from collections.abc import Sequence
@@ -24,7 +24,7 @@ MIN_SAMPLED_DOCUMENTS = 100  # So that a limit does not stop within one or two l
 
 @dataclass(frozen=True)
 class CorpusSubset:
-    """Some documents of a corpus. Each array has an entry for every document of the corpus."""
+    """A mask over a corpus. Each array has an entry for every document of the corpus."""
 
     source: str
     corpus: Corpus
@@ -64,8 +64,7 @@ class CorpusSubset:
 
     @property
     def keys(self) -> np.ndarray:
-        keys: np.ndarray = self.corpus.keys[self.members]
-        return keys
+        return np.asarray(self.corpus.keys[self.members])
 
     @property
     def sketches(self) -> Sketches:
@@ -78,21 +77,21 @@ class CorpusSubset:
     def where(self, condition: np.ndarray) -> "CorpusSubset":
         return replace(self, members=self.members & condition)
 
-    def keeping(self, wanted: np.ndarray) -> "CorpusSubset":
-        """`wanted` has an entry for each member."""
+    def keeping(self, mask: np.ndarray) -> "CorpusSubset":
+        """Filter by a mask over the members, where `where` takes one over the corpus."""
         members = self.members.copy()
-        members[self.members] = wanted
+        members[self.members] = mask
         return replace(self, members=members)
 
-    def names(self, wanted: np.ndarray) -> list[str]:
-        return list(map(str, self.corpus.places(np.flatnonzero(self.members)[wanted])))
+    def names(self, mask: np.ndarray) -> list[str]:
+        return list(map(str, self.corpus.locations(np.flatnonzero(self.members)[mask])))
 
     def without_copies(self) -> "CorpusSubset":
-        """Of copies, the shortest stays. The first version of the splits kept them all."""
+        """Keep only the shortest of each set of copies. Split version 1 keeps them all."""
         return self.keeping(~is_repeat(self.sketches)) if self.split_version > 1 else self
 
     def first(self, pairs: float, sign: int = 1, documents: int = 1) -> "CorpusSubset":
-        """The fewest documents that hold so many pairs, by rising hash or by falling."""
+        """Take the fewest documents that hold `pairs` pairs, by hash; `sign=-1` reverses."""
         ranks = self.groups if sign > 0 else ~self.groups
         order = ranks[self.members].argsort()
         totals = self.corpus.pairs[self.members][order].cumsum()
@@ -100,12 +99,12 @@ class CorpusSubset:
         return self.where(ranks <= ranks[self.members][last])
 
     def sampled(self, limit: int) -> "CorpusSubset":
-        """The documents that `items` draws on."""
+        """Return the documents that `items` draws on."""
         least = min(limit, MIN_SAMPLED_DOCUMENTS) if self.split_version > 1 else 1
         return self.first(limit, documents=least)
 
     def items(self, limit: int, context: int, parser: Parser | None) -> list[Item]:
-        """The same sentences whatever `context` is: near a document's start it is just shorter."""
+        """Return the items to score. Their targets do not depend on `context`."""
         keys = self.corpus.keys
         documents = self.corpus.documents(self.sampled(limit).members, parser)
         items = [
@@ -116,13 +115,13 @@ class CorpusSubset:
         return self.sample(items, limit)
 
     def sample(self, items: Sequence[Item], limit: int) -> list[Item]:
-        """At most `limit` of its items, by a hash of their document and their place in it."""
+        """Pick at most `limit` items, by a hash of their document and their index in it."""
         if len(items) <= limit or self.split_version == 1:
             return list(items[:limit])
         hashes = [
             fingerprint(f"{document}at{index}")
-            for document, own in groupby(item.document for item in items)
-            for index, _ in enumerate(own)
+            for document, document_items in groupby(item.document for item in items)
+            for index, _ in enumerate(document_items)
         ]
         return [items[row] for row in np.sort(np.argsort(hashes)[:limit])]
 
@@ -134,8 +133,8 @@ class CorpusSubset:
     def unseen(
         self, overlap: Overlap, split: str, summary: DataSummary, score_seen: bool
     ) -> "CorpusSubset":
-        wanted, label = overlap.apply(split, summary, score_seen)
-        return replace(self.keeping(wanted), seen_label=label)
+        mask, label = overlap.apply(split, summary, score_seen)
+        return replace(self.keeping(mask), seen_label=label)
 
     def dataset(self, limit: int | None = None) -> Dataset:
         content = hashlib.sha256(self.corpus.identity.encode() + self.members.tobytes())
@@ -143,7 +142,7 @@ class CorpusSubset:
         return Dataset(self.source, content.hexdigest()[:32], items, self.seen_label)
 
     def score_files(self, result: Result, split: str, metric: str) -> None:
-        """Add each file's share of a score that `result` has."""
+        """Add to `result` a breakdown of one of its scores by file."""
         pooled = result.scores[split].get(metric)
         if not pooled or not (item_statistics := pooled.item_statistics):
             return

@@ -25,5 +25,5 @@ class ParserConfig:
 
 
 def load_parser(config: ParserConfig, language: str, device: "torch.device") -> Parser:
-    """Cheap: the models load when the first sentence is parsed."""
+    """Create a parser, whose models load when the first sentence is parsed."""
     return PARSERS[config.name](config.model, language, str(device))

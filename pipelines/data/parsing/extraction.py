@@ -10,17 +10,17 @@ RELATIVE_PRONOUNS = {"who", "whom", "which", "that"}
 
 
 def extract_events(tree: Tree) -> list[Event]:
-    """One event for each verb or copula, in the order of those words."""
+    """Return one event for each verb or copula, in the order of those words."""
     clauses = _Clauses(tree)
     events = []
-    for place, word in enumerate(tree):
-        relation = clauses.relations[place]
+    for index, word in enumerate(tree):
+        relation = clauses.relations[index]
         if not any(map(str.isalpha, word.form)):  # Parsers tag the hyphen of "re-used" as a verb.
             continue
         if relation == "cop" and word.head >= 0:
-            events.append(clauses.copular(place, word.head))
+            events.append(clauses.copula_event(index, word.head))
         elif word.part_of_speech in VERBAL and relation not in NOT_CLAUSES:
-            events.append(clauses.verbal(place))
+            events.append(clauses.verb_event(index))
     return events
 
 
@@ -29,24 +29,24 @@ class _Clauses:
         self.tree = tree
         self.relations = [word.relation.partition(":")[0] for word in tree]
         self.children: list[list[int]] = [[] for _ in range(len(tree) + 1)]  # [-1]: the root.
-        for place, word in enumerate(tree):
-            self.children[word.head].append(place)
+        for index, word in enumerate(tree):
+            self.children[word.head].append(index)
 
-    def verbal(self, verb: int) -> Event:
-        objects = self.find(verb, "obj")
-        indirect = self.find(verb, "iobj")
+    def verb_event(self, verb: int) -> Event:
+        objects = self.deps(verb, "obj")
+        indirect = self.deps(verb, "iobj")
         # UD calls "president" in "became president" a complement; it is the nearest to an object.
-        complements = [c for c in self.find(verb, "xcomp") if not self.is_clause(c)]
+        complements = [c for c in self.deps(verb, "xcomp") if not self.is_clause(c)]
         pairs = self.obliques(verb) + [(noun, "to") for noun in indirect if objects]
         return self.event(verb, self.subject(verb), objects or indirect or complements, pairs)
 
-    def copular(self, copula: int, predicate: int) -> Event:
+    def copula_event(self, copula: int, predicate: int) -> Event:
         outer = [c for c in self.children[predicate] if self.tree[c].relation == "nsubj:outer"]
         if outer or self.tree[predicate].part_of_speech == "VERB":  # The plan is to leave.
             return self.event(copula, outer[0] if outer else None, [], [])
-        place = self.pair(predicate)  # He is in Paris.
-        objects = [] if place or self.tree[predicate].part_of_speech == "ADV" else [predicate]
-        pairs = place + self.obliques(predicate)
+        location = self.with_preposition(predicate)  # He is in Paris.
+        objects = [] if location or self.tree[predicate].part_of_speech == "ADV" else [predicate]
+        pairs = location + self.obliques(predicate)
         return self.event(copula, self.subject(predicate), objects, pairs)
 
     def event(
@@ -64,17 +64,17 @@ class _Clauses:
         )
 
     def subject(self, clause: int) -> int | None:
-        """The clause's own subject, or the one that it shares with a clause above it."""
+        """Return the clause's own subject, or the one that it shares with a clause above it."""
         for _ in self.tree:  # Bounded, since a user's tree may hold a cycle.
             head, relation = self.tree[clause].head, self.relations[clause]
-            for noun in self.find(clause, "nsubj") + self.find(clause, "expl"):
+            for noun in self.deps(clause, "nsubj") + self.deps(clause, "expl"):
                 if self.tree[noun].relation != "nsubj:outer":
                     return noun
-            if head < 0 or self.find(clause, "csubj"):
+            if head < 0 or self.deps(clause, "csubj"):
                 return None
             if relation == "acl":  # "a film made in Rome", but not "a plan to leave"
-                return None if self.find(clause, "mark") else head
-            if relation == "xcomp" and (objects := self.find(head, "obj", "iobj")):
+                return None if self.deps(clause, "mark") else head
+            if relation == "xcomp" and (objects := self.deps(head, "obj", "iobj")):
                 return objects[0]
             if relation not in ("conj", "xcomp", "advcl"):
                 return None
@@ -82,15 +82,15 @@ class _Clauses:
         return None
 
     def obliques(self, clause: int) -> list[tuple[int, str]]:
-        return [pair for noun in self.find(clause, "obl") for pair in self.pair(noun)]
+        return [pair for noun in self.deps(clause, "obl") for pair in self.with_preposition(noun)]
 
-    def pair(self, noun: int) -> list[tuple[int, str]]:
-        """The noun with its preposition, if it has one. The possessive 's is `case` as well."""
-        markers = [c for c in self.find(noun, "case") if self.tree[c].part_of_speech != "PART"]
+    def with_preposition(self, noun: int) -> list[tuple[int, str]]:
+        """Pair a noun with its preposition, if any. The possessive 's is `case` as well."""
+        markers = [c for c in self.deps(noun, "case") if self.tree[c].part_of_speech != "PART"]
         return [(noun, self.form(marker)) for marker in markers[:1]]
 
     def noun(self, word: int) -> str:
-        """The word's form or, for a relative pronoun, that of the noun that it stands for."""
+        """Return the word's form or, for a relative pronoun, that of its antecedent."""
         clause = self.tree[word].head
         if self.tree[word].form.lower() in RELATIVE_PRONOUNS and word < clause:
             for above in (clause, self.tree[clause].head):
@@ -101,10 +101,10 @@ class _Clauses:
         return self.head_word(word)
 
     def head_word(self, word: int) -> str:
-        """UD heads "Mary Shelley" by "Mary" and "May 8" by "8"; spaCy by the more telling word."""
-        parts = self.find(word, "flat")
+        """Head "Mary Shelley" by "Shelley" and "May 8" by "May", as spaCy does and UD does not."""
+        parts = self.deps(word, "flat")
         if self.tree[word].part_of_speech == "NUM":
-            parts = self.find(word, "flat", "compound", "nmod")
+            parts = self.deps(word, "flat", "compound", "nmod")
             parts = [part for part in parts if abs(part - word) == 1]
         names = [part for part in parts if self.tree[part].part_of_speech == "PROPN"]
         return self.form(names[-1] if names else word)
@@ -113,7 +113,7 @@ class _Clauses:
         return "_".join(self.tree[word].form.split()) or "_"
 
     def is_clause(self, word: int) -> bool:
-        return self.tree[word].part_of_speech in VERBAL or bool(self.find(word, "cop"))
+        return self.tree[word].part_of_speech in VERBAL or bool(self.deps(word, "cop"))
 
-    def find(self, head: int, *relations: str) -> list[int]:
+    def deps(self, head: int, *relations: str) -> list[int]:
         return [child for child in self.children[head] if self.relations[child] in relations]

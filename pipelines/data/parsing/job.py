@@ -17,9 +17,9 @@ def parsing_job(parser: Parser, shards: Iterable[Shard]) -> ShardJob:
 
 
 def _load_parser(
-    kind: type[Parser], language: str, identity: str, folder: Path | None, device: torch.device
+    cls: type[Parser], language: str, identity: str, folder: Path | None, device: torch.device
 ) -> ShardFunction:
-    parser = kind(str(folder), language, str(device))
+    parser = cls(str(folder), language, str(device))
     require(
         parser.identity == identity,
         f"a worker's parser is {parser.identity}, and this machine's is {identity}; "

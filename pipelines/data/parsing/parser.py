@@ -1,4 +1,4 @@
-"""What every parser promises: a tree for each sentence, with a word for each token."""
+"""The base class of dependency parsers: a tree for each sentence, with a word for each token."""
 
 import hashlib
 from abc import ABC, abstractmethod
@@ -19,50 +19,50 @@ class Parser(ABC):
     @property
     @abstractmethod
     def identity(self) -> str:
-        """Differs whenever the trees would, and not when a model is merely moved."""
+        """A cache key that changes whenever the trees would, and not when a model is moved."""
 
     @property
     def is_only_here(self) -> bool:
-        """Whether its model is on this machine, and another would not download it unasked."""
+        """Whether the model is local, and another machine would not download it by itself."""
         return False
 
     def save(self, folder: Path) -> None:
-        """Copy its model, so that a parser of `folder` has the same identity and is offline."""
+        """Copy the model, so that a parser of `folder` has the same identity and is offline."""
         raise UserError(f"{self.identity} cannot be packed into a model; leave out --bundle")
 
     @abstractmethod
     def parse_pieces(self, pieces: list[list[str]]) -> Iterator[Tree]:
-        """A UD tree for each run of 1 to MAX_TOKENS tokens, in order."""
+        """Yield a UD tree for each run of 1 to MAX_TOKENS tokens, in order."""
 
     def parse(self, sentences: Sequence[Sequence[str]]) -> list[Tree]:
-        """UD trees. A sentence longer than MAX_TOKENS is parsed in pieces."""
+        """Return a UD tree for each sentence. One over MAX_TOKENS is parsed in pieces."""
         pieces = [
             [token.strip() or "_" for token in tokens[start : start + MAX_TOKENS]]
             for tokens in sentences
             for start in range(0, len(tokens), MAX_TOKENS)
         ]
         parsed = self.parse_pieces(pieces) if pieces else iter(())
-        return [_join(tokens, parsed) for tokens in sentences]
+        return [_join_pieces(tokens, parsed) for tokens in sentences]
 
 
-def _join(tokens: Sequence[str], pieces: Iterator[Tree]) -> Tree:
-    """Takes one sentence's pieces, and hangs every root but the first from the first."""
+def _join_pieces(tokens: Sequence[str], pieces: Iterator[Tree]) -> Tree:
+    """Join the trees of one sentence's pieces, attaching every later root to the first."""
     words: list[Word] = []
     root = -1
     for start in range(0, len(tokens), MAX_TOKENS):
-        for place, (_, part_of_speech, head, relation) in enumerate(next(pieces), start):
+        for index, (_, part_of_speech, head, relation) in enumerate(next(pieces), start):
             if head >= 0:
                 head += start
             elif root < 0:
-                root, relation = place, "root"
+                root, relation = index, "root"
             else:
                 head, relation = root, "parataxis"
-            words.append(Word(tokens[place], part_of_speech, head, relation))
+            words.append(Word(tokens[index], part_of_speech, head, relation))
     return tuple(words)
 
 
 def weights_digest(files: Iterable[Path]) -> str:
-    """Models that users train carry no version, so their weights have to stand for one."""
+    """Hash the weight files, in place of the version that a user's own model lacks."""
     digest = hashlib.sha256()
     for file in files:
         with file.open("rb") as stream:

@@ -1,4 +1,4 @@
-"""spaCy, on the CPU."""
+"""The spaCy parser, which runs on the CPU."""
 
 import gc
 import shutil
@@ -17,7 +17,7 @@ from pipelines.data.parsing.parser import Parser, weights_digest
 if TYPE_CHECKING:
     from spacy.language import Language
 
-UNUSED = ("ner", "lemmatizer", "trainable_lemmatizer", "senter")
+UNUSED_PIPES = ("ner", "lemmatizer", "trainable_lemmatizer", "senter")
 BATCH_SIZE = 64
 MAX_REMEMBERED_STRINGS = 500_000
 
@@ -30,7 +30,7 @@ class SpacyParser(Parser):
 
     @property
     def is_only_here(self) -> bool:
-        """An installed one too: no package index has spaCy's models."""
+        """True for an installed model too: no package index has spaCy's models."""
         try:
             return self._folder.is_dir()
         except UserError:
@@ -43,28 +43,24 @@ class SpacyParser(Parser):
         from spacy.tokens import Doc
 
         if len(self._pipeline.vocab.strings) > MAX_REMEMBERED_STRINGS:
-            self._forget()
+            self._reset_vocab()
         nlp = self._pipeline
         is_ud = "pobj" not in nlp.pipe_labels["parser"]
         skipped = [] if is_ud else ["attribute_ruler"]
         # Saying where sentences do not start keeps the parser from splitting them again.
         docs = (
-            Doc(nlp.vocab, tokens, sent_starts=[place == 0 for place in range(len(tokens))])
+            Doc(nlp.vocab, tokens, sent_starts=[index == 0 for index in range(len(tokens))])
             for tokens in pieces
         )
         for doc in nlp.pipe(docs, batch_size=BATCH_SIZE, disable=skipped):
-            tree = tuple(
-                Word(
-                    t.text, t.pos_ if is_ud else t.tag_, -1 if t.head.i == t.i else t.head.i, t.dep_
-                )
-                for t in doc
-            )
+            heads = [-1 if t.head.i == t.i else t.head.i for t in doc]
+            tree = tuple(Word(t.text, t.pos_ if is_ud else t.tag_, heads[t.i], t.dep_) for t in doc)
             yield tree if is_ud else spacy_labels.to_ud(tree)
 
-    def _forget(self) -> None:
-        """spaCy keeps every word, and a stream has no end of them. The folder may have gone."""
+    def _reset_vocab(self) -> None:
+        """Free spaCy's ever-growing vocabulary, without the folder, which may have gone."""
         old = self._pipeline
-        self._pipeline = type(old).from_config(old.config).from_bytes(self._as_loaded)
+        self._pipeline = type(old).from_config(old.config).from_bytes(self._initial_state)
         del old
         gc.collect()
 
@@ -81,8 +77,8 @@ class SpacyParser(Parser):
             folder = Path(package.origin).parent
         # A package keeps its pipeline one level down.
         for pattern in ("config.cfg", f"{folder.name}-*/config.cfg"):
-            for found in folder.glob(pattern):
-                return found.parent
+            for config_file in folder.glob(pattern):
+                return config_file.parent
         raise UserError(
             f"the spaCy model '{name}' is neither installed nor a model's folder; install it with "
             f"python -m spacy download {name if name.isidentifier() else 'en_core_web_sm'}, "
@@ -95,7 +91,7 @@ class SpacyParser(Parser):
 
         folder = self._folder
         try:
-            nlp = spacy.load(folder, exclude=UNUSED)
+            nlp = spacy.load(folder, exclude=UNUSED_PIPES)
         except (OSError, ValueError) as error:
             raise UserError(
                 f"the spaCy model in {folder} does not load ({error}); install it again"
@@ -110,5 +106,5 @@ class SpacyParser(Parser):
             f"the spaCy model in {folder} has no parser with UD or spaCy's English labels; "
             "set parser.model to one that has, or use --parser stanza",
         )
-        self._as_loaded: bytes = nlp.to_bytes()
+        self._initial_state: bytes = nlp.to_bytes()
         return nlp

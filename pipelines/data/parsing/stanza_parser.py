@@ -1,4 +1,4 @@
-"""Stanza, whose trees are UD already."""
+"""The Stanza parser, whose trees are UD already."""
 
 import json
 import shutil
@@ -15,7 +15,7 @@ from pipelines.data.parsing.parser import Parser, weights_digest
 
 PROCESSORS = ("pos", "lemma", "depparse")  # The dependency parser reads tags and lemmas.
 RESOURCES = "resources.json"
-SENTENCES_AT_ONCE = 2000  # Stanza sorts these by length and batches them itself.
+CHUNK_SENTENCES = 2000  # Stanza sorts these by length and batches them itself.
 
 
 class StanzaParser(Parser):
@@ -33,7 +33,7 @@ class StanzaParser(Parser):
         return self.model is not None and (Path(self.model).expanduser() / RESOURCES).is_file()
 
     def save(self, folder: Path) -> None:
-        """Three models with their word vectors and character models, of a folder of gigabytes."""
+        """Copy only the three models in use, with their word vectors and character models."""
         prefixes = tuple(f"{processor}_" for processor in PROCESSORS)
         for key, path in self._pipeline.config.items():
             if key.startswith(prefixes) and key.endswith("_path"):
@@ -46,8 +46,8 @@ class StanzaParser(Parser):
         (folder / RESOURCES).write_text(json.dumps({name: resources[name] for name in names}))
 
     def parse_pieces(self, pieces: list[list[str]]) -> Iterator[Tree]:
-        waiting = iter(pieces)
-        while batch := list(islice(waiting, SENTENCES_AT_ONCE)):
+        remaining = iter(pieces)
+        while batch := list(islice(remaining, CHUNK_SENTENCES)):
             for sentence in self._pipeline(batch).sentences:
                 yield tuple(Word(w.text, w.upos, w.head - 1, w.deprel) for w in sentence.words)
 

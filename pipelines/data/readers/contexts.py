@@ -1,4 +1,4 @@
-"""Rows -> the texts that a next-sentence model is to go on from."""
+"""Rows -> the contexts that a next-sentence model is to continue."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
@@ -26,7 +26,7 @@ class Context:
     def of(
         cls, value: object, identifier: str | None = None, place: RecordLocation | None = None
     ) -> "Context":
-        """`value` is a text, or a list of them."""
+        """Validate a text, or a list of texts, as a context."""
         texts = tuple(map(cell_text, value if isinstance(value, list | tuple) else [value]))
         require(bool(texts) and all(texts), "the context, or a part of it, is missing; fill it in")
         require(
@@ -37,7 +37,7 @@ class Context:
 
 
 def read_contexts(source: str) -> Iterator[Context]:
-    """Each row's `context` or `text`. Of stories and labelled items, all before the ending."""
+    """Yield each row's `context` or `text`; of stories and labelled items, all but the ending."""
     contexts = chain.from_iterable(map(_read_file, find_files(source, FORMATS)))
     first = next(contexts, None)
     if first is None:
@@ -74,7 +74,7 @@ def _context(path: Path, row: Row) -> Context:
 
 
 def _context_columns(names: Sequence[object]) -> list[int]:
-    """Numbered sentences make it a table of stories, in which `text` is an extra."""
+    """Find the context's column. Beside numbered sentences, `text` is only an extra."""
     plain = [normalise(name) if len(str(name)) < 40 else "" for name in names]
     is_story = any(role_of(name) == "context" for name in plain)
     wanted = "context" if is_story else "text"

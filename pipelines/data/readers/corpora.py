@@ -39,32 +39,32 @@ logger = logging.getLogger(__name__)
 
 
 def corpus_files(source: str) -> list[Path]:
-    """The files that `read_documents` reads, in its order."""
+    """Return the files that `read_documents` reads, in its order."""
     return find_files(source, FORMATS)
 
 
 def read_documents(source: str, unit: str | None = None) -> Iterator[Document]:
-    """Streams the documents of a file, folder or glob, the empty ones included.
+    """Stream the documents of a file, folder or glob, the empty ones included.
 
     `unit` is what a document of plain text is, one of `DOCUMENT_UNITS`.
     """
-    found = False
+    has_documents = False
     files = corpus_files(source)
-    for path, documents in _readers(files, unit):
+    for path, documents in _streams(files, unit):
         document = None
         for document in documents:
-            found = True
+            has_documents = True
             yield replace(document, file=path)
         if document is None and len(files) > 1:
             logger.warning("%s holds no documents", path)
-    require(found, f"{source} holds no documents; add some text, or name another source")
+    require(has_documents, f"{source} holds no documents; add some text, or name another source")
 
 
-def _readers(files: Sequence[Path], unit: str | None) -> Iterator[tuple[Path, Iterator[Document]]]:
-    """One a file, but one for consecutive shards of WikiText, which are cut in mid-article."""
+def _streams(files: Sequence[Path], unit: str | None) -> Iterator[tuple[Path, Iterator[Document]]]:
+    """Yield a stream for each file, but one for WikiText shards, which are cut in mid-article."""
     formats = FORMATS | dict.fromkeys(_TEXT_FORMATS, partial(_read_text, unit=unit))
     formats[".conllu"] = partial(read_conllu, unit=unit)
-    for _, numbered in groupby(enumerate(files), lambda entry: _run_of_shards(*entry)):
+    for _, numbered in groupby(enumerate(files), lambda entry: _shard_group_key(*entry)):
         shards = [path for _, path in numbered]
         if len(shards) > 1 and holds_wikitext(shards[0]):
             yield shards[0], read_wikitext_across(parquet_lines(shards))
@@ -72,14 +72,14 @@ def _readers(files: Sequence[Path], unit: str | None) -> Iterator[tuple[Path, It
             yield from ((path, formats[format_of(path)](path)) for path in shards)
 
 
-def _run_of_shards(position: int, path: Path) -> object:
-    """Equal for neighbouring files only if they are neighbouring shards of one split."""
+def _shard_group_key(position: int, path: Path) -> object:
+    """Return a key that neighbouring files share only if they are consecutive shards of a split."""
     shard = _SHARD.fullmatch(str(path))
     return (shard[1], int(shard[2]) - position, shard[3]) if shard else path
 
 
 def _read_text(path: Path, unit: str | None = None) -> Iterator[Document]:
-    """Several formats go by the same names, so the first lines decide."""
+    """Read a text file in the format that its first lines show."""
     # Files that were joined keep their byte order marks.
     lines = (line.lstrip("\ufeff") for line in read_lines(path, MAX_DOCUMENT_CHARACTERS))
     sample = list(islice(lines, SAMPLE_LINES))

@@ -27,7 +27,7 @@ _QUOTE_REMEDY = 'put the whole cell in quotes and double each quote inside it ("
 
 
 def read_delimited(path: Path, corpus_header: str = "") -> Iterator[tuple[int, list[str]]]:
-    """Each row with its number, as in a spreadsheet: a cell of several lines adds none.
+    """Yield each row with its number, as in a spreadsheet: a cell of several lines adds none.
 
     A corpus has whole documents in its cells, so only its header line shows the separator.
     """
@@ -85,7 +85,7 @@ def _private_csv(field_size_limit: int) -> ModuleType:
 
 
 def _guess_separator(sample: str) -> str:
-    """The mark that stands between cells on most lines, and then most often."""
+    """Return the mark that stands between cells on most lines, and then most often."""
     lines = _QUOTED.sub("x", sample).splitlines()
 
     def uses(separator: str) -> tuple[int, int]:
@@ -96,7 +96,7 @@ def _guess_separator(sample: str) -> str:
 
 
 def _swallows_rows(cells: list[str], separator: str) -> bool:
-    """Two stray quotes make valid CSV, in which one cell holds the cells between them."""
+    """Whether two stray quotes, which is valid CSV, have made one cell of several rows."""
     boundary = re.compile(re.escape(separator) + r"\w")
     return any(
         len(cell.splitlines()) > 1 and len(boundary.findall(cell)) >= max(2, len(cells) // 2)

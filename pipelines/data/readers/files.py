@@ -30,7 +30,7 @@ def check_size(path: Path, number: int, characters: int) -> None:
 
 @contextmanager
 def reading(path: Path) -> Iterator[None]:
-    """Blames the file for a library's failure. Decompressors and parsers share no error type."""
+    """Turn a library's error into a `UserError` about the file. They share no error type."""
     try:
         yield
     except (UserError, ImportError, MemoryError):
@@ -45,7 +45,7 @@ def reading(path: Path) -> Iterator[None]:
 
 
 def read_lines(path: Path, limit: int = MAX_ROW_CHARACTERS) -> Iterator[str]:
-    """The lines of a UTF-8 file, with their ends. One over `limit` is refused, not loaded."""
+    """Yield the lines of a UTF-8 file, with their ends. One over `limit` is refused unread."""
     with (
         reading(path),
         xopen(path, "rb", threads=0) as binary,
@@ -68,7 +68,7 @@ def read_lines(path: Path, limit: int = MAX_ROW_CHARACTERS) -> Iterator[str]:
 
 @contextmanager
 def open_seekable(path: Path) -> Iterator[IO[bytes]]:
-    """For formats that are read from the end. A compressed file is unpacked to a temporary one."""
+    """Open a file for random access, decompressing it to a temporary one if needed."""
     if path.suffix.lower() not in COMPRESSIONS:
         with path.open("rb") as file:
             yield file

@@ -20,7 +20,7 @@ _SHAPES = re.compile(
     r"-*(?P<lead>[NIW-]{0,3})"
     r"(?:(?P<story>S...S)|(?P<text>S)|(?:(?P<cloze>S....S)|(?P<lists>[SA]A))(?P<label>N)?)-*"
 )
-_MOST_TITLE_SENTENCES = 2
+_MAX_TITLE_SENTENCES = 2
 
 logger = logging.getLogger(__name__)
 
@@ -35,7 +35,7 @@ def looks_like_story(cell: object) -> bool:
 def skip_titles(path: Path, rows: Sequence[Row]) -> None:
     """Announce the rows above a header as titles, or refuse them if they hold more than titles."""
     prose = [row.number for row in rows for cell in row.cells if looks_like_story(cell)]
-    if len(prose) > _MOST_TITLE_SENTENCES:
+    if len(prose) > _MAX_TITLE_SENTENCES:
         problem = "there is text above the header; put the header on top, or remove those rows"
         raise row_error(path, prose[0], problem)
     for row in rows:
@@ -52,7 +52,7 @@ def layout_from_cells(rows: Sequence[Sequence[object]]) -> Layout:
         [str(cell).strip() for cell in column if not is_blank(cell)]
         for column in zip_longest(*rows)
     ]
-    kinds = "".join(map(_kind, columns))
+    kinds = "".join(map(_column_kind, columns))
     unclear = UserError(
         "there is no header, and the cells do not show which column is which; "
         f"add a header row: {EXPECTED}"
@@ -82,7 +82,7 @@ def layout_from_cells(rows: Sequence[Sequence[object]]) -> Layout:
     return Layout(tuple(range(start, start + 4)), (start + 4, start + 5), label, identifier)
 
 
-def _kind(column: list[str]) -> str:
+def _column_kind(column: list[str]) -> str:
     if not column:
         return "-"
     sentences = fmean(map(looks_like_story, column))

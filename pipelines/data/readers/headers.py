@@ -47,29 +47,29 @@ def names_candidates(name: object) -> bool:
 
 
 def layout_from_names(names: Sequence[str]) -> Layout:
-    found: dict[str | None, list[int]] = {role: [] for role in (*_ROLES.values(), None)}
+    by_role: dict[str | None, list[int]] = {role: [] for role in (*_ROLES.values(), None)}
     for position, name in enumerate(names):
-        found[role_of(name)].append(position)
+        by_role[role_of(name)].append(position)
     listed = ", ".join(f"{name!r:.40}" for name in names[:12])
-    whole_text = not found["context"] and not found["endings"]
-    context = found["text" if whole_text else "context"]
+    whole_text = not by_role["context"] and not by_role["endings"]
+    context = by_role["text" if whole_text else "context"]
     require(bool(context), f"no column holds the story (found {listed}); {EXPECTED}")
-    for position in found[None]:
-        _refuse_near_miss(names[position], names, wants_label=not found["label"])
-    require(len(found["label"]) <= 1, f"two columns hold a label (found {listed}); keep one")
+    for position in by_role[None]:
+        _refuse_near_miss(names[position], names, wants_label=not by_role["label"])
+    require(len(by_role["label"]) <= 1, f"two columns hold a label (found {listed}); keep one")
     layout = Layout(
         context=_columns(names, context),
-        endings=_columns(names, found["endings"]),
-        label=next(iter(found["label"]), None),
-        id=max(found["id"], key=lambda position: len(names[position]), default=None),
+        endings=_columns(names, by_role["endings"]),
+        label=next(iter(by_role["label"]), None),
+        id=max(by_role["id"], key=lambda position: len(names[position]), default=None),
     )
     first = _pattern(names[context[0]])
     require(
-        bool(found["endings"]) or first in ("sentence#", "text"),
+        bool(by_role["endings"]) or first in ("sentence#", "text"),
         f"no column holds the endings (found {listed}); add endings, ending1..N or ending",
     )
     require(
-        layout.is_cloze or not any("quiz" in _pattern(names[p]) for p in found["endings"]),
+        layout.is_cloze or not any("quiz" in _pattern(names[p]) for p in by_role["endings"]),
         f"only one column holds a candidate ending (found {listed}); add the others",
     )
     require(
@@ -81,7 +81,7 @@ def layout_from_names(names: Sequence[str]) -> Layout:
 
 
 def ignored_names(names: Sequence[str], layout: Layout) -> list[str]:
-    """The columns left unread, apart from titles and indexes, which nobody misses."""
+    """Return the columns left unread, apart from titles and indexes, which nobody misses."""
     used = layout.columns
     return [n for p, n in enumerate(names) if p not in used and not _UNUSED.fullmatch(normalise(n))]
 
@@ -109,7 +109,7 @@ def _columns(names: Sequence[str], positions: list[int]) -> Columns:
 
 
 def _refuse_near_miss(name: str, names: Sequence[str], *, wants_label: bool) -> None:
-    """Ignoring a misspelt column would shorten every story, or lose the labels."""
+    """Refuse a misspelt column: ignoring it would shorten every story, or lose the labels."""
     plain = normalise(name)
     if re.search("count|num|length|time|id$", plain):
         return

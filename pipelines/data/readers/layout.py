@@ -70,7 +70,7 @@ def _texts(cells: Sequence[object], columns: Columns, *, prose: bool) -> tuple[s
 
 
 def listed(cell: object) -> object:
-    """The list that a cell writes as JSON, or else the cell as it is."""
+    """Parse a cell that holds a JSON list; return any other cell as it is."""
     if not isinstance(cell, str) or not LIST_START.match(cell):
         return cell
     try:
@@ -80,7 +80,7 @@ def listed(cell: object) -> object:
 
 
 def as_sentences(texts: tuple[str, ...]) -> tuple[str, ...]:
-    """The sentences of a context. One text is split, and several are a sentence each."""
+    """Split a single text into sentences. Several texts count as a sentence each."""
     if len(texts) != 1:
         return texts
     (text,) = texts

@@ -29,7 +29,7 @@ _DEBRIS = re.compile(r"'{2,}|__[A-Z]+__")
 
 
 def read_dump(path: Path) -> Iterator[Document]:
-    """The last revision of each article. Redirects and other namespaces are not articles."""
+    """Yield the last revision of each article, skipping redirects and other namespaces."""
     from mwxml import Dump
     from mwxml.element_iterator import ElementIterator
 
@@ -96,7 +96,6 @@ def _node_text(node: Any, media: Collection[str]) -> str:
                 return _ITEM
             if tag in ("p", "div", "blockquote", "hr", "table"):
                 return f"\n\n{'' if tag == 'table' else _visible(node.contents, media)}\n\n"
-            return (
-                "" if tag in _NOT_PROSE else " " if tag == "br" else _visible(node.contents, media)
-            )
-    return ""  # templates and comments
+            if tag not in _NOT_PROSE:
+                return " " if tag == "br" else _visible(node.contents, media)
+    return ""  # templates, comments and other tags

@@ -18,12 +18,12 @@ _FINISHED = re.compile(r"[.!?:\u2026\u3002][\"')\]\u201d\u2019]*$")
 
 
 def read_plain_text(path: Path, lines: Iterator[str], unit: str | None) -> Iterator[Document]:
-    """`unit` says what a document is. Without it, a file that reads two ways is refused."""
+    """Yield a document for each `unit`. Without one, a file that reads two ways is refused."""
     sample = list(islice(lines, _SAMPLE_LINES))
     all_lines = chain(sample, lines)
     texts: Iterable[Iterable[str]]
     if not unit and any(_END_OF_TEXT in line for line in sample):
-        texts = _between_marks(all_lines)
+        texts = _split_at_end_of_text(all_lines)
     elif unit == "line":
         texts = ([line] for line in all_lines if line.strip())
     elif unit == "paragraph":
@@ -32,7 +32,7 @@ def read_plain_text(path: Path, lines: Iterator[str], unit: str | None) -> Itera
         if not unit:
             _refuse_ambiguous(path, sample)
         texts = [all_lines]
-    return chain.from_iterable(map(_in_parts, texts))
+    return chain.from_iterable(map(_split_long_text, texts))
 
 
 def _refuse_ambiguous(path: Path, sample: Sequence[str]) -> None:
@@ -42,10 +42,10 @@ def _refuse_ambiguous(path: Path, sample: Sequence[str]) -> None:
         "paragraph": ["".join(block) for block in _blocks(sample)],
     }
     for unit, texts in readings.items():
-        several = sum(bool(_SENTENCE_BREAK.search(text)) for text in texts)
+        multi_sentence = sum(bool(_SENTENCE_BREAK.search(text)) for text in texts)
         require(
             # The first may be a title.
-            several < max(2, 0.8 * (len(texts) - 1)),
+            multi_sentence < max(2, 0.8 * (len(texts) - 1)),
             f"{path}: nearly every {unit} has several sentences, so each could be a text of its "
             f"own, or a part of one long text. Say which with --corpus.documents {unit} or "
             "--corpus.documents file",
@@ -56,14 +56,14 @@ def _blocks(lines: Iterable[str]) -> Iterator[Iterable[str]]:
     return (block for filled, block in groupby(lines, lambda line: bool(line.strip())) if filled)
 
 
-def _between_marks(lines: Iterable[str]) -> Iterator[Iterable[str]]:
+def _split_at_end_of_text(lines: Iterable[str]) -> Iterator[Iterable[str]]:
     pieces = (piece for line in lines for piece in re.split(f"({re.escape(_END_OF_TEXT)})", line))
     texts = (list(text) for is_mark, text in groupby(pieces, _END_OF_TEXT.__eq__) if not is_mark)
     return (text for text in texts if "".join(text).strip())
 
 
-def _in_parts(lines: Iterable[str]) -> Iterator[Document]:
-    """One document, or several for a long text: cut at a blank line if one comes soon enough."""
+def _split_long_text(lines: Iterable[str]) -> Iterator[Document]:
+    """Yield one document, or several for a long text, cut at a blank line where possible."""
     part: list[str] = []
     size = 0
     for line in lines:
@@ -79,12 +79,12 @@ def _in_parts(lines: Iterable[str]) -> Iterator[Document]:
 
 
 def paragraphs(text: str) -> tuple[str, ...]:
-    """Each line is a paragraph, unless the text is wrapped to a width."""
+    """Split into paragraphs: one a line, unless the text is wrapped to a width."""
     lines = [line.strip() for line in text.splitlines()]
     width = _wrapped_width(lines)
     groups: list[list[str]] = []
     for before, line in pairwise(["", *lines]):
-        if width and before and line and (_is_full(before, line, width) or line[0].islower()):
+        if width and before and line and (_at_margin(before, line, width) or line[0].islower()):
             groups[-1].append(line)
         elif line:
             groups.append([line])
@@ -92,20 +92,20 @@ def paragraphs(text: str) -> tuple[str, ...]:
 
 
 def _wrapped_width(lines: list[str]) -> int:
-    """The width, if many line breaks come at the margin and in mid-sentence; otherwise 0."""
+    """Return the wrap width if many lines break at the margin in mid-sentence; otherwise 0."""
     lengths = sorted(len(line) for line in lines if line)
     width = lengths[len(lengths) * 9 // 10] if lengths else 0  # a few, with links, may stick out
     # Without any full stop, the lines are more likely to be unpunctuated sentences.
     if width > _WIDEST_WRAP or not any(_FINISHED.search(line[-9:]) for line in lines):
         return 0
     breaks = [(line, after) for line, after in pairwise(lines) if line and after]
-    item_statistics = sum(
+    evidence = sum(
         2 if after[0].islower() else len(line) >= 50  # a capital may follow a heading
         for line, after in breaks
-        if _is_full(line, after, width) and not _FINISHED.search(line[-9:])
+        if _at_margin(line, after, width) and not _FINISHED.search(line[-9:])
     )
-    return width if item_statistics > len(breaks) / 2 else 0
+    return width if evidence > len(breaks) / 2 else 0
 
 
-def _is_full(line: str, after: str, width: int) -> bool:
+def _at_margin(line: str, after: str, width: int) -> bool:
     return len(line) + 1 + len(after.partition(" ")[0]) >= 0.85 * width

@@ -25,7 +25,7 @@ logger = logging.getLogger(__name__)
 
 
 class Row(NamedTuple):
-    """`number` counts from 1. `names` is set by formats that name the cells of every row."""
+    """A row, numbered from 1. `names` is set by formats that name the cells of every row."""
 
     number: int
     cells: Sequence[object]
@@ -33,7 +33,7 @@ class Row(NamedTuple):
 
 
 def read_rows(path: Path) -> Iterator[Row]:
-    """The rows that hold anything."""
+    """Yield the rows that are not blank."""
     return (row for row in FORMATS[format_of(path)](path) if not all(map(is_blank, row.cells)))
 
 
@@ -105,7 +105,7 @@ def _workbook(path: Path) -> Iterator[Row]:
 
 
 def _is_notes(title: str, rows: Sequence[Row]) -> bool:
-    """Remarks look like a column of stories, so only a sheet's name can tell them apart."""
+    """Whether a sheet holds remarks. They look like a column of stories, so its name decides."""
     cells = {str(cell).strip().casefold() for row in rows for cell in row.cells}
     is_short_column = len(rows) <= 50 and all(len(row.cells) == 1 for row in rows)
     has_header = bool(cells & {"text", "context"})

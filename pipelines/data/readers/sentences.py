@@ -18,7 +18,7 @@ _OPENING_MARKS = "\"'([\u201c\u2018\u00ab"
 
 
 def split_sentences(text: str) -> list[str]:
-    """The sentences of `text`, stripped and otherwise as written. A blank line always ends one."""
+    """Split into sentences, stripped and otherwise as written. A blank line always ends one."""
     if len(_english().vocab.strings) > MAX_REMEMBERED_WORDS:
         _english.cache_clear()  # spaCy never forgets a word, and a server runs for months
     sentences = []
@@ -29,12 +29,12 @@ def split_sentences(text: str) -> list[str]:
 
 
 def sentence_starts(paragraph: str, doc: "Doc") -> list[int]:
-    """The offset in `paragraph` of each sentence that spaCy found in it."""
+    """Return the offset in `paragraph` of each sentence that spaCy found in it."""
     return [_start(paragraph, span.start_char) for span in doc.sents]
 
 
 def _start(paragraph: str, first_word: int) -> int:
-    """spaCy leaves an opening quote or bracket with the sentence before; take it back."""
+    """Move a start back over opening quotes, which spaCy leaves with the sentence before."""
     start = first_word
     while start and paragraph[start - 1] in _OPENING_MARKS:
         start -= 1

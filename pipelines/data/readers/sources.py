@@ -20,7 +20,7 @@ logger = logging.getLogger(__name__)
 
 
 def format_of(path: Path) -> str:
-    """The suffix that names the format: `.csv` for `stories.CSV.gz`."""
+    """Return the suffix that names the format: `.csv` for `stories.CSV.gz`."""
     plain = path.with_suffix("") if path.suffix.lower() in COMPRESSIONS else path
     if re.fullmatch(r"wiki_\d+", plain.name):  # WikiExtractor's files have no suffix
         return "wiki_NN"
@@ -28,7 +28,7 @@ def format_of(path: Path) -> str:
 
 
 def find_files(source: str, formats: Collection[str]) -> list[Path]:
-    """The files of `source` that are in one of `formats`: each once, and sorted within a part."""
+    """Return the files of `source` in one of `formats`: each once, and sorted within a part."""
     files: dict[Path, Path] = {}
     for part in parts_of(source) or [""]:
         files |= {path.absolute(): path for path in _find(part, formats)}
@@ -46,12 +46,12 @@ def _find(source: str, formats: Collection[str]) -> list[Path]:
             return [path]
         matches = [pattern] if path.is_dir() else glob.glob(pattern, recursive=True)  # noqa: PTH207
         require(bool(matches), f"found no file or folder at {path.absolute()}; check the path")
-        found = sorted({file for match in matches for file in _walk(Path(match))})
+        candidates = sorted({file for match in matches for file in _walk(Path(match))})
     except OSError as error:
         raise UserError(f"cannot read {path.absolute()} ({error}); check the path") from error
 
     files = []
-    for file in found:
+    for file in candidates:
         if format_of(file) in formats and not _NOTES.fullmatch(file.stem):
             files.append(file)
         else:
@@ -65,17 +65,17 @@ def _find(source: str, formats: Collection[str]) -> list[Path]:
     return files
 
 
-def _walk(path: Path, above: tuple[Path, ...] = ()) -> Iterator[Path]:
+def _walk(path: Path, ancestors: tuple[Path, ...] = ()) -> Iterator[Path]:
     if not path.is_dir():
         yield path
-    elif (folder := path.resolve()) not in above:  # a link may lead back up the tree
+    elif (folder := path.resolve()) not in ancestors:  # a link may lead back up the tree
         for child in path.iterdir():
             if not child.name.startswith(_HIDDEN_PREFIXES):
-                yield from _walk(child, (*above, folder))
+                yield from _walk(child, (*ancestors, folder))
 
 
 def parts_of(source: str | None) -> list[str]:
-    """The entries of a JSON list of strings, or else the text itself."""
+    """Split a source: the entries of a JSON list of strings, or else the text itself."""
     try:
         listed = json.loads(source or "[]")
     except ValueError:

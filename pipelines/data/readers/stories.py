@@ -25,7 +25,7 @@ logger = logging.getLogger(__name__)
 
 
 def read_records(source: str) -> Iterator[Record]:
-    """Streams the records of a file, folder or glob. All are of one kind."""
+    """Stream the stories or cloze items of a file, folder or glob. All are of one kind."""
     files = find_files(source, FORMATS)
     first_kind = first_place = ""
     for path in files:
@@ -36,9 +36,8 @@ def read_records(source: str) -> Iterator[Record]:
                 first_kind, first_place = kind, f"{path}, row {number}"
             elif kind != first_kind:
                 remedy = "keep one kind in a source, and label every cloze item or none"
-                raise row_error(
-                    path, number, f"{kind}, but {first_place} is {first_kind}; {remedy}"
-                )
+                problem = f"{kind}, but {first_place} is {first_kind}"
+                raise row_error(path, number, f"{problem}; {remedy}")
             yield replace(record, place=RecordLocation(path, number))
         if number is None and len(files) > 1:
             logger.warning("%s holds no records", path)
@@ -72,8 +71,8 @@ def _read_file(path: Path) -> Iterator[tuple[int, Record]]:
 
 
 def _named_reader(path: Path) -> RowReader:
-    """For rows that name their own cells, perhaps each in its own order."""
-    layout_of = lru_cache(maxsize=64)(partial(_announced_layout, path))
+    """Return a reader for rows that name their own cells, perhaps each in its own order."""
+    layout_of = lru_cache(maxsize=64)(partial(_layout_with_warning, path))
     first_counts: list[int] = []
 
     def read(row: Row) -> Record:
@@ -93,7 +92,7 @@ def _named_reader(path: Path) -> RowReader:
 def _table_reader(path: Path, ahead: list[Row]) -> RowReader:
     header = _names(ahead[0].cells) if _header_score(ahead[0].cells) else None
     if header:
-        layout, width = _announced_layout(path, header), len(header)
+        layout, width = _layout_with_warning(path, header), len(header)
     else:
         layout = layout_from_cells([row.cells for row in ahead])
         width = max(layout.columns) + 1
@@ -121,7 +120,7 @@ def _table_reader(path: Path, ahead: list[Row]) -> RowReader:
     return read
 
 
-def _announced_layout(path: Path, names: tuple[str, ...]) -> Layout:
+def _layout_with_warning(path: Path, names: tuple[str, ...]) -> Layout:
     layout = layout_from_names(names)
     if ignored := ignored_names(names, layout):
         logger.warning("%s: ignored the columns %s", path, ", ".join(map(repr, ignored)))
@@ -129,23 +128,23 @@ def _announced_layout(path: Path, names: tuple[str, ...]) -> Layout:
 
 
 def _without_titles(path: Path, rows: list[Row]) -> list[Row]:
-    """Drops the rows above the header, if all are too narrow to be records."""
+    """Drop the rows above the header, if all are too narrow to be records."""
     header = max(rows, key=lambda row: _header_score(row.cells))
     above = rows[: rows.index(header)]
-    widest_title = max(1, _filled(header.cells) // 2)
-    if any(_filled(row.cells) > widest_title for row in above):
+    widest_title = max(1, _count_filled(header.cells) // 2)
+    if any(_count_filled(row.cells) > widest_title for row in above):
         return rows
     skip_titles(path, above)
     return rows[len(above) :]
 
 
 def _header_score(cells: Sequence[object]) -> int:
-    """How many cells name a column; 0 for a story that happens to be titled "Text"."""
+    """Count the cells that name a column; 0 for a story that is merely titled "Text"."""
     known = sum(role_of(cell) is not None for cell in cells)
     return known if known > sum(map(looks_like_story, cells)) else 0
 
 
-def _filled(cells: Sequence[object]) -> int:
+def _count_filled(cells: Sequence[object]) -> int:
     return sum(not is_blank(cell) for cell in cells)
 
 

@@ -37,7 +37,7 @@ logger = logging.getLogger(__name__)
 def is_table(lines: Sequence[str]) -> bool:
     """Whether a .txt file is tab-separated, as spreadsheets save it. Prose has a few tabs too."""
     rows = [line.strip().split("\t") for line in lines if line.strip()][:_HEADER_ROWS]
-    has_header = any(len(row) > 1 and _names_text(row) for row in rows)
+    has_header = any(len(row) > 1 and _has_text_column(row) for row in rows)
     return has_header or sum(len(row) >= 5 for row in rows) > len(rows) / 2
 
 
@@ -50,7 +50,7 @@ def read_csv(path: Path) -> Iterator[Document]:
     line = ""
     for line in islice(lines, _HEADER_ROWS):
         names = re.split(r"[,;|\t]", line[:10_000])
-        if _names_text(names):
+        if _has_text_column(names):
             rows = (Row(*row) for row in read_delimited(path, corpus_header=line))
             return _read_named(path, name_cells(path, rows))
         if any(role_of(name) == "context" for name in names):
@@ -63,7 +63,7 @@ def read_table(path: Path) -> Iterator[Document]:
     ahead = list(islice(rows, _HEADER_ROWS))
     if not ahead or ahead[0].names is not None:
         return _read_named(path, chain(ahead, rows))
-    if any(_names_text(row.cells) for row in ahead):
+    if any(_has_text_column(row.cells) for row in ahead):
         return _read_named(path, name_cells(path, chain(ahead, rows)))
     return _read_stories(path)
 
@@ -71,7 +71,7 @@ def read_table(path: Path) -> Iterator[Document]:
 def holds_wikitext(path: Path) -> bool:
     """Whether a Parquet file is WikiText, with one line a row."""
     ahead = list(islice(FORMATS[".parquet"](path), SAMPLE_LINES))
-    has_text = bool(ahead) and _names_text(ahead[0].names or ())
+    has_text = bool(ahead) and _has_text_column(ahead[0].names or ())
     return has_text and is_wikitext([_text(path, row) for row in ahead])
 
 
@@ -80,7 +80,7 @@ def parquet_lines(paths: Iterable[Path]) -> Iterator[tuple[Path, int, str]]:
         yield from ((path, row.number, _text(path, row)) for row in FORMATS[".parquet"](path))
 
 
-def _names_text(names: Sequence[object]) -> bool:
+def _has_text_column(names: Sequence[object]) -> bool:
     """Whether these are the column names of a corpus. In a header, no cell is a sentence."""
     roles = [role_of(name) for name in names]
     has_prose = any(re.search(r"\w \w+[.!?]", str(name)[-200:]) for name in names)
@@ -88,9 +88,9 @@ def _names_text(names: Sequence[object]) -> bool:
 
 
 def name_cells(
-    path: Path, rows: Iterable[Row], is_header: Callable[[Sequence[object]], object] = _names_text
+    path: Path, rows: Iterable[Row], is_header: Callable[..., object] = _has_text_column
 ) -> Iterator[Row]:
-    """The rows below the header, each with its names."""
+    """Yield the rows below the header, each with the header's names."""
     header: tuple[str, ...] = ()
     titles: list[Row] = []
     for number, cells, _ in rows:
@@ -118,10 +118,10 @@ def _read_named(path: Path, rows: Iterator[Row]) -> Iterator[Document]:
     elif is_wikitext([_text(path, row) for row in ahead]):
         yield from read_wikitext(path, ((r.number, _text(path, r)) for r in chain(ahead, rows)))
     else:
-        yield from _document_a_row(path, chain(ahead, rows))
+        yield from _row_documents(path, chain(ahead, rows))
 
 
-def _document_a_row(path: Path, rows: Iterable[Row]) -> Iterator[Document]:
+def _row_documents(path: Path, rows: Iterable[Row]) -> Iterator[Document]:
     left_out = 0
     for row in rows:
         text, title, url = _text(path, row), _cell(row, "title"), str(_cell(row, "url"))
@@ -164,7 +164,7 @@ def _columns(names: tuple[str, ...] | None, wanted: str) -> list[int]:
 
 
 def read_whole_stories(path: Path) -> Iterator[Record]:
-    """The stories and labelled items of a file. Unlabelled ones would lose their endings."""
+    """Yield a file's stories and labelled items. An unlabelled item is refused."""
     for record in read_records(str(path)):
         if isinstance(record, ClozeItem) and not record.label:
             raise UserError(f"{record.place}: {UNLABELLED_ENDINGS}")
@@ -173,10 +173,6 @@ def read_whole_stories(path: Path) -> Iterator[Record]:
 
 def _read_stories(path: Path) -> Iterator[Document]:
     for record in read_whole_stories(path):
-        if isinstance(record, Story):
-            ending, regime = record.ending, Regime.STORIES_ONLY
-        else:
-            assert record.label
-            ending, regime = record.endings[record.label - 1], Regime.CLOZE_LABELLED
+        regime = Regime.STORIES_ONLY if isinstance(record, Story) else Regime.CLOZE_LABELLED
         row = record.place.number if record.place else None
-        yield Document((*record.context, ending), is_split=True, regime=regime, row=row)
+        yield Document((*record.context, record.ending), is_split=True, regime=regime, row=row)

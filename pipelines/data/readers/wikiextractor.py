@@ -39,7 +39,7 @@ def read_doc_blocks(path: Path, lines: Iterable[tuple[int, str]]) -> Iterator[Do
 
 
 def article(text: str, title: str) -> Document:
-    """Each line is a paragraph. The title line and the markup that WikiExtractor leaves are not."""
+    """Make a document with a paragraph for each line, less the title and leftover markup."""
     text = _LINE_TAG.sub("\n", _INLINE_TAG.sub("", _unescape(text)))
     lines = [line.strip() for line in text.splitlines() if line.strip()]
     return Document(tuple(lines[1:] if lines[:1] == [_unescape(title).strip()] else lines))

@@ -21,7 +21,7 @@ def is_wikimedia(url: str) -> bool:
 
 
 def prose_of(text: str) -> tuple[tuple[str, ...], int]:
-    """The paragraphs, and the number of other lines."""
+    """Return an article's paragraphs of prose, and the number of other lines."""
     lines = [line.strip() for line in text.splitlines() if line.strip()]
     body = takewhile(lambda line: line.lower() not in _APPENDICES, lines)
     prose = tuple(EMPTIED_BRACKETS.sub("", line) for line in body if _is_prose(line))
@@ -29,7 +29,7 @@ def prose_of(text: str) -> tuple[tuple[str, ...], int]:
 
 
 def _is_prose(line: str) -> bool:
-    """A paragraph that leads into a list or a formula has no last full stop, but others inside."""
+    """Whether a line ends in a full stop or, as before a list, is long and has one inside."""
     if line.startswith(("|", "!", "{|")):  # The remains of a table.
         return False
     is_long = len(line) >= _SHORTEST_OPEN_PARAGRAPH

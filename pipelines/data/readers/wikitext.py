@@ -29,7 +29,7 @@ def read_wikitext(path: Path, lines: Iterable[tuple[int, str]]) -> Iterator[Docu
 
 
 def read_wikitext_across(lines: Iterable[tuple[Path, int, str]]) -> Iterator[Document]:
-    """The lines, each with its file and row, may run on from one shard into the next."""
+    """Yield the articles in (file, row, line) triples, which may span several shards."""
     passages: list[str] = []
     start: tuple[Path, int] | None = None
     size = last_blank = 0
@@ -50,6 +50,6 @@ def read_wikitext_across(lines: Iterable[tuple[Path, int, str]]) -> Iterator[Doc
 
 
 def _restore(line: str) -> str:
-    """Removes the spaces that would change the tokens, or the sentence that a quote belongs to."""
+    """Remove the spaces that would change the tokens, or the sentence that a quote belongs to."""
     line = _JOINER.sub(r"\1", line).replace("n 't ", "n't ")
     return line if line.count('"') % 2 else _QUOTATION.sub(r'"\1"', line)
