@@ -2,13 +2,14 @@
 
 import os
 import shutil
+import sys
 from contextlib import contextmanager
 
 import pytest
 from playwright.sync_api import sync_playwright
 
 from benchmarks.serving import HOST, listening
-from tests.support import with_scripts_on_path
+from tests.support import ROOT
 
 NAMES = (os.environ.get("THENWHAT_CHROMIUM", "chromium"), "chromium-browser", "google-chrome")
 CHROMIUM = next(filter(None, map(shutil.which, NAMES)), None)
@@ -20,23 +21,28 @@ needs_chromium = pytest.mark.skipif(
 
 
 @contextmanager
-def mlflow_ui(store_uri, folder):
-    command = ["mlflow", "ui", "--workers=1", f"--backend-store-uri={store_uri}"]
-    environment = with_scripts_on_path() | {"MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false"}
+def mlflow_ui(folder):
+    """Starts what `make ui` starts. Yields its port, and a function that opens a link."""
+    command = [sys.executable, "-m", "thenwhat.ui"]
+    environment = os.environ | {"PYTHONPATH": str(ROOT)}
     with listening(command, folder / "ui.log", environment) as port, sync_playwright() as driver:
         browser = driver.chromium.launch(executable_path=CHROMIUM, args=OFFLINE)
-        page = browser.new_page(
-            base_url=f"http://{HOST}:{port}", viewport={"width": 1400, "height": 900}
-        )
-        page.set_default_timeout(120_000)
-        yield page
+
+        def visit(link):
+            """As a first visit, since the UI remembers which of its views was open."""
+            address = f"http://{HOST}:{port}/"
+            assert link.startswith(address)
+            page = browser.new_page(base_url=address, viewport={"width": 1400, "height": 900})
+            page.set_default_timeout(120_000)
+            page.goto(link)
+            return page
+
+        yield port, visit
         browser.close()
 
 
-def open_report(page, run_name):
-    """By clicks from the list of runs. Returns the frame that shows it."""
-    page.goto("/#/experiments/0/runs")
-    page.get_by_role("link", name=run_name, exact=True).first.click()
+def open_report(page):
+    """By clicks from a run's page. Returns the frame that shows it."""
     page.get_by_role("tab", name="Artifacts").click()
     page.get_by_text("report.html", exact=True).first.click()
     return page.frame_locator("iframe").first

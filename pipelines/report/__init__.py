@@ -1,1 +1,1 @@
-"""Self-contained HTML pages: blocks and charts for any page, and the report of a run."""
+"""Self-contained HTML pages: blocks and charts for any page, and a run's report."""

@@ -1,11 +1,10 @@
-"""What a page is made of. `templates/blocks.html` writes each, and escapes every string."""
+"""The blocks of a page, as data. `templates/blocks.html` renders each, escaping its text."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import ClassVar, NamedTuple
+from typing import NamedTuple
 
 from modeling.metrics.intervals import Estimate
-from pipelines.report.charts import Chart
 
 MAX_CHARACTERS = 300
 
@@ -20,16 +19,12 @@ Cell = str | Estimate | Sequence[Span]
 
 @dataclass(frozen=True)
 class Text:
-    macro: ClassVar[str] = "text"
-
-    words: str
+    text: str
     style: str = ""  # Or "finding", "warning" or "small".
 
 
 @dataclass(frozen=True)
 class Table:
-    macro: ClassVar[str] = "table"
-
     header: Sequence[str]
     rows: Sequence[Sequence[Cell]]
     text_columns: int = 1  # The columns after these hold numbers.
@@ -47,16 +42,14 @@ class Tile(NamedTuple):
 
 @dataclass(frozen=True)
 class Tiles:
-    """A few figures in large type."""
-
-    macro: ClassVar[str] = "tiles"
+    """A few numbers in large type."""
 
     tiles: Sequence[Tile]
 
 
-class Line(NamedTuple):
+class CardLine(NamedTuple):
     text: str
-    figure: str = ""
+    number: str = ""
     fill: float = 0  # The length of its bar, from -1 to 1.
     badge: str = ""
     tone: str = ""  # Or "good", "bad" or "muted".
@@ -66,16 +59,12 @@ class Line(NamedTuple):
 class Card:
     """Groups of lines of text, each line with a number and a small bar."""
 
-    macro: ClassVar[str] = "card"
-
-    groups: Sequence[tuple[str, str, Sequence[Line]]]  # A heading, what the numbers are, lines.
+    groups: Sequence[tuple[str, str, Sequence[CardLine]]]  # Heading, the numbers' unit, lines.
 
 
 @dataclass(frozen=True)
 class Grid:
-    """Side by side, two to a row, where there is room."""
-
-    macro: ClassVar[str] = "grid"
+    """Blocks side by side, two to a row, where there is room."""
 
     blocks: Sequence["Block"]
 
@@ -84,12 +73,78 @@ class Grid:
 class Stack:
     """Several blocks as one cell of a grid."""
 
-    macro: ClassVar[str] = "stack"
-
     blocks: Sequence["Block"]
 
 
-Block = Text | Table | Tiles | Card | Grid | Stack | Chart
+class Bar(NamedTuple):
+    label: str
+    value: float
+    low: float | None = None  # With `high`, an error bar.
+    high: float | None = None
+    detail: str = ""  # In small print, after the label.
+    muted: bool = False
+
+
+@dataclass(frozen=True)
+class Bars:
+    """Shares as horizontal bars, or as dots. They are HTML, so that long labels wrap."""
+
+    title: str
+    bars: Sequence[Bar]
+    dots: bool = False
+    marker: tuple[float, str] | None = None  # A labelled vertical line.
+
+
+@dataclass(frozen=True)
+class Chart:
+    """Base class of the blocks that matplotlib draws."""
+
+    title: str
+
+
+class Axis(NamedTuple):
+    label: str = ""
+    percent: bool = False  # The values are shares, from 0 to 1.
+    max_step: float = 0  # If given, the axis counts whole steps from zero to this.
+
+
+class Point(NamedTuple):
+    x: float
+    y: float
+    low: float | None = None  # With `high`, an error bar.
+    high: float | None = None
+
+
+class Series(NamedTuple):
+    name: str
+    points: Sequence[Point]
+    dashed: bool = False  # A thin reference line.
+
+
+@dataclass(frozen=True)
+class LineChart(Chart):
+    series: Sequence[Series]
+    x: Axis
+    y: Axis
+    marker: tuple[float, str] | None = None  # A labelled vertical line.
+    height: int = 220
+
+
+@dataclass(frozen=True)
+class Histogram(Chart):
+    unit: str
+    samples: Mapping[str, Sequence[int]]  # By the name of the series.
+    width: int = 380  # Half a page, as in a `Grid`.
+
+
+@dataclass(frozen=True)
+class HeatMap(Chart):
+    rows: Sequence[str]
+    columns: Sequence[str]
+    shares: Sequence[Sequence[float]]  # By row, then column.
+
+
+Block = Text | Table | Tiles | Card | Grid | Stack | Bars | Chart
 
 
 @dataclass(frozen=True)
@@ -99,14 +154,14 @@ class Section:
     scope: str = ""  # Beside the title: the data that the section is about.
 
 
-def write(value: float, is_share: bool) -> str:
+def format_value(value: float, is_share: bool) -> str:
     if is_share:
         return f"{value:.1%}"
     return f"{value:,.2f}" if abs(value) < 1e6 else f"{value:.2e}"
 
 
-def write_interval(score: Estimate) -> str:
-    ends = (write(end, score.is_share).removesuffix("%") for end in (score.low, score.high))
+def format_interval(score: Estimate) -> str:
+    ends = (format_value(end, score.is_share).removesuffix("%") for end in (score.low, score.high))
     return " to ".join(ends)
 
 

@@ -8,10 +8,8 @@ import numpy as np
 from mlflow import MlflowClient
 from mlflow.exceptions import MlflowException
 
-from pipelines.report.axes import Axis
-from pipelines.report.blocks import Grid, Section, Text
-from pipelines.report.charts import LineChart, Point, Series
-from pipelines.report.splits import name_of
+from pipelines.report.blocks import Axis, Grid, LineChart, Point, Section, Series, Text
+from pipelines.report.splits import split_name
 from pipelines.results import Result
 
 CURVE = re.compile(r"(?P<split>train(?=.*/loss$)|valid/curve)/(?:(?P<network>.+)/)?(?P<name>[^/]+)")
@@ -19,7 +17,7 @@ MAX_POINTS = 200
 
 
 def curve_sections(run_id: str, result: Result) -> list[Section]:
-    """One, or none for a run that trained nothing. A parent run shows those of its best child."""
+    """Return the section of learning curves, if any. A parent run shows its best child's."""
     networks: dict[str | None, list[tuple[re.Match[str], list[Point]]]] = defaultdict(list)
     for key, values in _histories(result.tags.get("best_run", run_id)).items():
         if curve := CURVE.fullmatch(key):
@@ -31,11 +29,11 @@ def curve_sections(run_id: str, result: Result) -> list[Section]:
     shares = {name for name, score in result.scores.get("valid", {}).items() if score.is_share}
     charts = []
     for network, curves in networks.items():
-        x = Axis("step", whole=True, include=(0, max(points[-1].x for _, points in curves)))
+        x = Axis("step", max_step=max(1, *(points[-1].x for _, points in curves)))
         for curve, points in curves:
             split = curve["split"].removesuffix("/curve")
             measure = curve["name"].replace("_", " ").replace("bleu", "BLEU")
-            title = f"{name_of(split)} {measure}" + (f", {network} network" if network else "")
+            title = f"{split_name(split)} {measure}" + (f", {network} network" if network else "")
             y = Axis(percent=curve["name"] in shares)
             marker = (kept[network], "kept") if kept else None
             charts.append(LineChart(title, [Series(measure, points)], x, y, marker))
@@ -47,7 +45,7 @@ def curve_sections(run_id: str, result: Result) -> list[Section]:
 
 
 def _histories(run_id: str) -> dict[str, dict[int, float]]:
-    """By key, then step, with the stopped runs that this one went on from, in training's order."""
+    """Return values by metric and step, in training's order, including the runs it resumed."""
     client = MlflowClient()
     data = client.get_run(run_id).data
     try:
@@ -55,12 +53,13 @@ def _histories(run_id: str) -> dict[str, dict[int, float]]:
     except MlflowException:  # That run has been deleted for good.
         histories = {}
     own = [client.get_metric_history(run_id, key) for key in data.metrics if CURVE.fullmatch(key)]
-    for history in sorted(own, key=lambda h: (min(one.timestamp for one in h), h[0].key)):
-        histories.setdefault(history[0].key, {}).update({one.step: one.value for one in history})
+    for history in sorted(own, key=lambda h: (min(metric.timestamp for metric in h), h[0].key)):
+        values = {metric.step: metric.value for metric in history}
+        histories.setdefault(history[0].key, {}).update(values)
     return histories
 
 
 def _points(values: Mapping[int, float]) -> list[Point]:
-    """Neighbours are averaged where there are more than a chart can show."""
-    runs = np.array_split(np.array(sorted(values.items())), min(len(values), MAX_POINTS))
-    return [Point(*run.mean(0).tolist()) for run in runs]
+    """Return at most MAX_POINTS points, averaging neighbouring steps."""
+    chunks = np.array_split(np.array(sorted(values.items())), min(len(values), MAX_POINTS))
+    return [Point(*chunk.mean(0).tolist()) for chunk in chunks]

@@ -1,11 +1,11 @@
-"""Sections to one HTML page that runs no script and fetches nothing."""
+"""Renders sections as one HTML page that runs no script and fetches nothing."""
 
 from collections.abc import Mapping, Sequence
 from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from pipelines.report.blocks import Block, Section, write, write_interval
+from pipelines.report.blocks import Block, Section, format_interval, format_value
 
 if TYPE_CHECKING:
     from jinja2 import Template
@@ -17,7 +17,7 @@ def render_page(
     sections: Sequence[Section],
     lead: Sequence[Block] = (),
 ) -> str:
-    """`facts` stand under the title, but for the empty ones, and `lead` before the sections."""
+    """Render the title, the `facts` that are not empty, the `lead` blocks and the sections."""
     page = _template().render(title=title, facts=facts, sections=sections, lead=lead)
     # A file's name can hold bytes that are no text.
     return page.encode(errors="replace").decode()
@@ -25,7 +25,10 @@ def render_page(
 
 @cache
 def _template() -> "Template":
-    import jinja2  # A served model's environment does not list it.
+    # A served model imports this module, and its environment has neither jinja2 nor matplotlib.
+    import jinja2
+
+    from pipelines.report.charts import bar_ticks, to_svg
 
     environment = jinja2.Environment(
         loader=jinja2.FileSystemLoader(Path(__file__).parent / "templates"),
@@ -34,6 +37,7 @@ def _template() -> "Template":
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.globals.update(write=write, write_interval=write_interval)
+    environment.globals.update(format_value=format_value, format_interval=format_interval)
+    environment.globals.update(to_svg=to_svg, bar_ticks=bar_ticks)
     environment.filters["percent"] = lambda share: f"{100 * share:.2f}%"
     return environment.get_template("page.html")

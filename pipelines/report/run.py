@@ -1,4 +1,4 @@
-"""The page of one run: what holds for every task, around the sections that its task gives."""
+"""A run's report: the sections that all tasks share, around its own task's."""
 
 from collections.abc import Callable
 
@@ -7,7 +7,7 @@ from pipelines.protocols import Predictor
 from pipelines.report.blocks import Block, Section, Table, Text
 from pipelines.report.curves import curve_sections
 from pipelines.report.page import render_page
-from pipelines.report.splits import name_of
+from pipelines.report.splits import split_name
 from pipelines.results import Result
 
 
@@ -29,20 +29,20 @@ def run_report(
         "Run": run_id,
     }
     notes = [Text(note, "warning") for note in result.data.notes]
-    sections = [scores, *curve_sections(run_id, result), *details, _data(result)]
+    sections = [scores, *curve_sections(run_id, result), *details, _data_section(result)]
     return render_page(title, facts, sections, notes)
 
 
-def _data(result: Result) -> Section:
+def _data_section(result: Result) -> Section:
     rows = [
-        [name_of(split), sources.name_of(data.source), data.digest[:12], f"{data.items:,}"]
+        [split_name(split), sources.name_of(data.source), data.digest[:12], f"{data.items:,}"]
         for split, data in result.data.datasets.items()
     ]
     blocks: list[Block] = [Table(["Split", "Source", "Digest", "Items"], rows, text_columns=3)]
     by_file = [
-        [name_of(split), own.file, own.metric.replace("_", " "), f"{own.items:,}", str(own.score)]
-        for split, some in result.files.items()
-        for own in some
+        [split_name(split), s.file, s.metric.replace("_", " "), f"{s.items:,}", str(s.score)]
+        for split, file_scores in result.files.items()
+        for s in file_scores
     ]
     if by_file:
         blocks.append(Table(["Split", "File", "Metric", "Items", "Score"], by_file, text_columns=3))

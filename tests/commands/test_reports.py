@@ -12,10 +12,9 @@ from mlflow.entities import Metric
 from modeling.encoders.pretrained import PretrainedEncoder
 from pipelines.data.records import ClozeItem
 from pipelines.data.sources import SAMPLE
-from pipelines.report import published
 from pipelines.report.curves import MAX_POINTS, curve_sections
 from pipelines.results import DataSummary, Result
-from pipelines.tasks.cloze import scoring
+from pipelines.tasks.cloze import published, scoring
 from pipelines.tasks.cloze.items import LabelledItems
 from pipelines.tasks.cloze.report import _verdict
 from pipelines.tasks.cloze.scoring import SwapLogits
@@ -67,7 +66,9 @@ def test_training_reports_both_scores_and_looks_only_into_validation(store, trai
     for expected in (*trained["notes"], "Not comparable", "Training loss", "kept", "Uncalibrated"):
         assert expected in text
     assert "Jendele" not in text
-    assert not any(item.context[0] in text for item in LabelledItems.read("sample", "test").items)
+    for split, is_quoted in (("valid", True), ("test", False)):
+        items = LabelledItems.read("sample", split).items
+        assert any(item.context[0] in text for item in items) == is_quoted
 
 
 def test_the_mistakes_shown_are_the_tables_most_confident_ones(trained):
@@ -78,6 +79,7 @@ def test_the_mistakes_shown_are_the_tables_most_confident_ones(trained):
     assert f"Wrong on {len(wrong)} of 150" in shown
     listed = wrong[[f"Item {number} " in shown for number in wrong["item"]]]
     assert list(listed["probability"]) == list(wrong["probability"][:6])
+    assert len(listed) == 6
     assert all(f"{ending} chosen" in shown for ending in listed["prediction"])
 
 
@@ -155,7 +157,7 @@ def test_a_model_reads_the_story_only_if_it_beats_both_chance_and_the_swap(
 
     items = [ClozeItem((str(number),), ("b", "c"), 1) for number in range(100)]
     swap = SwapLogits(items, logits(right), logits(right_when_swapped))
-    assert _verdict(swap, chance=0.5).words.startswith(verdict)
+    assert _verdict(swap, chance=0.5).text.startswith(verdict)
 
 
 def test_one_item_has_no_other_story_to_swap_with(evaluate, tmp_path):
@@ -187,13 +189,13 @@ def test_a_text_model_shows_its_predictions_and_attention_from_one_decoding(
     data = write_rows(tmp_path / "odd.jsonl", [{"text": "\n\n".join(ODD)}])
     result = evaluate(MODELS / "t1-t2-attention", data)
     page, table = report_of(result), mlflow.load_table("test-samples.json", [result["run_id"]])
-    assert len(decoded) == len(table) == result["items"]["test"]
+    assert len(decoded) == len(table) == result["items"]["test"] > 0
     for row in table.itertuples():
         assert f"{row.context} {row.target} {row.prediction[:100]}" in page.text
     assert all(sentence[:-1] in page.text for sentence in ODD[1:])
     assert "t1 → t2 with attention" in page.text
     assert "4.68" in page.text
-    assert any(svg.get("class") == "heat" for svg in page.all("svg"))
+    assert "Full colour is" in page.text.partition("Attention")[2]
 
 
 def test_the_sample_is_not_set_beside_the_paper(evaluate):
@@ -233,7 +235,10 @@ def test_a_resumed_runs_curve_starts_in_the_stopped_run_and_a_long_one_is_averag
 
 
 def test_nothing_that_draws_is_imported_until_a_report_is_made():
-    code = "import sys, pipelines.model_folder, pipelines.report; print(*sys.modules)"
-    found = subprocess.check_output([sys.executable, "-c", code], cwd=ROOT, text=True).split()
-    assert "pipelines.cloze.predictor" in found
-    assert not {"pipelines.report.run", "jinja2", "matplotlib"} & set(found)
+    code = (
+        "import sys, pipelines.store.model_folder, pipelines.report.page, pipelines.task as task;"
+        "[task.find_task(name) for name in task.TASKS]; print(*sys.modules)"
+    )
+    modules = subprocess.check_output([sys.executable, "-c", code], cwd=ROOT, text=True).split()
+    assert "pipelines.tasks.cloze.report" in modules
+    assert not {"pipelines.report.run", "jinja2", "matplotlib"} & set(modules)

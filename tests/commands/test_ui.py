@@ -1,28 +1,38 @@
 """The real MLflow UI, in a browser."""
 
-import mlflow
+import re
 
-from pipelines.tracking.links import run_url, runs_table_url, ui_address
+import pytest
+
 from tests.browser import mlflow_ui, needs_chromium, open_report, set_alias
 from tests.support import TINY
 
 
 @needs_chromium
-def test_a_champion_picked_in_the_ui_is_the_one_that_predicts(thenwhat, store, tmp_path):
-    first, second = (
-        thenwhat("train", *TINY, "--name=browsed", f"--seed={seed}", "--json").json
-        for seed in (1, 2)
-    )
-    store.update_run(second["run_id"], name="the one to read")
-    with mlflow_ui(mlflow.get_tracking_uri(), tmp_path) as page:
-        report = open_report(page, "the one to read")
-        report.get_by_role("heading", name="Learning curves").wait_for()
-        shown = report.locator("body").inner_text()
-        table, link = runs_table_url("0"), run_url(store.get_run(second["run_id"]))
-        page.goto(table.removeprefix(ui_address()))
-        page.get_by_role("link", name="the one to read").wait_for()
-        page.goto(link.removeprefix(ui_address()))
+@pytest.mark.slow(reason="starts MLflow's UI and a browser")
+def test_printed_links_lead_to_the_report_and_a_champion_picked_there_predicts(
+    thenwhat, store, tmp_path, monkeypatch
+):
+    with mlflow_ui(tmp_path) as (port, visit):
+        monkeypatch.setenv("MLFLOW_PORT", str(port))
+        trainings = [
+            thenwhat("train", *TINY, "--name=browsed", f"--seed={seed}", "--json")
+            for seed in (1, 2)
+        ]
+        first, second = (training.json for training in trainings)
+        store.update_run(second["run_id"], name="the one to read")
+
+        page = visit(re.search(r"Runs of Default: (\S+)", (tmp_path / "ui.log").read_text())[1])
+        page.get_by_role("row").get_by_role("link", name="the one to read").wait_for()
+        page.close()
+
+        page = visit(re.search(r"http://\S+", trainings[1].err)[0])
         page.get_by_text(second["run_id"]).first.wait_for()
+        report = open_report(page)
+        report.get_by_role("img", name="Training loss").wait_for()
+        # Markers refer to a shape elsewhere in the page, which the UI's frame must allow.
+        assert report.locator("use").first.evaluate("marker => marker.getBBox().width") > 0
+        shown = report.locator("body").inner_text()
         set_alias(page, "browsed", 1, "champion")
     assert second["run_id"] in shown and f"{second['metrics']['valid/accuracy']:.1%}" in shown
 

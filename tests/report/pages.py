@@ -1,8 +1,9 @@
 """Reading a page as a browser would."""
 
+import re
 from html.parser import HTMLParser
 
-FETCHING_OR_RUNNING = {"script", "link", "img", "image", "iframe", "object", "embed", "use", "a"}
+FETCHING_OR_RUNNING = {"script", "link", "img", "image", "iframe", "object", "embed", "a"}
 
 
 class Page(HTMLParser):
@@ -24,10 +25,12 @@ class Page(HTMLParser):
 
     @property
     def is_inert(self):
-        names = {name for _, attributes in self.elements for name in attributes}
+        """It runs nothing, and refers only to its own parts."""
+        pairs = [pair for _, attributes in self.elements for pair in attributes.items()]
         return not (
             FETCHING_OR_RUNNING & {tag for tag, _ in self.elements}
-            or any(name.startswith("on") or name in ("src", "href") for name in names)
-            or "url(" in self.html
+            or any(name.startswith("on") or name == "src" for name, _ in pairs)
+            or any(name.endswith("href") and value[0] != "#" for name, value in pairs)
+            or re.search(r"url\((?!#)", self.html)
             or "@import" in self.html
         )

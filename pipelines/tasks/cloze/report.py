@@ -1,23 +1,27 @@
-"""A cloze model's sections: its accuracy, what that rests on, and its calibration."""
+"""A cloze model's sections: accuracy, context ablations and calibration."""
 
 from dataclasses import replace
 
 from modeling.cloze.calibration import BOUNDS, Reliability
 from modeling.metrics.paired import difference
-from pipelines.report.axes import Axis
 from pipelines.report.blocks import (
+    Axis,
+    Bar,
+    Bars,
     Block,
     Grid,
+    LineChart,
+    Point,
     Section,
+    Series,
     Stack,
     Table,
     Text,
     Tile,
     Tiles,
-    write_interval,
+    format_interval,
 )
-from pipelines.report.charts import Bar, Bars, LineChart, Point, Series
-from pipelines.report.splits import is_sample, name_of, scope_of
+from pipelines.report.splits import describe_split, is_sample, split_name
 from pipelines.results import Result
 from pipelines.tasks.cloze.diagnostics import REMOVED, SWAPPED, ContextProbe
 from pipelines.tasks.cloze.predictor import ClozePredictor
@@ -33,11 +37,11 @@ MIN_ITEMS_FOR_VERDICT = 30
 def cloze_sections(predictor: ClozePredictor, result: Result, split: str) -> list[Section]:
     outputs = result.outputs[split]
     details = [
-        _context(result, split),
+        _context_ablation(result, split),
         _calibration(outputs, predictor.temperature),
         *story_sections(ContextProbe(predictor, outputs.items), outputs),
     ]
-    scope = scope_of(result, split)
+    scope = describe_split(result, split)
     return [_scores(predictor, result), *(replace(section, scope=scope) for section in details)]
 
 
@@ -45,37 +49,37 @@ def _scores(predictor: ClozePredictor, result: Result) -> Section:
     tiles = []
     for split, scores in result.scores.items():
         score, dataset = scores["accuracy"], result.data.datasets[split]
-        label = f"{name_of(split)} accuracy" + (f", {dataset.label}" if dataset.label else "")
-        detail = f"{write_interval(score)}, on {dataset.items:,} items"
+        label = f"{split_name(split)} accuracy" + (f", {dataset.label}" if dataset.label else "")
+        detail = f"{format_interval(score)}, on {dataset.items:,} items"
         tiles.append(Tile(label, f"{score.value:.1%}", detail))
     published = _published(result, predictor.regime)
     return Section("Scores", [Tiles(tiles), *published], "Intervals are 95%, over items")
 
 
 def _published(result: Result, regime: str) -> list[Block]:
-    """On the test data if that compares, and else on the validation data."""
+    """Rank the model among published results: on test if comparable, else on validation."""
     splits = sorted(result.scores)
-    split = next((one for one in splits if not _why_not_comparable(result, one)), None)
+    split = next((name for name in splits if not _why_not_comparable(result, name)), None)
     if split is None:
         reason = _why_not_comparable(result, splits[0])
         return [Text(f"Not comparable with published figures: {reason}.", "small")]
-    which = STORY_CLOZE_2016[result.data.datasets[split].digest]
+    cloze_set = STORY_CLOZE_2016[result.data.datasets[split].digest]
     bars = [
         Bar(figure.system, value, detail=figure.source, muted=True)
         for figure in CLOZE_FIGURES.get(regime, [])
-        if (value := getattr(figure, which))
+        if (value := getattr(figure, cloze_set))
     ]
     if not bars:
         return [Text(f"No published figure of the {regime} regime is at hand.", "small")]
     score = result.scores[split]["accuracy"]
     bars.append(Bar("This model", score.value, score.low, score.high))
-    title = f"Beside published {regime} results on the 2016 Story Cloze {which} set"
+    title = f"Beside published {regime} results on the 2016 Story Cloze {cloze_set} set"
     note = (
         "Each published figure has an interval of about ±2 points too. The systems also differ in "
         "their encoders: Jendele et al. read skip-thought vectors."
     )
     ranked = sorted(bars, key=lambda bar: -bar.value)
-    return [Bars(title, ranked, Axis(percent=True), dots=True), Text(note, "small")]
+    return [Bars(title, ranked, dots=True), Text(note, "small")]
 
 
 def _why_not_comparable(result: Result, split: str) -> str | None:
@@ -91,7 +95,7 @@ def _why_not_comparable(result: Result, split: str) -> str | None:
     return None
 
 
-def _context(result: Result, split: str) -> Section:
+def _context_ablation(result: Result, split: str) -> Section:
     outputs, scores = result.outputs[split], result.scores[split]
     bars = [
         Bar(label, scores[name].value, scores[name].low, scores[name].high)
@@ -100,7 +104,7 @@ def _context(result: Result, split: str) -> Section:
     ]
     title = "Accuracy on the same endings, by the context that the model is given"
     blocks: list[Block] = [
-        Bars(title, bars, Axis(percent=True), dots=True, marker=(_chance(outputs), "chance")),
+        Bars(title, bars, dots=True, marker=(_chance(outputs), "chance")),
         Text(
             "Accuracy above chance with another story, or with none, comes from the endings "
             "alone. The model never met an empty context in training, so the swap is the fairer "
@@ -114,6 +118,7 @@ def _context(result: Result, split: str) -> Section:
 
 
 def _verdict(swap: SwapLogits, chance: float) -> Text:
+    """Say whether the model beats both chance and its own accuracy with swapped contexts."""
     own, other = (accuracy(swap.items, logits) for logits in (swap.own, swap.other))
     gain = difference(own, other).gain
     if len(swap.items) < MIN_ITEMS_FOR_VERDICT:
@@ -125,7 +130,7 @@ def _verdict(swap: SwapLogits, chance: float) -> Text:
     changes = (swap.own.argmax(1) != swap.other.argmax(1)).double().mean()
     return Text(
         f"{verdict} Its own story is worth {100 * gain.value:+.1f} points over another "
-        f"({write_interval(gain)}, paired by item), and the swap changes {changes:.0%} of its "
+        f"({format_interval(gain)}, paired by item), and the swap changes {changes:.0%} of its "
         "choices.",
         "finding",
     )
@@ -136,19 +141,19 @@ def _chance(outputs: Outputs) -> float:
 
 
 def _calibration(outputs: Outputs, temperature: float) -> Section:
-    truth = answers(outputs.items)
-    versions = {"As served": Reliability.of(outputs.logits, truth)}
+    labels = answers(outputs.items)
+    versions = {"As served": Reliability.of(outputs.logits, labels)}
     if temperature != 1:
-        versions["Uncalibrated"] = Reliability.of(outputs.logits * temperature, truth)
-    served, *raw = versions.values()
-    points = [Point(said, right.value, right.low, right.high) for said, right in served.bins]
+        versions["Uncalibrated"] = Reliability.of(outputs.logits * temperature, labels)
+    served = versions["As served"]
+    points = [Point(x, right.value, right.low, right.high) for x, right in served.bins]
     series = [Series("As served", points)]
-    for one in raw:
-        series.append(Series("Uncalibrated", [Point(x, right.value) for x, right in one.bins]))
+    if raw := versions.get("Uncalibrated"):
+        series.append(Series("Uncalibrated", [Point(x, right.value) for x, right in raw.bins]))
     start = min(round(_chance(outputs), 6), points[0].x)
-    series.append(Series("Ideal", [Point(start, start), Point(1, 1)], "guide"))
+    series.append(Series("Ideal", [Point(start, start), Point(1, 1)], dashed=True))
     x, y = Axis("probability of the chosen ending", True), Axis("share that is right", True)
-    rows = [[name, f"{one.error:.1%}", f"{one.log_loss:.3f}"] for name, one in versions.items()]
+    rows = [[name, f"{fit.error:.1%}", f"{fit.log_loss:.3f}"] for name, fit in versions.items()]
     explanation = (
         "The error is the mean gap between probability and share right, over bins of equal size. "
         f"True probabilities would show about {served.noise:.1%} on this many items."
@@ -156,13 +161,13 @@ def _calibration(outputs: Outputs, temperature: float) -> Section:
     beside: list[Block] = [
         Table(["", "Error", "Log loss"], rows),
         Text(explanation),
-        _fitting(temperature),
+        _temperature_note(temperature),
     ]
-    chart = LineChart("Reliability", series, x, y, size=(380, 290))
+    chart = LineChart("Reliability", series, x, y, height=290)
     return Section("Calibration", [Grid([chart, Stack(beside)])])
 
 
-def _fitting(temperature: float) -> Text:
+def _temperature_note(temperature: float) -> Text:
     if temperature == 1:
         return Text("This model has no fitted temperature.")
     if temperature > 0.99 * BOUNDS[1]:

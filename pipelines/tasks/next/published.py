@@ -48,6 +48,7 @@ FROM_ONE_SENTENCE = PaperRow("t1 → t2 from one sentence (Table 3)", _text(5.80
 
 
 def paper_row(config: NextConfig) -> PaperRow | None:
+    """Return the paper's scores for the configured system, if the paper has that system."""
     system = config.system
     if not system.spec.stages:  # No setting changes what a baseline does.
         return NEXT_ROWS.get((system.name, False, 1))

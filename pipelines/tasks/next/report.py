@@ -1,9 +1,9 @@
-"""A next-sentence model's sections: its scores, and what it writes."""
+"""A next-sentence model's sections: its scores and its outputs."""
 
 from dataclasses import replace
 
-from pipelines.report.blocks import Cell, Section, Span, Table, Text, write
-from pipelines.report.splits import is_sample, name_of, scope_of
+from pipelines.report.blocks import Cell, Section, Span, Table, Text, format_value
+from pipelines.report.splits import describe_split, is_sample, split_name
 from pipelines.results import Result
 from pipelines.tasks.next.predictor import NextPredictor
 from pipelines.tasks.next.published import paper_row
@@ -22,23 +22,26 @@ MEANINGS = {
 
 
 def next_sections(predictor: NextPredictor, result: Result, split: str) -> list[Section]:
-    details, scope = output_sections(predictor, result.outputs[split]), scope_of(result, split)
+    details = output_sections(predictor, result.outputs[split])
+    scope = describe_split(result, split)
     return [_scores(predictor, result), *(replace(section, scope=scope) for section in details)]
 
 
 def _scores(predictor: NextPredictor, result: Result) -> Section:
     splits = result.scores
-    metrics = {name: one.is_share for scores in splits.values() for name, one in scores.items()}
+    metrics = {name: score for scores in splits.values() for name, score in scores.items()}
     on_sample = all(is_sample(result, split) for split in splits)
     paper = None if on_sample else paper_row(predictor.config)
     rows: list[list[Cell]] = []
-    for name, is_share in metrics.items():
+    for name, score in metrics.items():
         label = name.replace("_", " ").capitalize().replace("Bleu", "BLEU").replace("bleu", "BLEU")
         meaning = [Span(MEANINGS[name], "aside")] if name in MEANINGS else []
-        rows.append([[Span(label), *meaning], *(one.get(name, "") for one in splits.values())])
+        cells = [scores.get(name, "") for scores in splits.values()]
+        rows.append([[Span(label), *meaning], *cells])
         if paper:
-            rows[-1].append(write(paper.scores[name], is_share) if name in paper.scores else "")
-    header = ["", *map(name_of, splits), *(["Paper, other data"] if paper else [])]
+            value = paper.scores.get(name)
+            rows[-1].append("" if value is None else format_value(value, score.is_share))
+    header = ["", *map(split_name, splits), *(["Paper, other data"] if paper else [])]
     if paper:
         note = (
             f"The last column is {paper.name} of Pichotta and Mooney 2016, on their own sentences "

@@ -1,7 +1,7 @@
-"""A skip-thought model's sections: its perplexities, and what its vectors put together."""
+"""A skip-thought model's sections: its perplexities, and nearest neighbours."""
 
 from pipelines.report.blocks import Cell, Section, Span, Table, Text, clip
-from pipelines.report.splits import name_of, scope_of
+from pipelines.report.splits import describe_split, split_name
 from pipelines.results import Result, evenly_spaced
 from pipelines.tasks.skip_thought.predictor import SkipThoughtPredictor
 
@@ -28,11 +28,11 @@ def skip_thought_sections(
         "models that have the same. What the vectors are worth shows in a model that uses them. "
         f"This one's corpus makes such a model at least {predictor.training_regime}."
     )
-    scores = Table(["", *map(name_of, result.scores)], rows), Text(note, "small")
+    scores = Table(["", *map(split_name, result.scores)], rows), Text(note, "small")
     sections = [Section("Scores", scores, "Intervals are 95%, over documents")]
-    if found := result.outputs[split]:
-        shown = [found[row] for row in evenly_spaced(len(found), SHOWN_SENTENCES)]
+    if neighbours := result.outputs[split]:
+        shown = [neighbours[row] for row in evenly_spaced(len(neighbours), SHOWN_SENTENCES)]
         lines = [[clip(r["sentence"]), clip(r["nearest"]), f"{r['cosine']:.2f}"] for r in shown]
-        table = Table(["Sentence", f"The nearest of {len(found):,}", "Cosine"], lines, 2)
-        sections.append(Section("Nearest sentences", [table], scope_of(result, split)))
+        table = Table(["Sentence", f"The nearest of {len(neighbours):,}", "Cosine"], lines, 2)
+        sections.append(Section("Nearest sentences", [table], describe_split(result, split)))
     return sections
