@@ -1,14 +1,13 @@
 """Real Ray, and only where it cannot reach a network: a cluster started by hand calls home."""
 
-import os
 import socket
-from unittest.mock import patch
 
 import pytest
 import torch
 from ray.cluster_utils import Cluster
 
 from pipelines.cluster.ray_internals import on_loopback
+from pipelines.environment import patched_environment
 from tests.commands.conftest import store, thenwhat  # noqa: F401
 
 NODE = {"num_cpus": 1, "num_gpus": 1}
@@ -18,7 +17,7 @@ QUICK_TO_MISS_A_NODE = {"health_check_period_ms": 500, "health_check_initial_del
 @pytest.fixture(scope="session", autouse=True)
 def sealed():
     if [name for _, name in socket.if_nameindex() if name.startswith(("e", "w"))]:
-        pytest.skip("these tests need Linux, unshare and ip; run them with `make test-cluster`")
+        pytest.skip("these tests need Linux, unshare and ip; run them under tests/cluster/sealed")
 
 
 class TwoNodes:
@@ -38,7 +37,7 @@ class TwoNodes:
             "MLFLOW_TRACKING_URI": f"sqlite:///{self.folder}/mlflow.db",
             "RAY_USAGE_STATS_REPORT_URL": "http://127.0.0.1:1",
         }
-        with on_loopback(home), patch.dict(os.environ, elsewhere):
+        with on_loopback(home), patched_environment(elsewhere):
             return self.cluster.add_node(**NODE, **settings)
 
     def kill_worker(self):
@@ -50,7 +49,7 @@ class TwoNodes:
         return [path.name for path in self.folder.iterdir() if not path.name.startswith("home-")]
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture(scope="session")
 def running_cluster(tmp_path_factory):
     nodes = TwoNodes(tmp_path_factory.mktemp("nodes"))
     yield nodes

@@ -3,6 +3,7 @@
 import re
 
 import yaml
+from mlflow.artifacts import load_dict
 
 from pipelines import tracking
 from tests.support import FIXTURES, GRU
@@ -12,10 +13,14 @@ CLOZE = [GRU, f"--encoder.name={V1}/encoder", "--model.hidden_size=4"]  # On the
 DIVERGING = 1e38
 
 
-def space(folder, parameters, **search):
+def space_file(folder, parameters, **search):
     path = folder / "space.yaml"
     path.write_text(yaml.safe_dump({"parameters": parameters, **search}, sort_keys=False))
-    return f"--space={path}"
+    return path
+
+
+def space(folder, parameters, **search):
+    return f"--space={space_file(folder, parameters, **search)}"
 
 
 def trials(store, parent_id):
@@ -37,5 +42,10 @@ def curve(store, run, name="train/loss"):
     return sorted((point.step, point.value) for point in history)
 
 
-def sweep_id(said):
-    return re.search(r"--resume (\w+)", said)[1]
+def logged_leaderboard(store, run_id):
+    table = load_dict(f"{store.get_run(run_id).info.artifact_uri}/leaderboard.json")
+    return [dict(zip(table["columns"], row, strict=True)) for row in table["data"]]
+
+
+def sweep_id(stderr):
+    return re.search(r"--resume (\w+)", stderr)[1]

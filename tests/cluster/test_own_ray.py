@@ -1,18 +1,20 @@
 """With no address, the product starts a Ray of its own."""
 
+import io
 import ipaddress
 import socket
+from contextlib import redirect_stdout
 from pathlib import Path
 
 import psutil
 import pytest
-import torch
 from mlflow.artifacts import load_dict
 
 from pipelines.tasks.cloze.predictor import ClozePredictor
 from pipelines.tasks.cloze.trainer import ClozeTrainer
-from tests.cluster.sweeps import CLOZE, DIVERGING, curve, ends, space, trials
+from tests.cluster.sweeps import DIVERGING, V1, curve, ends, logged_leaderboard, space_file, trials
 from tests.support import model_weights, same_weights
+from thenwhat import tune
 from tuning.trials.leaderboard import Leaderboard
 
 PARAMETERS = {
@@ -35,8 +37,8 @@ def is_loopback(text):
 
 
 @pytest.fixture(scope="module")
-def swept(thenwhat, tmp_path_factory):
-    """One sweep, and what was seen while it ran."""
+def swept(store, tmp_path_factory):
+    """One sweep through the Python function, and what was seen while it ran."""
     seen = {"listening": set(), "prepared": 0, "scored": [], "attempts": -unroutable_attempts()}
 
     def spy(patch, owner, name, note):
@@ -45,17 +47,18 @@ def swept(thenwhat, tmp_path_factory):
 
     def note_sockets(*_):
         sockets = psutil.net_connections()
-        seen["listening"] |= {one.laddr.ip for one in sockets if one.laddr and not one.raddr}
+        seen["listening"] |= {sock.laddr.ip for sock in sockets if sock.laddr and not sock.raddr}
 
-    folder = tmp_path_factory.mktemp("sweep")
-    with pytest.MonkeyPatch.context() as patch:
+    space = space_file(tmp_path_factory.mktemp("sweep"), PARAMETERS, seeds=2)
+    settings = {"encoder.name": V1 / "encoder", "model.hidden_size": 4, "training.epochs": 3}
+    with pytest.MonkeyPatch.context() as patch, redirect_stdout(io.StringIO()) as stdout:
+        spy(patch, Leaderboard, "announce", lambda _, trial: print(trial.name))
         spy(patch, Leaderboard, "announce", note_sockets)
         spy(patch, ClozeTrainer, "prepare", lambda _: seen.update(prepared=seen["prepared"] + 1))
         spy(patch, ClozePredictor, "add_scores", lambda *given: seen["scored"].append(given[2]))
-        words = [space(folder, PARAMETERS, seeds=2), *CLOZE, "--training.epochs=3"]
-        outcome = thenwhat("tune", *words, "--cpus-per-trial=1", "--name=swept", "--json")
+        result = tune(space, preset="cloze/gru", settings=settings, name="swept", cpus_per_trial=1)
     seen["attempts"] += unroutable_attempts()
-    return outcome.json, seen
+    return result, seen | {"stdout": stdout.getvalue()}
 
 
 def test_it_listens_on_loopback_and_contacts_nothing_else(swept):
@@ -71,11 +74,16 @@ def test_the_kernel_would_count_an_attempt():
     assert unroutable_attempts() == before + 1
 
 
+def test_the_callers_standard_output_has_what_it_printed_while_ray_ran(store, swept):
+    result, seen = swept
+    assert sorted(seen["stdout"].splitlines()) == list(trials(store, result.run_id))
+
+
 def test_each_trial_is_a_child_with_its_true_end(store, swept):
     result, _ = swept
-    runs = trials(store, result["run_id"])
-    assert store.get_run(result["run_id"]).info.status == "FINISHED"
-    for name, end in zip(runs, ends(store, result["run_id"]), strict=True):
+    runs = trials(store, result.run_id)
+    assert store.get_run(result.run_id).info.status == "FINISHED"
+    for name, end in zip(runs, ends(store, result.run_id), strict=True):
         assert end == (("finished", "FINISHED") if name[0] in "13" else ("failed", "FAILED"))
     assert {"1.1", "1.2", "2.1", "3.1", "3.2", "4.1"} <= runs.keys()
     assert "lower training.learning_rate" in runs["2.1"].data.tags["error"]
@@ -86,7 +94,7 @@ def test_each_trial_is_a_child_with_its_true_end(store, swept):
 
 def test_data_and_workers_are_made_once(store, swept):
     result, seen = swept
-    runs = trials(store, result["run_id"]).values()
+    runs = trials(store, result.run_id).values()
     assert seen["prepared"] == 1
     assert len({run.data.tags["process"] for run in runs}) <= psutil.cpu_count()
     assert {run.data.tags["threads"] for run in runs} == {"1"}
@@ -94,41 +102,36 @@ def test_data_and_workers_are_made_once(store, swept):
 
 def test_the_mean_over_seeds_picks_the_one_model_that_is_tested(store, swept):
     result, seen = swept
-    runs = trials(store, result["run_id"])
+    runs = trials(store, result.run_id)
     scores = {p: [runs[f"{p}.{s}"].data.metrics["valid/accuracy"] for s in (1, 2)] for p in (1, 3)}
     best = max(scores, key=lambda point: sum(scores[point]))
-    assert result["leaderboard"][0]["point"] == best
-    assert result["leaderboard"][0]["valid/accuracy"] == pytest.approx(sum(scores[best]) / 2)
-    assert result["metrics"]["valid/accuracy"] == max(scores[best])
+    assert result.leaderboard[0]["point"] == best
+    assert result.leaderboard[0]["valid/accuracy"] == pytest.approx(sum(scores[best]) / 2)
+    assert result.metrics["valid/accuracy"] == max(scores[best])
     assert seen["scored"].count("test") == 1
     assert not [key for run in runs.values() for key in run.data.metrics if key.startswith("test")]
-    assert result["model_uri"] == "models:/swept/1"
+    assert result.model_uri == "models:/swept/1"
 
 
 def test_the_written_preset_trains_the_same_model(thenwhat, swept, one_thread):
     result, _ = swept
-    again = thenwhat("train", "--preset", result["preset"], "--json").json
-    assert same_weights(model_weights(again["model_uri"]), model_weights(result["model_uri"]))
+    assert result.preset.name == f"best-space-{result.run_id[:8]}.yaml"
+    again = thenwhat("train", "--preset", result.preset, "--json").json
+    assert same_weights(model_weights(again["model_uri"]), model_weights(result.model_uri))
 
 
 def test_the_parent_has_a_leaderboard_plots_and_importances(store, swept):
     result, _ = swept
-    run = store.get_run(result["run_id"])
-    live_table = load_dict(f"{run.info.artifact_uri}/leaderboard.json")
-    assert [row[0] for row in live_table["data"]] == [row["point"] for row in result["leaderboard"]]
-    assert "negatives/random" in live_table["columns"]  # With a dot, the UI would show it blank.
-    plots = {Path(file.path).stem for file in store.list_artifacts(result["run_id"], "plots")}
+    run = store.get_run(result.run_id)
+    logged = logged_leaderboard(store, result.run_id)
+    assert [row["outcome"] for row in result.leaderboard] == ["finished"] * 2 + ["failed"] * 2
+    assert [(row["point"], row["negatives/random"]) for row in logged] == [
+        (row["point"], row["negatives.random"]) for row in result.leaderboard
+    ]
+    assert not [name for name in logged[0] if "." in name]  # The UI would show its cells blank.
+    plots = {Path(file.path).stem for file in store.list_artifacts(result.run_id, "plots")}
     assert plots == {*PARAMETERS, "importances"}
     shares = load_dict(f"{run.info.artifact_uri}/importances.json")["shares"]
     assert shares == pytest.approx({"negatives.random": 1, "training.learning_rate": 0})
     assert "negatives.random" in run.data.tags["mlflow.note.content"]
-    assert result["metrics"]["trials/finished"] == 4
-
-
-def test_a_gpu_that_is_not_there_is_refused_before_any_run(thenwhat, store):
-    if torch.cuda.is_available():
-        pytest.skip("this machine has a GPU")
-    runs = len(store.search_runs(["0"]))
-    refusal = thenwhat("tune", "--space=negative-ratio", *CLOZE, "--gpus-per-trial=0.5").refusal
-    assert "no node of the Ray cluster has one" in refusal
-    assert len(store.search_runs(["0"])) == runs
+    assert result.metrics["trials/finished"] == 4

@@ -14,7 +14,7 @@ from pipelines.runs.workspace import Workspace
 from tests.cluster.sweeps import V1
 from tests.support import CPU, FIXTURES, model_weights
 from tuning.reproduce.plan import TABLES, plan_reproduction
-from tuning.trials import runner
+from tuning.trials import ray_tune
 
 PARSER = {
     "parser.model": str(FIXTURES / "v2/models/e1-e2-t2/parser"),
@@ -67,7 +67,9 @@ def test_the_cloze_table(store, tmp_path):
     both = figures["GRU on both skips", "test"]
     model = api.load(both["model_uris"])
     scored = model._predictor.evaluate(str(items)).scores["test"]["accuracy"]
-    assert len(model._predictor.embedder.encoders) == 2 and scored.value == float(both["value"])
+    assert len(model._predictor.family.embedder.encoders) == 2 and scored.value == float(
+        both["value"]
+    )
 
 
 def test_the_next_sentence_tables_train_shared_networks_once(thenwhat, store, tmp_path):
@@ -79,14 +81,15 @@ def test_the_next_sentence_tables_train_shared_networks_once(thenwhat, store, tm
     ]
     assert len(done["figures"]) == 5 * 3 + 5 * 2
     assert all(None not in (one["value"], one["published"]) for one in done["figures"])
-    assert all(check["value"] is not None for one in done["claims"] for check in one["checks"])
+    checks = [check for claim in done["claims"] for check in claim["checks"]]
+    assert len(checks) == 14 and all(check["value"] is not None for check in checks)
 
     # The row that two trainings make up is the model that its own preset would train.
     name = "e1-e2-t2-attention"
     trainer = plan_reproduction("text", None, PARSER, Sources.of(None)).job(name).trainer(CPU)
     trainer.preprocess()
     list(trainer.prepare().fit(trainer.config, CPU, tmp_path))
-    _, own = next(trainer.kept(tmp_path))
+    _, own = next(trainer.kept_checkpoints(tmp_path))
     uri = next(one["model_uris"] for one in done["figures"] if one["model"] == name)
     weights = torch.nn.ModuleDict(own.model.networks).state_dict()
     torch.testing.assert_close(model_weights(uri), dict(weights), atol=1e-3, rtol=0)
@@ -121,8 +124,8 @@ def test_a_version_1_stopped_reproduction(thenwhat, store, cluster, tmp_path, mo
     command = ["reproduce", "--resume", run_id, cluster.flag, f"--output={tmp_path}", "--json"]
     command += ["--cpus-per-trial=1"]  # In place of the two that it started with.
     with monkeypatch.context() as patch:
-        patch.setattr(runner, "run_trial", broken)
-        patch.setattr(runner, "RECOVERIES", 0)
+        patch.setattr(ray_tune, "run_trial", broken)
+        patch.setattr(ray_tune, "RECOVERIES", 0)
         refusal = thenwhat(*command).refusal
     assert "context-3 could not be trained" in refusal and f"--resume {run_id}" in refusal
     page = (tmp_path / "context.md").read_text()
@@ -130,7 +133,7 @@ def test_a_version_1_stopped_reproduction(thenwhat, store, cluster, tmp_path, mo
     assert "with `thenwhat reproduce`" in thenwhat("train", "--resume", run_id).refusal
 
     done, expected = thenwhat(*command).json, json.loads((stored / "expected.json").read_text())
-    assert done["metrics"].items() >= expected["metrics"].items()
+    assert expected["metrics"] and done["metrics"].items() >= expected["metrics"].items()
     runs = tracking.children(store, store.get_run(run_id))
     assert [run.info.status for run in runs] == ["FINISHED"] * 8
     assert [run.info.run_name[:3] for run in runs if "node" in run.data.tags] == ["1.2"]

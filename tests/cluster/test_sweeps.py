@@ -7,22 +7,23 @@ import shutil
 import signal
 import subprocess
 import sys
+from types import SimpleNamespace
 
 import psutil
 import pytest
 import ray
 import yaml
-from mlflow.artifacts import load_dict
 from mlflow.exceptions import MlflowException
+from ray.tune.stopper import timeout
 
 from pipelines import tracking
 from pipelines.cluster.connection import connect
 from pipelines.runs.workspace import Workspace
 from tests.backbones import write_backbone
-from tests.cluster.sweeps import CLOZE, DIVERGING, V1, curve, ends, space, sweep_id, trials
+from tests.cluster.sweeps import CLOZE, V1, curve, ends, logged_leaderboard, space, sweep_id, trials
 from tests.support import ROOT, model_weights, same_weights
 from tuning.sweep import winner
-from tuning.trials import runner
+from tuning.trials import ray_tune
 from tuning.trials.mlflow_logger import MlflowTrialLogger
 from tuning.trials.runner import TrialRunner
 
@@ -34,16 +35,14 @@ STEPS = [4, 8, 12, 16, 20, 24]
 KILLED_DRIVER = """
 import os, signal, sys
 from thenwhat.cli import main
-from tuning import runner, winner
-from tuning.mirror import Mirror
-from tuning.runner import Runner
+from tuning.trials.runner import TrialRunner
 
-keep = Runner.keep
+keep = TrialRunner.keep
 def keep_and_die(self, trial, checkpoint):
     keep(self, trial, checkpoint)
     if trial.name == "3.1" and 0.4 < trial.done < 1:
         os.kill(os.getpid(), signal.SIGKILL)
-Runner.keep = keep_and_die
+TrialRunner.keep = keep_and_die
 main(sys.argv[1:])
 """
 
@@ -51,9 +50,9 @@ main(sys.argv[1:])
 TERMINATED_JOB = """
 import contextlib, os, signal, sys, time, psutil
 from thenwhat.cli import main
-from tuning.runner import Runner
+from tuning.trials.runner import TrialRunner
 
-keep = Runner.keep
+keep = TrialRunner.keep
 def keep_and_stop(self, trial, checkpoint):
     keep(self, trial, checkpoint)
     if trial.name == "4.1":
@@ -63,7 +62,7 @@ def keep_and_stop(self, trial, checkpoint):
                 child.terminate()
         time.sleep(2)  # For a Ray that heeds the signal to die of it.
         os.killpg(0, signal.SIGTERM)
-Runner.keep = keep_and_stop
+TrialRunner.keep = keep_and_stop
 sys.exit(main(sys.argv[1:]))
 """
 
@@ -95,8 +94,11 @@ def unbroken(thenwhat, running_cluster, tmp_path_factory):
 
 
 def same_curves(store, first, second):
-    mine, theirs = (trials(store, one["run_id"]).values() for one in (first, second))
-    return [curve(store, run) for run in mine] == [curve(store, run) for run in theirs]
+    mine, theirs = (
+        [curve(store, run) for run in trials(store, result["run_id"]).values()]
+        for result in (first, second)
+    )
+    return all(mine) and mine == theirs
 
 
 def test_trials_land_on_both_nodes_without_the_drivers_files(store, cluster, unbroken):
@@ -124,6 +126,7 @@ def test_a_trial_outlives_its_node(thenwhat, store, cluster, unbroken, tmp_path,
         if cluster.worker and node == cluster.worker.node_id and 0.4 < trial.done < 1:
             victims.append(trial.name)
             cluster.kill_worker()
+            print("A node has died.")  # As Ray does. It must stay out of the command's JSON.
 
     after_checkpoints(monkeypatch, kill)
     words = [space(tmp_path, RATIOS, checkpoint_seconds=0), *LONG, cluster.flag]
@@ -229,14 +232,17 @@ def test_a_sweep_survives_a_broken_node_a_failing_store_and_a_stop_at_its_end(
 
     words = [space(tmp_path, {"negatives.random": {"grid": [1]}}), *CLOZE, "--training.epochs=1"]
     with monkeypatch.context() as patch:
-        patch.setattr(runner, "run_trial", broken)
-        patch.setattr(runner, "RECOVERIES", 0)
+        patch.setattr(ray_tune, "run_trial", broken)
+        patch.setattr(ray_tune, "RECOVERIES", 0)
         refusal = thenwhat("tune", *words, cluster.flag).refusal
-    assert "No module named 'spacy'; install thenwhat's dependencies" in refusal
-    again = ["tune", "--resume", run_id := sweep_id(refusal), cluster.flag, "--json"]
+    assert "1 of 1 trials failed because: No module named 'spacy'; install thenwhat's" in refusal
+    run_id = sweep_id(refusal)
+    assert ends(store, run_id) == [("failed", "FAILED")]
+    assert store.get_run(run_id).info.status == "FAILED"
+    again = ["tune", "--resume", run_id, cluster.flag, "--json"]
     with monkeypatch.context() as patch:
-        patch.setattr(runner, "run_trial", full)
-        patch.setattr(runner, "RECOVERIES", 0)
+        patch.setattr(ray_tune, "run_trial", full)
+        patch.setattr(ray_tune, "RECOVERIES", 0)
         outcome = thenwhat(*again)
     assert outcome.code == 1 and "a disk is full" in outcome.err
     assert ends(store, run_id) == [STOPPED]
@@ -247,23 +253,25 @@ def test_a_sweep_survives_a_broken_node_a_failing_store_and_a_stop_at_its_end(
         assert outcome.code == 1 and "the MLflow store failed" in outcome.err
         assert ends(store, run_id) == [STOPPED if owner is MlflowTrialLogger else FINISHED]
     assert thenwhat(*again).json["metrics"]["trials/finished"] == 1
-    live_table = load_dict(f"{store.get_run(run_id).info.artifact_uri}/leaderboard.json")
-    assert len(live_table["data"]) == 1 and "error" not in trials(store, run_id)["1.1"].data.tags
+    assert len(logged_leaderboard(store, run_id)) == 1
+    assert "error" not in trials(store, run_id)["1.1"].data.tags
 
 
-def test_the_time_limit_stops_endless_trials(thenwhat, store, cluster, tmp_path):
-    words = [space(tmp_path, RATIOS), *CLOZE, "--training.epochs=1000000", cluster.flag]
-    refusal = thenwhat("tune", *words, "--minutes=0.02").refusal
+def test_the_time_limit_stops_endless_trials(thenwhat, store, cluster, tmp_path, monkeypatch):
+    """Tune's clock gains a second with each step, however long the workers take to start."""
+    steps = steps_reported(monkeypatch)
+
+    def clock():
+        seconds = sum(map(len, steps.values()))
+        assert seconds < 100, "the limit did not stop the trials"
+        return 1 + seconds
+
+    monkeypatch.setattr(timeout, "time", SimpleNamespace(time=clock))
+    words = [space(tmp_path, RATIOS), *CLOZE, "--training.epochs=300", cluster.flag]
+    refusal = thenwhat("tune", *words, "--minutes=0.1").refusal
     assert "no point finished in time" in refusal
-    assert set(ends(store, sweep_id(refusal))) <= {STOPPED}
-
-
-def test_a_sweep_of_failures_gives_their_cause(thenwhat, store, cluster, tmp_path):
-    rates = {"training.learning_rate": {"grid": [DIVERGING, 2 * DIVERGING]}}
-    refusal = thenwhat("tune", space(tmp_path, rates), *CLOZE, cluster.flag).refusal
-    assert "2 of 2 trials failed because: the loss or its gradient stopped" in refusal
-    assert ends(store, sweep_id(refusal)) == [("failed", "FAILED")] * 2
-    assert store.get_run(sweep_id(refusal)).info.status == "FAILED"
+    assert sum(map(len, steps.values())) >= 6
+    assert set(ends(store, sweep_id(refusal))) == {STOPPED}
 
 
 def test_optuna_prunes_next_sentence_trials_at_equal_examples(thenwhat, store, cluster, tmp_path):
@@ -288,12 +296,22 @@ def test_optuna_prunes_next_sentence_trials_at_equal_examples(thenwhat, store, c
     for run in (run for run in runs if run.data.tags["outcome"] == "pruned"):
         best = min(value for _, value in curve(store, run, "valid/curve/perplexity"))
         assert run.data.metrics["valid/perplexity"] == pytest.approx(best)
-    assert all(row["valid/perplexity"] for row in result["leaderboard"])
+    logged = logged_leaderboard(store, result["run_id"])
+    assert {row["runs"]: row["valid/perplexity"] for row in logged} == pytest.approx(
+        {run.info.run_id: run.data.metrics["valid/perplexity"] for run in runs}
+    )
     finished = [
         run.data.metrics["valid/perplexity"] for run in runs if run.info.status == "FINISHED"
     ]
     assert result["metrics"]["valid/perplexity"] == pytest.approx(min(finished), rel=1e-4)
     assert len({run.data.tags["process"] for run in runs}) > 2  # Two to a GPU.
+
+
+def test_what_no_node_can_offer_is_refused_before_any_run(thenwhat, store, cluster):
+    runs = len(store.search_runs(["0"]))
+    outcome = thenwhat("tune", "--space=negative-ratio", *CLOZE, "--cpus-per-trial=2", cluster.flag)
+    assert "the most that a node of the Ray cluster has" in outcome.refusal
+    assert len(store.search_runs(["0"])) == runs
 
 
 def test_trials_with_different_validation_items_are_refused(thenwhat, cluster, tmp_path):

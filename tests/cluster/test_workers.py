@@ -43,7 +43,7 @@ def test_a_training_on_a_worker_outlives_it(thenwhat, store, cluster, monkeypatc
     there, local = store.get_run(outcome.json["run_id"]), store.get_run(here["run_id"])
     assert "The worker died" in outcome.err
     assert there.data.tags["process"] != str(killed[0].pid)
-    assert curve(store, there) == curve(store, local)
+    assert curve(store, there) == curve(store, local) != []
     assert same_weights(model_weights(outcome.json["model_uri"]), model_weights(here["model_uri"]))
 
 
