@@ -1,1 +1,1 @@
-"""Many trainings on Ray Tune: search spaces, the sweep, a trial, and their mirror in MLflow."""
+"""Hyperparameter sweeps and reproductions of the papers' tables, on Ray Tune."""

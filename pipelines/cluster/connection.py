@@ -20,7 +20,7 @@ from pipelines.cluster.ray_internals import (
     own_ray_options,
     shut_down_own_ray,
 )
-from pipelines.cluster.signals import sigterm_blocked, stops_deferred
+from pipelines.cluster.signals import defer_stop_signals, sigterm_blocked
 from pipelines.environment import patched_environment
 
 OWN = "local"  # Ray's word for a new cluster on this machine.
@@ -34,44 +34,44 @@ log = logging.getLogger(__name__)
 
 @contextmanager
 def connect(address: str) -> Iterator[None]:
-    """Connected for as long as the block, with this release's code on the workers."""
+    """Connect to Ray for the block, and ship this release's code to the workers."""
     require(not ray.is_initialized(), "this process already uses Ray; call ray.shutdown() first")
-    with _own_ray() if address == OWN else _joined(address):
+    with _local_ray() if address == OWN else _remote_ray(address):
         yield
 
 
 @contextmanager
-def _joined(address: str) -> Iterator[None]:
+def _remote_ray(address: str) -> Iterator[None]:
     _check_reachable(address)
     try:
-        with stops_deferred():
+        with defer_stop_signals():
             _initialise(address)
         yield
     finally:
-        with stops_deferred():
+        with defer_stop_signals():
             ray.shutdown()
 
 
 @contextmanager
-def _own_ray() -> Iterator[None]:
+def _local_ray() -> Iterator[None]:
     log.info("Starting Ray on this machine.")
     private = tempfile.TemporaryDirectory(ignore_cleanup_errors=True)
     with private as home, _short_temp_dir() as temp_dir:
         try:
-            with stops_deferred(), sigterm_blocked(), on_loopback(Path(home)):
+            with defer_stop_signals(), sigterm_blocked(), on_loopback(Path(home)):
                 # Private, unlike Ray's own folder, and deleted with what killed workers left.
                 scratch = tempfile.mkdtemp(dir=home)
                 with patched_environment({"TMPDIR": scratch}):
                     _initialise(OWN, **own_ray_options(temp_dir, scratch))
             yield
         finally:
-            with stops_deferred():
+            with defer_stop_signals():
                 shut_down_own_ray()
 
 
 @contextmanager
 def _short_temp_dir() -> Iterator[str]:
-    """Ray's usual folder under TMPDIR, through a link if its path is too long for sockets."""
+    """Yield Ray's temporary folder, or a link to it if its path is too long for sockets."""
     folder = default_temp_dir()
     parent = next((short for short in SHORT_FOLDERS if os.access(short, os.W_OK)), None)
     if len(bytes(folder)) <= MAX_TEMP_DIR_BYTES or not parent:
@@ -99,7 +99,7 @@ def _initialise(address: str, **options: Any) -> None:
 
 
 def _check_reachable(address: str) -> None:
-    """Ray itself would keep trying for minutes."""
+    """Refuse an address that does not answer, which Ray would retry for minutes."""
     if address == "auto":
         return
     advice = (

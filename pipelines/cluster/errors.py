@@ -1,4 +1,4 @@
-"""A worker's error, as this process would have raised it."""
+"""Unwrapping and describing the errors that Ray workers raise."""
 
 import errno
 from collections.abc import Iterator
@@ -10,7 +10,7 @@ from modeling.errors import UserError, is_out_of_memory
 
 
 def root_cause(error: BaseException) -> BaseException:
-    """Ray wraps an error, sometimes twice, and puts the worker's traceback in its message."""
+    """Return the worker's own error, which Ray wraps once or twice."""
     inner = getattr(error, "cause", None) or (
         error.__cause__ if isinstance(error, RayError) else None
     )
@@ -22,7 +22,7 @@ def is_disk_full(error: BaseException) -> bool:
     return isinstance(cause, OSError) and cause.errno in (errno.ENOSPC, errno.EDQUOT)
 
 
-def describe(error: BaseException) -> str:
+def describe_error(error: BaseException) -> str:
     cause = root_cause(error)
     if isinstance(cause, UserError):
         return str(cause)
@@ -35,9 +35,10 @@ def describe(error: BaseException) -> str:
 
 @contextmanager
 def worker_errors() -> Iterator[None]:
+    """Re-raise Ray's errors as `UserError` or `OSError`, without the worker's traceback."""
     try:
         yield
     except RayError as error:
         if isinstance(root_cause(error), UserError):
-            raise UserError(describe(error)) from error
-        raise OSError(f"a Ray worker failed ({describe(error)})") from error
+            raise UserError(describe_error(error)) from error
+        raise OSError(f"a Ray worker failed ({describe_error(error)})") from error

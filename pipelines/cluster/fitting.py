@@ -21,13 +21,13 @@ from pipelines.cluster.resources import NodeWatchdog, WorkerResources
 from pipelines.cluster.timer import CHECKPOINT_SECONDS, IntervalTimer
 from pipelines.protocols import TaskConfig, TrainingData
 
-RECOVERIES = 2  # From a worker's death, which is not the training's fault.
+MAX_RESTARTS = 2  # After a worker's death, which is not the training's fault.
 
 log = logging.getLogger(__name__)
 
 
 def describe_worker(device: torch.device) -> dict[str, str]:
-    """Tags for the run."""
+    """Return the MLflow tags that say where this worker runs."""
     return {
         "device": device_name(device),
         "threads": str(torch.get_num_threads()),
@@ -37,7 +37,7 @@ def describe_worker(device: torch.device) -> dict[str, str]:
 
 
 class RemoteFit:
-    """It starts at once. While any of `together` is followed, all of them store checkpoints."""
+    """A training started on a worker. Iterating it also stores the checkpoints of its `group`."""
 
     def __init__(
         self,
@@ -45,28 +45,24 @@ class RemoteFit:
         config: TaskConfig,
         resources: WorkerResources,
         folder: Path,
-        together: list["RemoteFit"],
+        group: list["RemoteFit"],
     ) -> None:
-        self.arguments, self.resources, self.folder = (
-            (prepared, config, resources),
-            resources,
-            folder,
-        )
-        self.together = together
+        self.arguments = prepared, config, resources
+        self.resources, self.folder, self.group = resources, folder, group
         self.tags: dict[str, str] = {}
         self.seconds = 0.0
-        self._arrived: deque[Progress] = deque()
-        self._reached = (0, -1)  # After a recovery, the steps since the checkpoint come again.
-        self._deaths = 0
+        self._pending: deque[Progress] = deque()
+        self._last_step = (0, -1)  # After a recovery, the steps since the checkpoint come again.
+        self._restarts = 0
         self._messages = self._start()
 
     def __iter__(self) -> Iterator[Progress]:
         watchdog = NodeWatchdog(self.resources)
-        while self._messages or self._arrived:
-            if self._arrived:
-                yield self._arrived.popleft()
+        while self._messages or self._pending:
+            if self._pending:
+                yield self._pending.popleft()
                 continue
-            running = {fit._messages: fit for fit in self.together if fit._messages}
+            running = {fit._messages: fit for fit in self.group if fit._messages}
             ray.wait(list(running), timeout=1)
             with worker_errors():
                 for messages in ray.wait(list(running), num_returns=len(running), timeout=0)[0]:
@@ -81,8 +77,8 @@ class RemoteFit:
         try:
             self.tags, self.seconds, progress, files = ray.get(next(self._messages))
         except RayError as error:
-            self._deaths += 1
-            if isinstance(error, RayTaskError) or self._deaths > RECOVERIES:
+            self._restarts += 1
+            if isinstance(error, RayTaskError) or self._restarts > MAX_RESTARTS:
                 raise
             log.warning("The worker died. Going on from the last checkpoint.")
             self._messages = self._start()
@@ -91,9 +87,9 @@ class RemoteFit:
             write_folder(self.folder, files)
         if not progress:
             self._messages = None
-        elif (place := (progress.earlier_networks, progress.step)) > self._reached:
-            self._reached = place
-            self._arrived.append(progress)
+        elif (step := (progress.earlier_networks, progress.step)) > self._last_step:
+            self._last_step = step
+            self._pending.append(progress)
 
 
 @ray.remote(max_retries=0)
@@ -104,17 +100,13 @@ def _fit(
     files: Files,
     seconds: float,
 ) -> Iterator[tuple[dict[str, str], float, Progress | None, Files]]:
-    """The last message has no progress."""
-    device, timer, started = resources.take(), IntervalTimer(seconds), time.perf_counter()
+    """Yield tags, seconds, progress and checkpoint files. The last message has no progress."""
+    device, timer, started = resources.apply(), IntervalTimer(seconds), time.perf_counter()
     tags = describe_worker(device)
     with tempfile.TemporaryDirectory() as scratch:
         write_folder(folder := Path(scratch), files)
         for progress in prepared.fit(config, device, folder):
-            sends = progress.validation and progress.done < 1 and timer.due()
-            yield (
-                tags,
-                time.perf_counter() - started,
-                progress,
-                read_folder(folder) if sends else {},
-            )
+            is_due = progress.validation and progress.done < 1 and timer.due()
+            elapsed = time.perf_counter() - started
+            yield tags, elapsed, progress, read_folder(folder) if is_due else {}
         yield tags, time.perf_counter() - started, None, read_folder(folder)

@@ -13,7 +13,7 @@ def read_folder(folder: Path) -> Files:
 
 
 def write_folder(folder: Path, files: Files) -> None:
-    """Make `folder` hold just these. A checkpoint's `latest` lists the others, so it comes last."""
+    """Make `folder` hold only `files`. A checkpoint's `latest` lists the others, so it is last."""
     for name in sorted(files, key=lambda name: Path(name).stem == "latest"):
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
         with atomic_file(folder / name) as file:

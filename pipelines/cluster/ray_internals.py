@@ -18,7 +18,7 @@ CLUSTER_DESCRIPTION = "ray_bootstrap_config.yaml"
 
 @contextmanager
 def on_loopback(home: Path) -> Iterator[None]:
-    """A Ray that starts in this block listens on loopback alone, and contacts nothing else.
+    """Make a Ray that starts in this block listen on loopback alone, and contact nothing else.
 
     Even with usage statistics off, a head asks the clouds' metadata addresses where it runs, unless
     its home folder describes the cluster. So it gets a `home` that does, and links to the real one.
@@ -52,7 +52,7 @@ def own_ray_options(temp_dir: str, scratch: str) -> dict[str, Any]:
 
 
 def shut_down_own_ray() -> None:
-    """By SIGKILL, because Ray's processes have SIGTERM blocked."""
+    """Shut down the private cluster by SIGKILL, because its processes have SIGTERM blocked."""
     node: Any = ray._private.worker._global_node
     workers = []
     for _, process in node.live_processes() if node else ():

@@ -13,8 +13,8 @@ from modeling.devices import choose_device
 from modeling.errors import require
 from pipelines.cluster.timer import IntervalTimer
 
-MOST_CPUS_BESIDE_A_GPU = 4  # They only feed it.
-LOOK_SECONDS = 10
+MAX_CPUS_PER_GPU_WORKER = 4  # They only feed it.
+POLL_SECONDS = 10
 PATIENCE_MINUTES = 15  # For an autoscaler to replace a node.
 
 Node = Mapping[str, float]  # Its resources.
@@ -28,12 +28,12 @@ class WorkerResources:
     gpus: float
 
     def slots(self, node: Node) -> int:
-        """How many such workers fit on a node. None of them spans two cards."""
+        """Return how many such workers fit on a node. No worker spans two GPUs."""
         by_gpu = int(node.get("GPU", 0)) * int(1 / self.gpus + 1e-9) if self.gpus else math.inf
         return int(min(node.get("CPU", 0) / self.cpus + 1e-9, by_gpu))
 
-    def take(self) -> torch.device:
-        """On the worker: keep to this share, and get its device."""
+    def apply(self) -> torch.device:
+        """Limit the calling worker's threads to its CPUs, and return its device."""
         torch.set_num_threads(max(1, int(self.cpus)))
         # A logical GPU may have no card behind it.
         return choose_device("auto" if self.gpus else "cpu")
@@ -43,21 +43,21 @@ def live_nodes() -> dict[str, Node]:
     return {node["NodeID"]: node["Resources"] for node in ray.nodes() if node["Alive"]}
 
 
-def slots(resources: WorkerResources) -> int:
+def cluster_slots(resources: WorkerResources) -> int:
     return sum(map(resources.slots, live_nodes().values()))
 
 
 class NodeWatchdog:
-    """Notices when the last node that could hold a worker has gone. Ray would wait for ever."""
+    """Raises once no node has been able to hold a worker for long. Ray would wait for ever."""
 
     def __init__(self, resources: WorkerResources) -> None:
-        self.resources, self.timer = resources, IntervalTimer(LOOK_SECONDS)
+        self.resources, self.timer = resources, IntervalTimer(POLL_SECONDS)
         self.lost_at: float | None = None
 
     def check(self) -> None:
         if not self.timer.due():
             return
-        if slots(self.resources):
+        if cluster_slots(self.resources):
             self.lost_at = None
         elif self.lost_at is None:
             self.lost_at = time.monotonic()
@@ -73,7 +73,7 @@ def choose_resources(
     gpus: float | None = None,
     cpus: float | None = None,
 ) -> WorkerResources:
-    """For so many workers, or a refusal if no node could ever hold one."""
+    """Return the resources for each of `workers`, or refuse if no node could ever hold one."""
     require(
         device in ("auto", "cpu", "cuda"),
         f"the device is '{device}'; Ray picks the card, so use auto, cpu or cuda",
@@ -96,20 +96,21 @@ def choose_resources(
     )
     usable = with_gpus if gpus else [node for node in nodes if node.get("CPU")]
     require(bool(usable), "no node of the Ray cluster has a CPU to offer; add a worker")
-    resources = WorkerResources(_fair_cpus(usable, workers, gpus) if cpus is None else cpus, gpus)
+    cpus = _default_cpus(usable, workers, gpus) if cpus is None else cpus
+    resources = WorkerResources(cpus, gpus)
     require(
-        resources.cpus >= 0.01 and any(map(resources.slots, usable)),
+        cpus >= 0.01 and any(map(resources.slots, usable)),
         f"--cpus-per-trial must be from 0.01 to {max(node['CPU'] for node in usable):g}, "
         "which is the most that a node of the Ray cluster has",
     )
-    require(resources.cpus < 1 or resources.cpus % 1 == 0, "--cpus-per-trial above 1 must be whole")
+    require(cpus < 1 or cpus % 1 == 0, "--cpus-per-trial above 1 must be whole")
     return resources
 
 
-def _fair_cpus(nodes: Sequence[Node], workers: int, gpus: float) -> float:
+def _default_cpus(nodes: Sequence[Node], workers: int, gpus: float) -> float:
     if gpus:  # So few that they never keep a card's slot empty.
         cpus = min(node["CPU"] / node["GPU"] / int(1 / gpus + 1e-9) for node in nodes)
-        return min(int(cpus), MOST_CPUS_BESIDE_A_GPU) or max(int(100 * cpus), 1) / 100
+        return min(int(cpus), MAX_CPUS_PER_GPU_WORKER) or max(int(100 * cpus), 1) / 100
     # One thread each does the most work, unless that leaves cores idle.
     sizes = range(int(max(node["CPU"] for node in nodes)), 1, -1)
     return next((n for n in sizes if sum(map(WorkerResources(n, 0).slots, nodes)) >= workers), 1)

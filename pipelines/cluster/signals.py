@@ -12,7 +12,7 @@ STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM)
 
 
 @contextmanager
-def stops_deferred() -> Iterator[None]:
+def defer_stop_signals() -> Iterator[None]:
     """Deliver a stop signal only after the block, and to the handler from before it."""
     if threading.current_thread() is not threading.main_thread():
         yield
@@ -34,7 +34,7 @@ def stops_deferred() -> Iterator[None]:
 
 @contextmanager
 def sigterm_blocked() -> Iterator[None]:
-    """Processes that start in the block inherit a blocked SIGTERM, as Ray arranges for SIGINT.
+    """Make processes that start in the block inherit a blocked SIGTERM, as Ray does for SIGINT.
 
     `timeout`, Slurm and systemd signal every process of a job, and a driver whose Ray has died
     aborts with its runs open. Linux alone is sure to end Ray's processes with the driver.

@@ -1,4 +1,4 @@
-"""Things to do now and then."""
+"""A timer for periodic work."""
 
 import time
 
@@ -6,7 +6,7 @@ CHECKPOINT_SECONDS = 60.0  # The least time between checkpoints that leave a wor
 
 
 class IntervalTimer:
-    """Says when so many seconds have passed since it was made, or since it last said so."""
+    """Timer whose `due()` is true at most once an interval."""
 
     def __init__(self, seconds: float) -> None:
         self.seconds, self.last = seconds, time.monotonic()

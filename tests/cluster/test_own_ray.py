@@ -52,8 +52,8 @@ def swept(store, tmp_path_factory):
     space = space_file(tmp_path_factory.mktemp("sweep"), PARAMETERS, seeds=2)
     settings = {"encoder.name": V1 / "encoder", "model.hidden_size": 4, "training.epochs": 3}
     with pytest.MonkeyPatch.context() as patch, redirect_stdout(io.StringIO()) as stdout:
-        spy(patch, Leaderboard, "announce", lambda _, trial: print(trial.name))
-        spy(patch, Leaderboard, "announce", note_sockets)
+        spy(patch, Leaderboard, "log_trial_end", lambda _, trial: print(trial.name))
+        spy(patch, Leaderboard, "log_trial_end", note_sockets)
         spy(patch, ClozeTrainer, "prepare", lambda _: seen.update(prepared=seen["prepared"] + 1))
         spy(patch, ClozePredictor, "add_scores", lambda *given: seen["scored"].append(given[2]))
         result = tune(space, preset="cloze/gru", settings=settings, name="swept", cpus_per_trial=1)

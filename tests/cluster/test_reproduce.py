@@ -125,7 +125,7 @@ def test_a_version_1_stopped_reproduction(thenwhat, store, cluster, tmp_path, mo
     command += ["--cpus-per-trial=1"]  # In place of the two that it started with.
     with monkeypatch.context() as patch:
         patch.setattr(ray_tune, "run_trial", broken)
-        patch.setattr(ray_tune, "RECOVERIES", 0)
+        patch.setattr(ray_tune, "MAX_RESTARTS", 0)
         refusal = thenwhat(*command).refusal
     assert "context-3 could not be trained" in refusal and f"--resume {run_id}" in refusal
     page = (tmp_path / "context.md").read_text()

@@ -37,12 +37,12 @@ import os, signal, sys
 from thenwhat.cli import main
 from tuning.trials.runner import TrialRunner
 
-keep = TrialRunner.keep
+keep = TrialRunner.on_checkpoint
 def keep_and_die(self, trial, checkpoint):
     keep(self, trial, checkpoint)
     if trial.name == "3.1" and 0.4 < trial.done < 1:
         os.kill(os.getpid(), signal.SIGKILL)
-TrialRunner.keep = keep_and_die
+TrialRunner.on_checkpoint = keep_and_die
 main(sys.argv[1:])
 """
 
@@ -52,7 +52,7 @@ import contextlib, os, signal, sys, time, psutil
 from thenwhat.cli import main
 from tuning.trials.runner import TrialRunner
 
-keep = TrialRunner.keep
+keep = TrialRunner.on_checkpoint
 def keep_and_stop(self, trial, checkpoint):
     keep(self, trial, checkpoint)
     if trial.name == "4.1":
@@ -62,27 +62,27 @@ def keep_and_stop(self, trial, checkpoint):
                 child.terminate()
         time.sleep(2)  # For a Ray that heeds the signal to die of it.
         os.killpg(0, signal.SIGTERM)
-TrialRunner.keep = keep_and_stop
+TrialRunner.on_checkpoint = keep_and_stop
 sys.exit(main(sys.argv[1:]))
 """
 
 
 def after_checkpoints(monkeypatch, act):
-    keep = TrialRunner.keep
+    keep = TrialRunner.on_checkpoint
     monkeypatch.setattr(
-        TrialRunner, "keep", lambda self, *given: (keep(self, *given), act(given[0]))
+        TrialRunner, "on_checkpoint", lambda self, *given: (keep(self, *given), act(given[0]))
     )
 
 
 def steps_reported(monkeypatch):
     """By trial, with the repeats that MLflow is spared."""
-    steps, take = {}, TrialRunner.take
+    steps, take = {}, TrialRunner.on_report
 
     def note(self, trial, report):
         steps.setdefault(trial.name, []).extend(one.step for one in report.progress)
         return take(self, trial, report)
 
-    monkeypatch.setattr(TrialRunner, "take", note)
+    monkeypatch.setattr(TrialRunner, "on_report", note)
     return steps
 
 
@@ -203,13 +203,13 @@ def test_a_terminated_job_with_damaged_checkpoints_ends_as_an_unbroken_one(
 
 
 def test_a_stop_leaves_no_run_running(thenwhat, store, cluster, tmp_path, monkeypatch):
-    settle = MlflowTrialLogger.settle
+    close_open_runs = MlflowTrialLogger.close_open_runs
 
     def settle_under_a_second_signal(self):  # As `mlflow run` sends one.
         signal.raise_signal(signal.SIGTERM)
-        settle(self)
+        close_open_runs(self)
 
-    monkeypatch.setattr(MlflowTrialLogger, "settle", settle_under_a_second_signal)
+    monkeypatch.setattr(MlflowTrialLogger, "close_open_runs", settle_under_a_second_signal)
     after_checkpoints(monkeypatch, lambda _: signal.raise_signal(signal.SIGTERM))
     outcome = thenwhat("tune", space(tmp_path, RATIOS, checkpoint_seconds=0), *LONG, cluster.flag)
     run_id = sweep_id(outcome.err)
@@ -233,7 +233,7 @@ def test_a_sweep_survives_a_broken_node_a_failing_store_and_a_stop_at_its_end(
     words = [space(tmp_path, {"negatives.random": {"grid": [1]}}), *CLOZE, "--training.epochs=1"]
     with monkeypatch.context() as patch:
         patch.setattr(ray_tune, "run_trial", broken)
-        patch.setattr(ray_tune, "RECOVERIES", 0)
+        patch.setattr(ray_tune, "MAX_RESTARTS", 0)
         refusal = thenwhat("tune", *words, cluster.flag).refusal
     assert "1 of 1 trials failed because: No module named 'spacy'; install thenwhat's" in refusal
     run_id = sweep_id(refusal)
@@ -242,11 +242,11 @@ def test_a_sweep_survives_a_broken_node_a_failing_store_and_a_stop_at_its_end(
     again = ["tune", "--resume", run_id, cluster.flag, "--json"]
     with monkeypatch.context() as patch:
         patch.setattr(ray_tune, "run_trial", full)
-        patch.setattr(ray_tune, "RECOVERIES", 0)
+        patch.setattr(ray_tune, "MAX_RESTARTS", 0)
         outcome = thenwhat(*again)
     assert outcome.code == 1 and "a disk is full" in outcome.err
     assert ends(store, run_id) == [STOPPED]
-    for owner, name in ((MlflowTrialLogger, "note_checkpoint"), (winner, "publish")):
+    for owner, name in ((MlflowTrialLogger, "log_checkpoint"), (winner, "publish")):
         with monkeypatch.context() as patch:
             patch.setattr(owner, name, fail)
             outcome = thenwhat(*again)

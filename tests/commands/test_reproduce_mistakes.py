@@ -43,7 +43,7 @@ def test_data_is_read_and_pinned_even_where_every_row_waits_for_an_encoder():
 
 
 def test_python_takes_a_table_or_a_run_to_resume():
-    with pytest.raises(UserError, match="name a table"):
+    with pytest.raises(UserError, match="give --table"):
         reproduce()
     with pytest.raises(UserError, match="from the stopped run"):
         reproduce("text", resume="1")

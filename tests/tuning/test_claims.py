@@ -16,12 +16,12 @@ from modeling.metrics.intervals import Estimate, mean_credit, with_reference
 from modeling.metrics.paired import difference
 from pipelines.data.sources import Sources
 from pipelines.results import Dataset
-from tuning.reproduce.claims import judge
+from tuning.reproduce.claims import judge_claim
 from tuning.reproduce.cloze_table import CLOZE
-from tuning.reproduce.formats import _as_latex, write_files
+from tuning.reproduce.formats import _escape_latex, write_files
 from tuning.reproduce.layout import SPEED, Check, Claim, Column, Row, Table
 from tuning.reproduce.plan import PlannedModel, ReproductionPlan
-from tuning.reproduce.scores import ModelScores, _restored, _stored
+from tuning.reproduce.scores import ModelScores, _estimate_from_json, _estimate_to_json
 from tuning.reproduce.statistics import gain_over_seeds, mean_over_seeds, ratio_over_seeds
 from tuning.reproduce.table_results import TableResults
 
@@ -45,7 +45,7 @@ def seeds(*counts, speeds=(), hardware="cpu", source="items.csv"):
 
 
 def verdict(checks, premises=(), mixed=False, **scores):
-    return judge(Claim("claim", "", checks, list(premises), mixed), scores, "test").verdict
+    return judge_claim(Claim("claim", "", checks, list(premises), mixed), scores, "test").verdict
 
 
 @pytest.mark.parametrize(
@@ -81,7 +81,7 @@ def test_how_checks_make_a_claim():
 
 def test_models_at_chance_settle_no_cloze_claim():
     scores = {row.model: seeds(480 + number) for number, row in enumerate(CLOZE.rows)}
-    assert {judge(claim, scores, "test").verdict for claim in CLOZE.claims} == {"unresolved"}
+    assert {judge_claim(claim, scores, "test").verdict for claim in CLOZE.claims} == {"unresolved"}
 
 
 def test_what_cannot_be_compared_stays_unresolved():
@@ -123,7 +123,9 @@ def test_a_stored_score_can_still_be_resampled(metric):
     outputs = [list("abcdefg"[: 4 + row % 3]) for row in range(12)]
     statistics = text.strict_statistics(outputs, [list("abcdexyz")] * 12)
     score = bootstrap(statistics, range(12), text.SCORES[metric], False)
-    restored = _restored(f"test/{metric}", json.loads(json.dumps(_stored(score))))
+    restored = _estimate_from_json(
+        f"test/{metric}", json.loads(json.dumps(_estimate_to_json(score)))
+    )
     assert restored == score
     assert mean_over_seeds([restored] * 2) == Estimate(score.value, score.low, score.high, False)
 
@@ -161,7 +163,7 @@ def test_latex_keeps_users_text_as_text(written):
     source = (written / "mine.tex").read_text()
     assert r"a $\rightarrow$ b & stories-only & 70.0 (67.1 to 72.8) & 67.5 \\" in source
     assert r"\caption{Mine, at the cpu budget}" in source
-    assert _as_latex("-1 (-2 to -0.5), t1-2") == "$-$1 ($-$2 to $-$0.5), t1-2"
+    assert _escape_latex("-1 (-2 to -0.5), t1-2") == "$-$1 ($-$2 to $-$0.5), t1-2"
     items = [line.removeprefix(r"\item") for line in source.splitlines() if "input" in line]
     unescaped = [re.sub(r"\\[&%$#_{}]|\\text\w+\{\}|\{\[\}", "", line) for line in items]
     assert len(items) == 3 and not set("".join(unescaped)) & set("\\&%$#_{}^~<>|[")

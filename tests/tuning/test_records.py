@@ -1,27 +1,31 @@
 """What a sweep or a reproduction records and writes, as far as that needs no Ray."""
 
 import shutil
-from dataclasses import replace
+from dataclasses import asdict, replace
 
+import mlflow
 import pytest
 import torch
 
+from modeling.errors import UserError
 from modeling.training.checkpoints import Checkpoints, TrainState
 from pipelines.configuration import settings_of
 from pipelines.data.sources import Sources
 from pipelines.presets import load_preset
+from tests.cluster.sweeps import logged_leaderboard
 from tests.commands.conftest import store, thenwhat  # noqa: F401
 from tests.support import FIXTURES
 from tuning.reproduce.plan import plan_reproduction
 from tuning.sweep.checks import check_plan
 from tuning.sweep.plan import SweepPlan
 from tuning.sweep.space import Space
-from tuning.sweep.summary import leaderboard
-from tuning.sweep.winner import _notes
+from tuning.sweep.summary import leaderboard, log_summary
+from tuning.sweep.winner import _notes, choose_winner
 from tuning.trials.aliases import resolve_aliases
-from tuning.trials.parent import OutputTarget
+from tuning.trials.cluster_options import ClusterOptions
+from tuning.trials.parent import VERBS, OutputTarget, ParentRun
 from tuning.trials.storage import CheckpointStorage
-from tuning.trials.trial import Trial, TrialStatus, points_of
+from tuning.trials.trial import Trial, TrialStatus, group_by_point
 
 
 def plan_of(parameters, preset="cloze/gru", **search):
@@ -61,7 +65,7 @@ def test_an_alias_keeps_the_version_that_it_had_at_the_start(store):  # noqa: F8
     table = table.with_pinned_versions()
 
     store.set_registered_model_alias("reader", "champion", "2")
-    plan = SweepPlan.from_json(plan.as_json())
+    plan = SweepPlan.from_json(asdict(plan))
     used = [plan.config({"encoder.name": name}).encoder.name for name in names]
     assert used == ["models:/reader/1", "models:/reader/2", "models:/absent/latest"]
     assert table.job("gru").config.encoder.name == table.settings["encoder.name"] == used[0]
@@ -83,7 +87,7 @@ def ended_trials():
 def test_a_pruned_point_shows_the_score_that_it_has_and_a_failed_one_does_not_count():
     plan = plan_of({"model.hidden_size": {"grid": [1, 2, 3, 4]}}, "next/t1-t2", prune=True)
     trials = ended_trials()
-    points = points_of(trials, 1, plan.metric)
+    points = group_by_point(trials, 1, plan.metric)
     shown = [
         [row[key] for key in ("valid/strict_bleu", "valid/perplexity", "examples")]
         for row in leaderboard(plan, points)
@@ -91,6 +95,24 @@ def test_a_pruned_point_shows_the_score_that_it_has_and_a_failed_one_does_not_co
     assert shown == [[2, 80, 30], [1, 90, 30], [None, 400, 10], [None, None, None]]
     (note,) = _notes(plan, points, trials[0])
     assert "2 finished, 1 pruned, 1 failed" in note and "from 3 trials" in note
+
+
+def test_the_logged_leaderboard_has_no_dots_and_has_pruned_scores(store):  # noqa: F811
+    plan = plan_of({"model.hidden_size": {"grid": [1, 2, 3, 4]}}, "next/t1-t2", prune=True)
+    with mlflow.start_run() as run:
+        log_summary(plan, group_by_point(ended_trials(), 1, plan.metric), 10)
+    rows = logged_leaderboard(store, run.info.run_id)
+    assert not [name for name in rows[0] if "." in name]  # The UI would show its cells blank.
+    assert [row["model/hidden_size"] for row in rows] == [1, 2, 3, 4]
+    assert (rows[2]["outcome"], rows[2]["valid/perplexity"]) == ("pruned", 400)
+
+
+def test_a_sweep_of_failures_gives_their_commonest_cause():
+    plan = plan_of({"model.hidden_size": {"grid": [1, 2, 3]}})
+    errors = enumerate(["its worker died", "it diverged", "it diverged"])
+    trials = [Trial(point, 0, {}, TrialStatus.FAILED, error=error) for point, error in errors]
+    with pytest.raises(UserError, match="2 of 3 trials failed because: it diverged"):
+        choose_winner(plan, trials, "run")
 
 
 def truncate(path):
@@ -115,9 +137,9 @@ def test_a_damaged_checkpoint_is_forgotten(damage, tmp_path):
     )
     Checkpoints(folder).save(TrainState(step=1, best=[(0.5, 1)]), torch.nn.Linear(2, 2))
     trial = Trial(0, 0, {}, checkpoint="trial", curve={10: 0.5})
-    assert storage.check_checkpoint(trial)
+    assert storage.verify_checkpoint(trial)
     damage(folder)
-    assert not storage.check_checkpoint(trial) and trial.checkpoint is None
+    assert not storage.verify_checkpoint(trial) and trial.checkpoint is None
 
 
 def test_no_output_replaces_the_users_files(thenwhat, tmp_path):  # noqa: F811
@@ -134,7 +156,26 @@ def test_no_output_replaces_the_users_files(thenwhat, tmp_path):  # noqa: F811
     assert (stories.read_bytes(), notes.read_bytes()) == before
 
 
-def test_a_resume_keeps_the_output_and_leave_to_overwrite_only_that():
-    stored = {"path": "/old.yaml", "overwrite": True}
-    assert OutputTarget.of(None, False).over(stored) == OutputTarget("/old.yaml", True)
-    assert OutputTarget.of("/new.yaml", False).over(stored) == OutputTarget("/new.yaml", False)
+@pytest.mark.parametrize("kind", VERBS)
+def test_a_resume_keeps_what_is_not_given_anew(kind, store):  # noqa: F811
+    options = ClusterOptions("127.0.0.1:6379", "cpu", cpus=2)
+    first = ParentRun(kind, options, OutputTarget("/old", overwrite=True))
+    with pytest.raises(KeyboardInterrupt), first.open({"a": 1}, {}, {}, {}) as trial_logger:
+        child = trial_logger.create_child_run("trial", None, {})
+        raise KeyboardInterrupt
+    run_id = trial_logger.parent.info.run_id
+    assert store.get_run(child).info.status == "KILLED"
+
+    resumed = ParentRun(kind, ClusterOptions(cpus=1), OutputTarget()).resuming(run_id)
+    assert resumed.cluster_options == ClusterOptions(None, "cpu", cpus=1)
+    assert resumed.output == first.output and resumed.record["plan"] == {"a": 1}
+    moved = ParentRun(kind, ClusterOptions(), OutputTarget("/new")).resuming(run_id)
+    assert moved.output == OutputTarget("/new", overwrite=False)
+
+
+@pytest.mark.parametrize(("kind", "verb"), VERBS.items())
+def test_a_missing_or_newer_record_is_refused(kind, verb, thenwhat, store):  # noqa: F811
+    run_id = store.create_run("0", tags={"verb": verb}).info.run_id
+    assert f"cannot read {kind}.json" in thenwhat(verb, "--resume", run_id).refusal
+    store.log_dict(run_id, {"format_version": 99}, f"{kind}.json")
+    assert "newer thenwhat" in thenwhat(verb, "--resume", run_id).refusal

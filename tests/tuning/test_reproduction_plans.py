@@ -1,11 +1,9 @@
 """What each table trains at each budget."""
 
 import json
+from dataclasses import asdict
 from functools import cache
 
-import pytest
-
-from modeling.errors import UserError
 from pipelines.data.sources import Sources
 from tuning.reproduce.plan import ReproductionPlan, plan_reproduction
 
@@ -18,7 +16,7 @@ def plan_of(tables, budget):
 
 
 def configs(plan):
-    return {name: plan.job(name).config for name in plan.trainings(plan.shown)}
+    return {name: plan.job(name).config for name in plan.trainings(plan.row_models)}
 
 
 def test_every_published_row_has_its_figures():
@@ -94,9 +92,7 @@ def test_a_row_named_for_its_wrong_endings_keeps_exactly_those():
     assert plan_of("cloze", "cpu").trainings(["gru", "gru-six-random"]) == ["gru"]
 
 
-def test_a_stored_plan_is_the_same_plan_and_a_newer_one_is_refused():
+def test_a_stored_plan_is_the_same_plan():
     plan = plan_of("cloze", "cpu")
-    stored = json.loads(json.dumps(plan.as_json()))
+    stored = json.loads(json.dumps(asdict(plan)))
     assert ReproductionPlan.from_json(stored) == plan
-    with pytest.raises(UserError, match="newer thenwhat"):
-        ReproductionPlan.from_json(stored | {"format_version": 99})

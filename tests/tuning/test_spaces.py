@@ -1,9 +1,13 @@
 """A space is checked before anything starts."""
 
+import json
+from dataclasses import asdict
+
 import pytest
 
 from modeling.errors import UserError
 from pipelines.data.sources import Sources
+from pipelines.migrations import migrate
 from tuning.sweep.checks import check_plan
 from tuning.sweep.plan import SweepPlan, plan_sweep
 from tuning.sweep.space import bundled_spaces
@@ -33,7 +37,7 @@ def planned(tmp_path):
 def test_a_bundled_space_holds_and_can_be_stored(space):
     plan = plan_sweep(space.name, None, {}, {}, Sources.of(None))
     assert len(check_plan(plan)) > 1
-    assert SweepPlan.from_json(plan.as_json()) == plan
+    assert SweepPlan.from_json(json.loads(json.dumps(asdict(plan)))) == plan
 
 
 def test_a_space_that_names_no_preset_varies_the_default(tmp_path):
@@ -147,30 +151,21 @@ def test_the_limit_on_trials_keeps_points_whole(planned, trials, points, seeds):
     assert (plan.points, plan.seeds) == (points, seeds)
 
 
-def test_a_secret_is_kept_out_of_the_record():
-    storage = "s3://key:secret@bucket/path"
+@pytest.mark.parametrize("storage", ["s3://key:secret@bucket/path", "s3://KEY:a/b@bucket"])
+def test_a_secret_is_kept_out_of_the_record(storage):
     with pytest.raises(UserError, match="leave the secret out"):
         plan_sweep("negative-ratio", None, {}, {}, Sources.of(None), storage=storage)
 
 
-def test_a_newer_sweep_is_refused():
-    with pytest.raises(UserError, match="upgrade"):
-        SweepPlan.from_json({"format_version": 99})
-
-
 def test_a_version_1_sweep_of_writers_keeps_its_decoding_and_its_metric(planned):
-    stored = planned("preset: next/e1-e2\nparameters: {model.dropout: {grid: [0, 0.1]}}").as_json()
+    stored = asdict(planned("preset: next/e1-e2\nparameters: {model.dropout: {grid: [0, 0.1]}}"))
     for version, unknown, metric in (
         (2, False, "strict_event_accuracy"),
         (1, True, "event_accuracy"),
     ):
-        plan = SweepPlan.from_json(stored | {"format_version": version})
+        record = migrate("sweep", {"format_version": version, "plan": stored}, "sweep")
+        plan = SweepPlan.from_json(record["plan"])
         assert (plan.config({"model.dropout": 0}).decoding.unknown, plan.metric) == (
             unknown,
             metric,
         )
-
-
-def test_a_secret_with_a_slash_is_not_recorded_as_storage():
-    with pytest.raises(UserError, match="leave the secret out"):
-        plan_sweep("negative-ratio", None, {}, {}, Sources.of(None), storage="s3://KEY:a/b@bucket")

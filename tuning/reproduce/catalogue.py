@@ -17,7 +17,7 @@ class ModelSpec:
     is_baseline: bool = False
 
 
-def _only_endings(**counts: int) -> dict[str, Any]:
+def _only_negatives(**counts: int) -> dict[str, Any]:
     return {f"negatives.{kind}": counts.get(kind, 0) for kind in SAMPLERS}
 
 
@@ -31,15 +31,15 @@ MODELS = {
     "gru-luong": ModelSpec("cloze/gru-luong"),
     "gru": ModelSpec("cloze/gru"),
     "tcnn": ModelSpec("cloze/tcnn"),
-    "gru-six-random": ModelSpec("cloze/gru", _only_endings(random=6)),
-    "gru-mixed": ModelSpec("cloze/gru", _only_endings(random=4, backward=1, near=1)),
+    "gru-six-random": ModelSpec("cloze/gru", _only_negatives(random=6)),
+    "gru-mixed": ModelSpec("cloze/gru", _only_negatives(random=4, backward=1, near=1)),
     "gru-adam": ModelSpec("cloze/gru", {"training.optimizer": "adam"}),
     "gru-adadelta": ModelSpec("cloze/gru", {"training.optimizer": "adadelta"}),
     "gru-sgd": ModelSpec("cloze/gru", {"training.optimizer": "sgd"}),
     "gru-both-skips": ModelSpec("cloze/gru", {"encoder.name": [UNI, BI]}),
     "gru-uni-skip": ModelSpec("cloze/gru", {"encoder.name": [UNI]}),
     "gru-bi-skip": ModelSpec("cloze/gru", {"encoder.name": [BI]}),
-    "gru-shifted": ModelSpec("cloze/gru-shifted", _only_endings(shifted=1)),
+    "gru-shifted": ModelSpec("cloze/gru-shifted", _only_negatives(shifted=1)),
     "attention-only": ModelSpec("cloze/attention-only"),
     "vanilla": ModelSpec("cloze/vanilla"),
     "cosine": ModelSpec("cloze/cosine", is_baseline=True),
@@ -65,6 +65,8 @@ MODELS = {
 
 @dataclass(frozen=True)
 class Budget:
+    """The sizes, seeds and presets that one --budget gives the models."""
+
     settings: dict[str, dict[str, Any]]  # By task.
     seeds: dict[str, int] = field(default_factory=dict)  # By task, where it is more than one.
     presets: dict[str, str] = field(default_factory=dict)  # Those that stand in for others.

@@ -1,4 +1,4 @@
-"""A table's findings as cells of plain text."""
+"""A table's results as cells of plain text."""
 
 from tuning.reproduce.claims import CheckResult
 from tuning.reproduce.layout import SPEED, Column
@@ -7,73 +7,73 @@ from tuning.reproduce.table_results import TableResults
 Grid = list[dict[str, str]]  # Rows, each by the columns' titles.
 
 
-def figure_grid(findings: TableResults) -> Grid:
-    rows, grid = findings.table.rows, []
-    has_regimes = any(map(findings.regime, rows))
+def figure_grid(results: TableResults) -> Grid:
+    rows, grid = results.table.rows, []
+    has_regimes = any(map(results.regime, rows))
     for row in rows:
         cells = {"System": row.label}
-        cells |= {"Regime": findings.regime(row) or "-"} if has_regimes else {}
-        for column in findings.columns:
-            ours = "failed" if row.model in findings.failures else "-"
-            if figure := findings.figures.get((row.model, column.key)):
-                ends = (_number(one, column) for one in (figure.value, figure.low, figure.high))
+        cells |= {"Regime": results.regime(row) or "-"} if has_regimes else {}
+        for column in results.columns:
+            ours = "failed" if row.model in results.failures else "-"
+            if figure := results.figures.get((row.model, column.key)):
+                ends = (_format(x, column) for x in (figure.value, figure.low, figure.high))
                 ours = "{} ({} to {})".format(*ends)
             theirs = row.published.get(column.key)
-            cells[title_of(column)] = ours
-            cells[f"{column.title}, published"] = "-" if theirs is None else _number(theirs, column)
+            cells[column_title(column)] = ours
+            cells[f"{column.title}, published"] = "-" if theirs is None else _format(theirs, column)
         grid.append(cells)
     return grid
 
 
-def claim_grid(findings: TableResults) -> Grid:
-    """A row for each check. A claim and its verdict stand in the first of its rows."""
-    labels = {row.model: row.label for row in findings.table.rows}
+def claim_grid(results: TableResults) -> Grid:
+    """Return a row for each check. A claim and its verdict stand in the first of its rows."""
+    labels = {row.model: row.label for row in results.table.rows}
     grid = []
-    for judged in findings.verdicts:
-        for number, tested in enumerate([*judged.checks, *judged.premises]):
-            check = tested.check
+    for claim_result in results.verdicts:
+        for number, check_result in enumerate([*claim_result.checks, *claim_result.premises]):
+            check = check_result.check
             between = " over " if check.metric == SPEED else " minus "
-            models = between.join(labels[one] for one in (check.model, check.against) if one)
-            given = "premise, " if number >= len(judged.checks) else ""
+            models = between.join(labels[name] for name in (check.model, check.against) if name)
+            prefix = "premise, " if number >= len(claim_result.checks) else ""
             grid.append(
                 {
-                    "Claim": "" if number else judged.claim.text,
-                    "Verdict": "" if number else judged.verdict.value,
-                    "Check": f"{given}{check.metric.replace('_', ' ')}: {models}",
-                    **_measured(tested),
-                    "Outcome": tested.verdict.value,
+                    "Claim": "" if number else claim_result.claim.text,
+                    "Verdict": "" if number else claim_result.verdict.value,
+                    "Check": f"{prefix}{check.metric.replace('_', ' ')}: {models}",
+                    **_check_cells(check_result),
+                    "Outcome": check_result.verdict.value,
                 }
             )
     return grid
 
 
-def claim_lines(findings: TableResults) -> str:
-    """For a terminal, which the grid is too wide for."""
+def claim_lines(results: TableResults) -> str:
+    """Format the claims for a terminal, which the grid is too wide for."""
     lines = []
-    for row in claim_grid(findings):
+    for row in claim_grid(results):
         lines += [f"{row['Verdict']}: {row['Claim']}"] if row["Claim"] else []
         bounds = row["Must be"] and f", and must be {row['Must be']}"
         lines.append(f"  {row['Check']} is {row['Is']}{bounds}")
     return "\n".join(lines)
 
 
-def title_of(column: Column) -> str:
+def column_title(column: Column) -> str:
     return f"{column.title}, %" if column.percent else column.title
 
 
-def _number(value: float, column: Column) -> str:
+def _format(value: float, column: Column) -> str:
     return f"{100 * value if column.percent else value:.{column.digits}f}"
 
 
-def _measured(tested: CheckResult) -> dict[str, str]:
-    if not (estimate := tested.estimate):
-        return {"Must be": "", "Is": f"not tested: {tested.obstacle}"}
-    check, scale = tested.check, 100 if estimate.is_share else 1
+def _check_cells(check_result: CheckResult) -> dict[str, str]:
+    if not (estimate := check_result.estimate):
+        return {"Must be": "", "Is": f"not tested: {check_result.skip_reason}"}
+    check, scale = check_result.check, 100 if estimate.is_share else 1
     bounds = [
         f"{word} {scale * bound:g}"
         for word, bound in (("above", check.above), ("below", check.below))
         if bound is not None
     ]
     sign = "+" if check.against and check.metric != SPEED else ""
-    ends = (f"{scale * one:{sign}.2f}" for one in (estimate.value, estimate.low, estimate.high))
+    ends = (f"{scale * x:{sign}.2f}" for x in (estimate.value, estimate.low, estimate.high))
     return {"Must be": " and ".join(bounds), "Is": "{} ({} to {})".format(*ends)}

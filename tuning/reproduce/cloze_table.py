@@ -6,21 +6,19 @@ from tuning.reproduce.layout import SPEED, Check, Claim, Column, Row, Table
 NO_HELP = 0.02  # About the interval of one accuracy on the 1,871 test items.
 FAR = 0.05  # About half of the published gap.
 NO_FASTER = 1.1
+CHANCE = 0.5
+_GRU_LEARNT = [Check("accuracy", "gru", above=CHANCE)]
 
 
 def _row(label: str, model: str, published_as: str | None = None) -> Row:
-    figures = {one.system: one for listed in CLOZE_FIGURES.values() for one in listed}
+    figures = {figure.system: figure for group in CLOZE_FIGURES.values() for figure in group}
     figure = figures[published_as or label]
     assert figure.validation
     return Row(label, model, {"valid/accuracy": figure.validation, "test/accuracy": figure.test})
 
 
-def _ahead(model: str, *others: str, by: float = 0) -> list[Check]:
+def _beats(model: str, *others: str, by: float = 0) -> list[Check]:
     return [Check("accuracy", model, other, above=by) for other in others]
-
-
-def _learnt(model: str) -> list[Check]:
-    return [Check("accuracy", model, above=0.5)]
 
 
 CLOZE = Table(
@@ -52,36 +50,36 @@ CLOZE = Table(
         Row("GRU on both skips", "gru-both-skips"),
     ],
     [
-        Claim("lstm-over-gru", "The LSTM beats the GRU", _ahead("lstm", "gru"), _learnt("gru")),
+        Claim("lstm-over-gru", "The LSTM beats the GRU", _beats("lstm", "gru"), _GRU_LEARNT),
         Claim(
             "vanilla-behind",
             "The vanilla RNN is far behind",
-            _ahead("gru", "vanilla", by=FAR),
-            _learnt("gru"),
+            _beats("gru", "vanilla", by=FAR),
+            _GRU_LEARNT,
         ),
         Claim(
             "attention-no-help",
             "Attention is no help",
-            [Check("accuracy", one, "gru", below=NO_HELP) for one in ("gru-bahdanau", "gru-luong")],
-            _learnt("gru"),
+            [Check("accuracy", m, "gru", below=NO_HELP) for m in ("gru-bahdanau", "gru-luong")],
+            _GRU_LEARNT,
         ),
         Claim(
             "attention-alone",
             "Attention alone stays under 60%",
             [Check("accuracy", "attention-only", below=0.6)],
-            _learnt("gru"),
+            _GRU_LEARNT,
         ),
         Claim(
             "rmsprop-best",
             "RMSProp is best for the GRU",
-            _ahead("gru", "gru-adam", "gru-adadelta", "gru-sgd"),
-            _learnt("gru"),
+            _beats("gru", "gru-adam", "gru-adadelta", "gru-sgd"),
+            _GRU_LEARNT,
         ),
         Claim(
             "skips-together",
             "Uni-skip and bi-skip are better together",
-            _ahead("gru-both-skips", "gru-uni-skip", "gru-bi-skip"),
-            _learnt("gru-uni-skip"),
+            _beats("gru-both-skips", "gru-uni-skip", "gru-bi-skip"),
+            [Check("accuracy", "gru-uni-skip", above=CHANCE)],
         ),
         Claim(
             "tcnn-no-faster",

@@ -28,50 +28,51 @@ LATEX = str.maketrans(
 )
 
 
-def write_files(findings: TableResults, folder: Path) -> None:
-    name = findings.table.name
-    for suffix, text in ((".md", markdown(findings)), (".tex", latex(findings))):
+def write_files(results: TableResults, folder: Path) -> None:
+    name = results.table.name
+    for suffix, text in ((".md", markdown(results)), (".tex", latex(results))):
         (folder / f"{name}{suffix}").write_text(text, "utf-8", "backslashreplace")
-    _write_csv(findings.figure_records(), folder / f"{name}.csv")
+    _write_csv(results.figure_records(), folder / f"{name}.csv")
     checks = [
-        {key: one for key, one in claim.items() if key != "checks"} | check
-        for claim in findings.claim_records()
+        {key: value for key, value in claim.items() if key != "checks"} | check
+        for claim in results.claim_records()
         for check in claim["checks"]
     ]
     _write_csv(checks, folder / f"{name}-claims.csv")
-    plot(findings).savefig(folder / f"{name}.png")
+    plot(results).savefig(folder / f"{name}.png")
 
 
-def markdown(findings: TableResults) -> str:
+def markdown(results: TableResults) -> str:
     def table(grid: Grid) -> str:
-        lines = [f"| {' | '.join(map(_as_markdown, cells))} |" for cells in _lines(grid)]
+        lines = [f"| {' | '.join(map(_escape_markdown, cells))} |" for cells in _lines(grid)]
         return "\n".join([lines[0], "|---" * len(grid[0]) + "|", *lines[1:]])
 
     parts = [
-        f"## {_as_markdown(findings.table.title)}",
-        table(figure_grid(findings)),
-        table(claim_grid(findings)),
-        "\n".join(f"- {_as_markdown(note)}" for note in findings.notes),
+        f"## {_escape_markdown(results.table.title)}",
+        table(figure_grid(results)),
+        table(claim_grid(results)),
+        "\n".join(f"- {_escape_markdown(note)}" for note in results.notes),
     ]
     return "\n\n".join(parts) + "\n"
 
 
-def latex(findings: TableResults) -> str:
-    """A fragment to \\input, which needs no package."""
+def latex(results: TableResults) -> str:
+    """Return a fragment to \\input, which needs no package."""
 
     def table(grid: Grid, caption: str, columns: str) -> str:
-        head, *body = (" & ".join(map(_as_latex, cells)) + r" \\" for cells in _lines(grid))
-        lines = [r"\begin{table*}", r"\centering\scriptsize", rf"\caption{{{_as_latex(caption)}}}"]
+        head, *body = (" & ".join(map(_escape_latex, cells)) + r" \\" for cells in _lines(grid))
+        caption = _escape_latex(caption)
+        lines = [r"\begin{table*}", r"\centering\scriptsize", rf"\caption{{{caption}}}"]
         lines += [rf"\begin{{tabular}}{{{columns}}}", r"\hline", head, r"\hline", *body, r"\hline"]
         return "\n".join([*lines, r"\end{tabular}", r"\end{table*}"])
 
-    figures = figure_grid(findings)
+    figures = figure_grid(results)
     # A table floats away from the notes, so its caption names the budget.
-    title = f"{findings.table.title}, at the {findings.plan.budget} budget"
-    notes = (rf"\item {_as_latex(note)}" for note in findings.notes)
+    title = f"{results.table.title}, at the {results.plan.budget} budget"
+    notes = (rf"\item {_escape_latex(note)}" for note in results.notes)
     parts = [
         table(figures, title, "l" * len(figures[0])),
-        table(claim_grid(findings), f"{title}: claims", r"p{.16\linewidth}lp{.24\linewidth}lll"),
+        table(claim_grid(results), f"{title}: claims", r"p{.16\linewidth}lp{.24\linewidth}lll"),
         "\n".join([r"\begin{itemize}", *notes, r"\end{itemize}"]),
     ]
     return "\n\n".join(parts) + "\n"
@@ -81,11 +82,11 @@ def _lines(grid: Grid) -> list[list[str]]:
     return [list(grid[0]), *(list(row.values()) for row in grid)]
 
 
-def _as_markdown(text: str) -> str:
+def _escape_markdown(text: str) -> str:
     return MARKDOWN.sub(r"\\\g<0>", " ".join(text.split()))
 
 
-def _as_latex(text: str) -> str:
+def _escape_latex(text: str) -> str:
     return MINUS.sub("$-$", " ".join(text.split()).translate(LATEX))
 
 

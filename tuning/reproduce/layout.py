@@ -29,7 +29,7 @@ class Row:
 
 @dataclass(frozen=True)
 class Check:
-    """That a model's score, less that of the model it stands against, lies within bounds."""
+    """Bounds on the score of `model`, minus that of `against` if it is given."""
 
     metric: str
     model: str
@@ -40,7 +40,7 @@ class Check:
 
 @dataclass(frozen=True)
 class Claim:
-    """That all of `checks` hold or, if it is `mixed`, that some hold and some fail."""
+    """A paper's claim that all `checks` hold or, if it is `mixed`, that only some do."""
 
     name: str
     text: str
@@ -50,7 +50,7 @@ class Claim:
 
     @classmethod
     def from_json(cls, content: Mapping[str, Any]) -> Self:
-        lists = {key: [Check(**one) for one in content[key]] for key in ("checks", "premises")}
+        lists = {key: [Check(**c) for c in content[key]] for key in ("checks", "premises")}
         return cls(**{**content, **lists})
 
 
@@ -72,8 +72,8 @@ class Table:
     @classmethod
     def from_json(cls, content: Mapping[str, Any]) -> Self:
         parts = {
-            "columns": [Column(**one) for one in content["columns"]],
-            "rows": [Row(**one) for one in content["rows"]],
-            "claims": [Claim.from_json(one) for one in content["claims"]],
+            "columns": [Column(**column) for column in content["columns"]],
+            "rows": [Row(**row) for row in content["rows"]],
+            "claims": [Claim.from_json(claim) for claim in content["claims"]],
         }
         return cls(**{**content, **parts})

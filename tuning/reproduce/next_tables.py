@@ -24,10 +24,10 @@ def _text_columns(split: str) -> list[Column]:
 
 
 def _row(label: str, model: str, paper: PaperRow, split: str = "test") -> Row:
-    return Row(label, model, {f"{split}/{name}": one for name, one in paper.scores.items()})
+    return Row(label, model, {f"{split}/{name}": value for name, value in paper.scores.items()})
 
 
-def _both(label: str, model: str, system: str) -> list[Row]:
+def _attention_pair(label: str, model: str, system: str) -> list[Row]:
     return [
         _row(label, model, NEXT_ROWS[system, False, 1]),
         _row(f"{label}, attention", f"{model}-attention", NEXT_ROWS[system, True, 1]),
@@ -41,8 +41,8 @@ TEXT = Table(
     _text_columns("test"),
     [
         _row("t1 → t1", "t1-t1", NEXT_ROWS["t1-t1", False, 1]),
-        *_both("e1 → e2 → t2", "e1-e2-t2", "e1-e2-t2"),
-        *_both("t1 → t2", "t1-t2", "t1-t2"),
+        *_attention_pair("e1 → e2 → t2", "e1-e2-t2", "e1-e2-t2"),
+        *_attention_pair("t1 → t2", "t1-t2", "t1-t2"),
     ],
     [
         Claim(
@@ -61,7 +61,7 @@ TEXT = Table(
     [OTHER_DATA],
 )
 
-_LEARNT = [Check(ACCURACY, one, "most-common", above=0) for one in ("e1-e2first", "t1-t2-e2first")]
+_LEARNT = [Check(ACCURACY, m, "most-common", above=0) for m in ("e1-e2first", "t1-t2-e2first")]
 
 EVENTS = Table(
     "events",
@@ -73,8 +73,8 @@ EVENTS = Table(
     ],
     [
         _row("Most common", "most-common", NEXT_ROWS["most-common", False, 1]),
-        *_both("e1 → e2[0]", "e1-e2first", "e1-e2first"),
-        *_both("t1 → t2 → e2[0]", "t1-t2-e2first", "t1-t2"),
+        *_attention_pair("e1 → e2[0]", "e1-e2first", "e1-e2first"),
+        *_attention_pair("t1 → t2 → e2[0]", "t1-t2-e2first", "t1-t2"),
     ],
     [
         Claim(
@@ -87,8 +87,8 @@ EVENTS = Table(
             "attention-no-help",
             "Attention is no help",
             [
-                Check(ACCURACY, f"{one}-attention", one, below=LEVEL[ACCURACY])
-                for one in ("e1-e2first", "t1-t2-e2first")
+                Check(ACCURACY, f"{m}-attention", m, below=LEVEL[ACCURACY])
+                for m in ("e1-e2first", "t1-t2-e2first")
             ],
             premises=_LEARNT,
         ),

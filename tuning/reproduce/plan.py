@@ -1,4 +1,4 @@
-"""All that decides a reproduction: enough to start it, or to go on with it from any machine."""
+"""The plan of a reproduction: all that it takes to start it, or to resume it from any machine."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -20,7 +20,9 @@ from tuning.trials.source import ONE_CHECKPOINT
 from tuning.trials.storage import pin_storage
 
 TABLES = {table.name: table for table in (CLOZE, TEXT, EVENTS, CONTEXT)}
-WHOLE = "."
+WHOLE = "."  # The key in `parts` of a model that is one training.
+
+ByTask = Mapping[str, Mapping[str, Any]]  # Settings.
 
 
 @dataclass(frozen=True)
@@ -81,22 +83,22 @@ class ReproductionPlan:
         return [name for name in self.models if name in needed]
 
     @property
-    def shown(self) -> list[str]:
+    def row_models(self) -> list[str]:
         """The models that fill a row."""
         return list(dict.fromkeys(row.model for table in self.tables for row in table.rows))
 
     def trainings(self, names: Sequence[str]) -> list[str]:
-        """Those that the named models need, each once."""
+        """Return the models that must be trained for the named ones, each once."""
         needed = {source for name in names for source in self.models[name].parts.values()}
         return [name for name in self.models if name in needed]
 
     def job(self, name: str, repeat: int = 0, uris: Mapping[str, str] | None = None) -> Job:
-        """`uris` are those of the encoders that have been trained."""
+        """Return the job for one seed of a model. `uris` locate the encoders trained so far."""
         model = self.models[name]
         settings = model.settings | {"seed": model.settings["seed"] + repeat}
         if model.encoders:
-            found = {REPRODUCED + encoder: uri for encoder, uri in (uris or {}).items()}
-            names = [found.get(one, one) for one in model.encoder_names]
+            trained = {REPRODUCED + encoder: uri for encoder, uri in (uris or {}).items()}
+            names = [trained.get(encoder, encoder) for encoder in model.encoder_names]
             settings["encoder"] = settings["encoder"] | {"name": names}
         return Job(model.task, model.preset, settings, self.sources[model.task], name)
 
@@ -110,8 +112,8 @@ def plan_reproduction(
     seeds: int | None = None,
     storage: str | None = None,
 ) -> ReproductionPlan:
-    """`tables` has commas between their names."""
-    chosen = _tables(tables)
+    """Plan the comma-separated `tables` at a budget."""
+    chosen = _parse_tables(tables)
     task, overrides = chosen[0].task, flatten(overrides)
     budget = budget or ("smoke" if sources.train == "sample" else "cpu")
     require_choice("--budget", budget, BUDGETS)
@@ -119,10 +121,10 @@ def plan_reproduction(
     if seeds is not None:
         require(seeds in range(1, MAX_SEEDS + 1), f"--seeds must be 1 to {MAX_SEEDS}")
         limits = replace(limits, seeds={task: seeds})
-    shown = [row.model for table in chosen for row in table.rows]
-    models = _models(shown, limits, {task: overrides})
+    row_models = [row.model for table in chosen for row in table.rows]
+    models = _plan_models(row_models, limits, {task: overrides})
     if overrides:
-        _require_distinct(models, _models(shown, limits, {}))
+        _require_distinct(models, _plan_models(row_models, limits, {}))
     others = {model.task for model in models.values()} - {task}
     require(bool(others) or not encoder_data, "--encoder-data is for the cloze table; leave it out")
     text = Sources.of(encoder_data) if encoder_data else sources
@@ -133,7 +135,7 @@ def plan_reproduction(
     )
 
 
-def _tables(listed: str) -> list[Table]:
+def _parse_tables(listed: str) -> list[Table]:
     names = list(dict.fromkeys(name.strip() for name in listed.split(",")))
     for name in names:
         require_choice("--table", name, TABLES)
@@ -144,26 +146,26 @@ def _tables(listed: str) -> list[Table]:
     return [TABLES[name] for name in names]
 
 
-def _models(
-    shown: Sequence[str], budget: Budget, overrides: Mapping[str, Mapping[str, Any]]
+def _plan_models(
+    names: Sequence[str], budget: Budget, overrides: ByTask
 ) -> dict[str, PlannedModel]:
-    """With those that they need. Of models that would train alike, the first trains for all."""
-    found: dict[str, PlannedModel] = {}
-    waiting = list(shown)
+    """Plan the models and what they need. Of those that would train alike, the first trains."""
+    planned: dict[str, PlannedModel] = {}
+    waiting = list(names)
     while waiting:
-        if (name := waiting.pop(0)) not in found:
-            found[name] = _model(name, budget, overrides)
-            waiting += [*found[name].encoders, *MODELS[name].networks.values()]
-    models, firsts = {}, dict[str, str]()
+        if (name := waiting.pop(0)) not in planned:
+            planned[name] = _plan_model(name, budget, overrides)
+            waiting += [*planned[name].encoders, *MODELS[name].networks.values()]
+    models, by_key = {}, dict[str, str]()
     for name, entry in MODELS.items():
-        if model := found.get(name):
+        if model := planned.get(name):
             trains = not entry.is_baseline and not entry.networks
-            own = {WHOLE: firsts.setdefault(_training_key(model), name)} if trains else {}
+            own = {WHOLE: by_key.setdefault(_training_key(model), name)} if trains else {}
             models[name] = replace(model, parts=own or entry.networks)
     return models
 
 
-def _model(name: str, budget: Budget, overrides: Mapping[str, Mapping[str, Any]]) -> PlannedModel:
+def _plan_model(name: str, budget: Budget, overrides: ByTask) -> PlannedModel:
     require_choice(f"the model after '{REPRODUCED}'", name, MODELS)
     entry = MODELS[name]
     preset = load_preset(budget.presets.get(entry.preset, entry.preset))
@@ -181,9 +183,9 @@ def _model(name: str, budget: Budget, overrides: Mapping[str, Mapping[str, Any]]
 
 
 def _training_key(model: PlannedModel) -> str:
-    """One parser serves all rows, so what may change after training tells none apart."""
-    later = find_task(model.task).adjustable
-    return digest_of({key: one for key, one in model.settings.items() if key not in later})
+    """Return a digest of the settings that affect training. One parser serves all rows."""
+    adjustable = find_task(model.task).adjustable
+    return digest_of({k: v for k, v in model.settings.items() if k not in adjustable})
 
 
 def _require_distinct(

@@ -16,7 +16,7 @@ from pipelines.runs.selection import as_table
 from tuning.reproduce.cells import claim_lines, figure_grid
 from tuning.reproduce.formats import write_files
 from tuning.reproduce.plan import ReproductionPlan
-from tuning.reproduce.rounds import Key
+from tuning.reproduce.rounds import ModelSeed
 from tuning.reproduce.scores import ModelScores
 from tuning.reproduce.table_results import TableResults
 
@@ -31,20 +31,20 @@ class ReproductionResult:
 
     @property
     def metrics(self) -> dict[str, float]:
-        """Named as in MLflow."""
+        """The tables' figures and their intervals, named as in MLflow."""
         return {
             f"{model}/{key}{suffix}": value
             for table in self.tables
-            for (model, key), one in table.figures.items()
-            for suffix, value in (("", one.value), ("_low", one.low), ("_high", one.high))
+            for (model, key), score in table.figures.items()
+            for suffix, value in (("", score.value), ("_low", score.low), ("_high", score.high))
         }
 
     @property
     def verdicts(self) -> dict[str, str]:
         return {
-            f"{findings.table.name}/{one.claim.name}": one.verdict.value
-            for findings in self.tables
-            for one in findings.verdicts
+            f"{results.table.name}/{judged.claim.name}": judged.verdict.value
+            for results in self.tables
+            for judged in results.verdicts
         }
 
     @property
@@ -63,33 +63,33 @@ class ReproductionResult:
 
     def as_text(self) -> str:
         parts = []
-        for one in self.tables:
-            parts += [one.table.title, as_table(figure_grid(one)), claim_lines(one)]
+        for results in self.tables:
+            parts += [results.table.title, as_table(figure_grid(results)), claim_lines(results)]
         return "\n\n".join([*parts, f"files  {self.output}\nrun    {self.run_id}"])
 
 
 def publish_tables(
     plan: ReproductionPlan,
-    scored: Mapping[Key, ModelScores],
+    scored: Mapping[ModelSeed, ModelScores],
     failures: Mapping[str, str],
     run_id: str,
     folder: Path,
 ) -> ReproductionResult:
-    """Tables with gaps are written too, and then refused, so that the run can be resumed."""
+    """Log and write the tables. If any has gaps, raise afterwards, so that the run can resume."""
     # A model counts only with all its seeds: a mean over the survivors would flatter.
     scores = {
         name: [scored[name, repeat] for repeat in range(plan.models[name].seeds)]
-        for name in plan.shown
+        for name in plan.row_models
         if name not in failures
     }
     tables = [TableResults(table, plan, scores, failures) for table in plan.tables]
-    conclusion = ReproductionResult(run_id, tables, folder)
-    mlflow.log_metrics(conclusion.metrics)
-    mlflow.set_tags({f"claim/{name}": verdict for name, verdict in conclusion.verdicts.items()})
-    tracking.describe_run(conclusion.notes, "\n\n".join(as_table(figure_grid(t)) for t in tables))
+    result = ReproductionResult(run_id, tables, folder)
+    mlflow.log_metrics(result.metrics)
+    mlflow.set_tags({f"claim/{name}": verdict for name, verdict in result.verdicts.items()})
+    tracking.describe_run(result.notes, "\n\n".join(as_table(figure_grid(t)) for t in tables))
     with tempfile.TemporaryDirectory() as scratch:
-        for findings in tables:
-            write_files(findings, Path(scratch))
+        for results in tables:
+            write_files(results, Path(scratch))
         mlflow.log_artifacts(scratch, ARTIFACTS)
         folder.mkdir(parents=True, exist_ok=True)
         for path in Path(scratch).iterdir():
@@ -101,4 +101,4 @@ def publish_tables(
             f"{', '.join(failures)} could not be trained, mostly because: {cause}. The tables in "
             f"{folder} have gaps there, and {tracking.resume_hint(run_id)} tries those again"
         )
-    return conclusion
+    return result

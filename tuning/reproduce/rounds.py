@@ -1,4 +1,4 @@
-"""Trainings of one task, as trials on the sweep's machinery."""
+"""A round of a reproduction: trainings of one task, run as Tune trials."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -19,21 +19,20 @@ from tuning.trials.trial import Trial, TrialStatus, Values
 
 NETWORK = "network"  # A trial's one value.
 
-Key = tuple[str, int]  # A model's name, and which of its seeds.
+ModelSeed = tuple[str, int]  # A model's name, and which of its seeds.
 
 
 class TrainingRound:
     checkpoint_seconds = CHECKPOINT_SECONDS
 
     def __init__(
-        self, plan: ReproductionPlan, keys: Sequence[Key], uris: Mapping[str, str]
+        self, plan: ReproductionPlan, keys: Sequence[ModelSeed], uris: Mapping[str, str]
     ) -> None:
         self.plan, self.trials = plan, len(keys)
         self.jobs = {key: plan.job(*key, uris) for key in keys}
-        firsts = {name: plan.job(name, 0, uris).config for name in {name for name, _ in keys}}
+        bases = {name: plan.job(name, 0, uris).config for name in {name for name, _ in keys}}
         self.configs = {
-            key: replace(firsts[key[0]], seed=job.settings["seed"])
-            for key, job in self.jobs.items()
+            key: replace(bases[key[0]], seed=job.settings["seed"]) for key, job in self.jobs.items()
         }
         self.metric: str = self.configs[keys[0]].selection_metrics[0]
 
@@ -49,9 +48,9 @@ class TrainingRound:
         storage: CheckpointStorage,
         workers: Workers,
         cluster_options: ClusterOptions,
-    ) -> dict[Key, Trial]:
-        """Trials that finished before stay as they are. Failed and damaged ones run again."""
-        earlier = {(trial.values[NETWORK], trial.repeat): trial for trial in trial_logger.read()}
+    ) -> dict[ModelSeed, Trial]:
+        """Run the trials that have not finished, and again those that failed or are damaged."""
+        earlier = {(t.values[NETWORK], t.repeat): t for t in trial_logger.read_trials()}
         points = list(self.plan.models)
         trials = {
             (name, repeat): earlier.get((name, repeat))
@@ -60,13 +59,10 @@ class TrainingRound:
         }
         trial_queue = FixedTrials(self, trials.values())
         for trial in trial_queue.trials:
-            is_lost = trial.outcome == TrialStatus.FINISHED and not storage.check_checkpoint(trial)
+            is_lost = trial.outcome == TrialStatus.FINISHED and not storage.verify_checkpoint(trial)
             if is_lost or trial.outcome == TrialStatus.FAILED:
-                trial_queue.repeat(trial)
+                trial_queue.retry(trial)
         data = TrialData(self, workers, self.configs.values())
-        run_trials(
-            TrialRunner(
-                trial_queue, data, trial_logger, storage, cluster_options.resources(self.trials)
-            )
-        )
+        resources = cluster_options.resources(self.trials)
+        run_trials(TrialRunner(trial_queue, data, trial_logger, storage, resources))
         return trials

@@ -1,4 +1,4 @@
-"""A reproduction as one MLflow run: starting it, and going on with it after a stop."""
+"""Starting and resuming a reproduction, as one MLflow parent run."""
 
 from dataclasses import asdict
 from pathlib import Path
@@ -22,15 +22,15 @@ def start(plan: ReproductionPlan, parent: ParentRun) -> ReproductionResult:
         "cloze" not in plan.sources or bool(plan.sources["cloze"].valid),
         "the cloze table needs labelled cloze items; give them as --valid",
     )
-    _folder(plan, parent.output)
+    _output_folder(plan, parent.output)
     tracking.connect()
     return _run(plan.with_pinned_versions(), parent)
 
 
 def resume(parent: ParentRun) -> ReproductionResult:
-    """Go on in the same run, from the rows that are scored and the networks that are trained."""
+    """Resume in the same run, keeping the scored rows and the trained networks."""
     plan = ReproductionPlan.from_json(parent.record["plan"])
-    _folder(plan, parent.output, str(parent.run_id))
+    _output_folder(plan, parent.output, str(parent.run_id))
     return _run(plan, parent)
 
 
@@ -48,17 +48,17 @@ def _run(plan: ReproductionPlan, parent: ParentRun) -> ReproductionResult:
         params = {f"config.{key}": value for key, value in plan.settings.items()}
         with parent.open(asdict(plan), inputs, tags, params) as trial_logger:
             runner = ReproductionRunner(plan, trial_logger, workers, parent.cluster_options, inputs)
-            runner.fill()
+            runner.run()
             run_id = trial_logger.parent.info.run_id
-            folder = _folder(plan, parent.output, run_id)
+            folder = _output_folder(plan, parent.output, run_id)
             return publish_tables(plan, runner.scored, runner.failures, run_id, folder)
 
 
 def _read_data(plan: ReproductionPlan, workers: Workers) -> dict[str, dict[str, str]]:
-    """For each distinct setting of the data, so that a mistake shows before any training."""
+    """Read each distinct data setting before any training, and return its digests by model."""
     distinct = {plan.job(name).config.data_settings: name for name in plan.models}
     inputs = {name: _inputs(plan, name, workers) for name in distinct.values()}
-    given = {key for found in inputs.values() for key in found}
+    given = {key for digests in inputs.values() for key in digests}
     for table in plan.tables:
         require(
             any(f"{column.split} data" in given for column in table.columns),
@@ -74,8 +74,8 @@ def _inputs(plan: ReproductionPlan, name: str, workers: Workers) -> dict[str, st
     return inputs_of(job.trainer(workers.device))
 
 
-def _folder(plan: ReproductionPlan, output: OutputTarget, run_id: str = "RUN") -> Path:
-    """Where the tables go, or a refusal if that would lose a file."""
-    inputs = [one for data in plan.sources.values() for one in (data.train, data.valid, data.test)]
+def _output_folder(plan: ReproductionPlan, output: OutputTarget, run_id: str = "RUN") -> Path:
+    """Return the folder for the tables, or refuse one where a file would be overwritten."""
+    inputs = [path for s in plan.sources.values() for path in (s.train, s.valid, s.test)]
     folder = output.path or f"reproduce-{plan.name}-{run_id[:8]}"
     return check_tables(folder, [table.name for table in plan.tables], inputs, output.overwrite)

@@ -16,7 +16,7 @@ from pipelines.runs.resume import inputs_of, require_unchanged
 from pipelines.runs.workers import Workers
 from pipelines.runs.workspace import Workspace
 from tuning.reproduce.plan import ReproductionPlan
-from tuning.reproduce.rounds import Key, TrainingRound
+from tuning.reproduce.rounds import ModelSeed, TrainingRound
 from tuning.reproduce.scores import TAG, ModelScores, read_scored
 from tuning.trials.cluster_options import ClusterOptions
 from tuning.trials.mlflow_logger import MlflowTrialLogger
@@ -27,7 +27,7 @@ log = logging.getLogger(__name__)
 
 
 class ReproductionRunner:
-    """Within the parent run. Test data stays on this machine, as in a sweep."""
+    """Trains and scores a plan's models in the parent run. Test data stays on this machine."""
 
     def __init__(
         self,
@@ -37,34 +37,28 @@ class ReproductionRunner:
         cluster_options: ClusterOptions,
         inputs: Mapping[str, Mapping[str, str]],
     ) -> None:
-        """`inputs` are what the named models read when the run began."""
-        self.inputs = {plan.job(name).config.data_settings: one for name, one in inputs.items()}
-        client, run_id = trial_logger.client, trial_logger.parent.info.run_id
-        self.plan, self.client, self.workers, self.cluster_options = (
-            plan,
-            client,
-            workers,
-            cluster_options,
-        )
-        self.trial_logger = trial_logger
-        self.storage = CheckpointStorage(
-            plan.storage or str(Workspace(run_id).folder), f"reproduce-{run_id}"
-        )
-        self.scored = read_scored(client, self.trial_logger.parent)
+        self.plan, self.workers, self.cluster_options = plan, workers, cluster_options
+        self.trial_logger, self.client = trial_logger, trial_logger.client
+        # The digests of what was read when the run began.
+        self.inputs = {plan.job(name).config.data_settings: inputs[name] for name in inputs}
+        run_id = trial_logger.parent.info.run_id
+        uri = plan.storage or str(Workspace(run_id).folder)
+        self.storage = CheckpointStorage(uri, f"reproduce-{run_id}")
+        self.scored = read_scored(self.client, trial_logger.parent)
         self.failures: dict[str, str] = {}  # Why a model has not got all its scores.
 
-    def fill(self) -> None:
-        self._fill(self.plan.encoders)
-        for name in self.plan.shown:
+    def run(self) -> None:
+        self._train_and_score(self.plan.encoders)
+        for name in self.plan.row_models:
             for encoder in self.failures.keys() & self.plan.models[name].encoders:
                 self.failures[name] = self.failures[encoder]
-        self._fill([name for name in self.plan.shown if name not in self.failures])
+        self._train_and_score([name for name in self.plan.row_models if name not in self.failures])
 
     @property
     def _uris(self) -> dict[str, str]:
-        return {name: one.model_uri for (name, _), one in self.scored.items()}
+        return {name: scores.model_uri for (name, _), scores in self.scored.items()}
 
-    def _fill(self, names: Sequence[str]) -> None:
+    def _train_and_score(self, names: Sequence[str]) -> None:
         plan, models = self.plan, self.plan.models
         missing = [
             (name, repeat)
@@ -76,15 +70,15 @@ class ReproductionRunner:
         keys = [
             (training, repeat)
             for repeat in sorted({repeat for _, repeat in missing})
-            for training in plan.trainings([name for name, its in missing if its == repeat])
+            for training in plan.trainings([name for name, seed in missing if seed == repeat])
         ]
-        trials: dict[Key, Trial] = {}
+        trials: dict[ModelSeed, Trial] = {}
         if keys:
             where = self.trial_logger, self.storage, self.workers, self.cluster_options
             trials = TrainingRound(plan, keys, self._uris).run(*where)
         for name, repeat in missing:
             parts = {part: trials[source, repeat] for part, source in models[name].parts.items()}
-            if failed := [one for one in parts.values() if one.outcome != TrialStatus.FINISHED]:
+            if failed := [t for t in parts.values() if t.outcome != TrialStatus.FINISHED]:
                 self.failures[name] = str(failed[0].error)
             else:
                 self.scored[name, repeat] = self._score(name, repeat, parts)
@@ -102,7 +96,7 @@ class ReproductionRunner:
         with self._checkpoints(parts) as folder:
             if not parts:  # A baseline, which needs no worker.
                 list(trainer.prepare().fit(trainer.config, self.workers.device, folder))
-            child = self.trial_logger.new_child(
+            child = self.trial_logger.create_child_run(
                 f"score {title}", job, {TAG: json.dumps([name, repeat])}
             )
             with tracking.open_run(tags, again=child):
@@ -111,21 +105,21 @@ class ReproductionRunner:
                 _, result = score_best(trainer, folder, child)
                 tracking.log_result(result)
                 metrics = {metric for table in self.plan.tables for metric in table.metrics}
-                scored = ModelScores.of_result(result, metrics, *self._pace(trained_in))
+                scored = ModelScores.from_result(result, metrics, *self._training_speed(trained_in))
                 scored.log()
         return scored
 
     @contextmanager
     def _checkpoints(self, parts: Mapping[str, Trial]) -> Iterator[Path]:
-        """As the model's own training would have left them."""
+        """Gather the parts' checkpoints into a folder, as one training would have left them."""
         with tempfile.TemporaryDirectory() as scratch:
             for part, trial in parts.items():
-                with self.storage.fetched(str(trial.checkpoint)) as fetched:
+                with self.storage.download(str(trial.checkpoint)) as fetched:
                     shutil.copytree(fetched / part, Path(scratch, part), dirs_exist_ok=True)
             yield Path(scratch)
 
-    def _pace(self, run_ids: Sequence[str]) -> tuple[float | None, str | None]:
-        """The speed of a model's one training, and on what."""
+    def _training_speed(self, run_ids: Sequence[str]) -> tuple[float | None, str | None]:
+        """Return the examples a second of a model that has one training, and its hardware."""
         if len(run_ids) != 1:
             return None, None
         (run_id,) = run_ids

@@ -16,7 +16,7 @@ from modeling.metrics import text
 from modeling.metrics.intervals import Estimate, ItemStatistics, ratio
 from pipelines import tracking
 from pipelines.results import Dataset, Result
-from tuning.reproduce.rounds import Key
+from tuning.reproduce.rounds import ModelSeed
 
 FILE = "scores.json"  # Its format has the version of the parent's record.
 TAG = "scores"
@@ -33,13 +33,13 @@ class ModelScores:
     hardware: str | None  # The device, with its threads.
 
     def log(self) -> None:
-        """To the active run."""
+        """Log the scores to the active run."""
         content = asdict(replace(self, estimates={}))
-        content["estimates"] = {key: _stored(one) for key, one in self.estimates.items()}
+        content["estimates"] = {k: _estimate_to_json(v) for k, v in self.estimates.items()}
         mlflow.log_text(json.dumps(content, separators=(",", ":")), FILE)
 
     @classmethod
-    def of_result(
+    def from_result(
         cls, result: Result, metrics: set[str], speed: float | None, hardware: str | None
     ) -> Self:
         estimates = {
@@ -52,7 +52,7 @@ class ModelScores:
         return cls(uri, regime, data.datasets, data.notes, estimates, speed, hardware)
 
     @classmethod
-    def of_run(cls, run: Run) -> Self:
+    def from_run(cls, run: Run) -> Self:
         try:
             content = mlflow.artifacts.load_dict(f"{run.info.artifact_uri}/{FILE}")
         except (MlflowException, OSError) as error:
@@ -61,33 +61,34 @@ class ModelScores:
                 "--resume scores its row again"
             ) from error
         parts: dict[str, Any] = {
-            "datasets": {split: Dataset(**one) for split, one in content["datasets"].items()},
-            "estimates": {key: _restored(key, one) for key, one in content["estimates"].items()},
+            "datasets": {split: Dataset(**data) for split, data in content["datasets"].items()},
+            "estimates": {k: _estimate_from_json(k, v) for k, v in content["estimates"].items()},
         }
         return cls(**content | parts)
 
 
-def read_scored(client: MlflowClient, parent: Run) -> dict[Key, ModelScores]:
+def read_scored(client: MlflowClient, parent: Run) -> dict[ModelSeed, ModelScores]:
+    """Return the scores of each model and seed that has a finished scoring run."""
     return {
-        tuple(json.loads(run.data.tags[TAG])): ModelScores.of_run(run)
+        tuple(json.loads(run.data.tags[TAG])): ModelScores.from_run(run)
         for run in tracking.children(client, parent)
         if TAG in run.data.tags and run.info.status == "FINISHED"
     }
 
 
-def _stored(estimate: Estimate) -> dict[str, Any]:
-    item_statistics = estimate.item_statistics
-    assert item_statistics
+def _estimate_to_json(estimate: Estimate) -> dict[str, Any]:
+    items = estimate.item_statistics
+    assert items
     return {
         "interval": [estimate.value, estimate.low, estimate.high],
         "is_share": estimate.is_share,
-        "statistics": item_statistics.statistics.T.tolist(),
-        "documents": item_statistics.documents.tolist(),
-        "yardstick": item_statistics.reference_digest,
+        "statistics": items.statistics.T.tolist(),
+        "documents": items.documents.tolist(),
+        "yardstick": items.reference_digest,
     }
 
 
-def _restored(key: str, content: Mapping[str, Any]) -> Estimate:
+def _estimate_from_json(key: str, content: Mapping[str, Any]) -> Estimate:
     score = text.SCORES.get(key.partition("/")[2].removeprefix("strict_"), ratio)
     items = np.array(content["statistics"]).T, np.array(content["documents"])
     value, low, high = content["interval"]

@@ -7,12 +7,12 @@ from typing import Any
 
 from modeling.metrics.intervals import Estimate
 from pipelines.tasks.cloze.published import STORY_CLOZE_2016
-from tuning.reproduce.claims import CheckResult, ClaimResult, Scores, judge
+from tuning.reproduce.claims import CheckResult, ClaimResult, Scores, judge_claim
 from tuning.reproduce.layout import Column, Row, Table
 from tuning.reproduce.plan import ReproductionPlan
 from tuning.reproduce.scores import ModelScores
 from tuning.reproduce.statistics import mean_over_seeds
-from tuning.trials.trial import label
+from tuning.trials.trial import format_values
 
 SPLITS = {"valid": "validation", "test": "test"}
 SMOKE = "The smoke budget only shows that every row runs. Its scores and verdicts mean nothing."
@@ -25,7 +25,7 @@ NOT_2016 = (
 
 @dataclass(frozen=True)
 class TableResults:
-    """Of one table."""
+    """One table's figures, verdicts and notes, computed from its models' scores."""
 
     table: Table
     plan: ReproductionPlan
@@ -34,30 +34,31 @@ class TableResults:
 
     @cached_property
     def columns(self) -> list[Column]:
-        """Without those of a split that was not given. If every row failed, that is unknown."""
-        splits = {split for one in self._firsts.values() for split in one.datasets}
+        """The columns whose split was given, or all of them if every row failed."""
+        splits = {split for scores in self._first_seeds.values() for split in scores.datasets}
         given = [column for column in self.table.columns if column.split in splits]
         return given or self.table.columns
 
     @cached_property
     def figures(self) -> dict[tuple[str, str], Estimate]:
-        """By model and column."""
+        """The mean over seeds, by model and column key."""
         return {
-            (name, key): mean_over_seeds([one.estimates[key] for one in self.scores[name]])
-            for name, first in self._firsts.items()
+            (name, key): mean_over_seeds([seed.estimates[key] for seed in self.scores[name]])
+            for name, first in self._first_seeds.items()
             for key in (column.key for column in self.columns)
             if key in first.estimates
         }
 
     @cached_property
     def verdicts(self) -> list[ClaimResult]:
-        return [judge(claim, self.scores, self.columns[-1].split) for claim in self.table.claims]
+        split = self.columns[-1].split
+        return [judge_claim(claim, self.scores, split) for claim in self.table.claims]
 
     def regime(self, row: Row) -> str | None:
-        return self._firsts[row.model].regime if row.model in self._firsts else None
+        return self._first_seeds[row.model].regime if row.model in self._first_seeds else None
 
     def figure_records(self) -> list[dict[str, Any]]:
-        """One for each row and column, in the metrics' own units."""
+        """Return a record for each row and column, in the metrics' own units."""
         records = []
         for row in self.table.rows:
             seeds, failure = self.scores.get(row.model, ()), self.failures.get(row.model)
@@ -72,7 +73,7 @@ class TableResults:
                         "published": row.published.get(column.key),
                         "items": dataset and dataset.items,
                         "seeds": len(seeds),
-                        "model_uris": " ".join(one.model_uri for one in seeds),
+                        "model_uris": " ".join(seed.model_uri for seed in seeds),
                         # Our word first, so that no spreadsheet takes the cause for a formula.
                         "note": failure and f"failed: {failure}",
                         "budget": self.plan.budget,
@@ -84,15 +85,15 @@ class TableResults:
         return [
             {
                 "table": self.table.name,
-                "claim": one.claim.name,
-                "text": one.claim.text,
-                "verdict": one.verdict.value,
-                "split": one.split,
+                "claim": result.claim.name,
+                "text": result.claim.text,
+                "verdict": result.verdict.value,
+                "split": result.split,
                 "budget": self.plan.budget,
-                "checks": [_check_record(tested, False) for tested in one.checks]
-                + [_check_record(tested, True) for tested in one.premises],
+                "checks": [_check_record(check, False) for check in result.checks]
+                + [_check_record(check, True) for check in result.premises],
             }
-            for one in self.verdicts
+            for result in self.verdicts
         ]
 
     @cached_property
@@ -103,7 +104,7 @@ class TableResults:
         split = SPLITS[self.columns[-1].split]
         notes = [
             *([SMOKE] if plan.budget == "smoke" else []),
-            f"Budget {plan.budget}: {label(plan.settings)}.",
+            f"Budget {plan.budget}: {format_values(plan.settings)}.",
             *self._data_notes(),
             f"The claims of the {table.name} table are judged on the {split} items.",
             f"Intervals are 95%. {means if seeds > 1 else ONE_SEED}",
@@ -113,30 +114,31 @@ class TableResults:
         return notes + [f"{row.label} failed: {self.failures[row.model]}" for row in failed]
 
     def _data_notes(self) -> list[str]:
-        if not self._firsts:
+        if not (models := self._first_seeds):
             return []
-        first = next(iter(self._firsts.values()))
+        first = next(iter(models.values()))
         datasets = first.datasets.items()
-        used = "; ".join(f"{split}, {one.items:,} from {one.source}" for split, one in datasets)
+        used = "; ".join(f"{split}, {d.items:,} from {d.source}" for split, d in datasets)
         notes = [f"Items: {used}."]
         is_2016 = all(
             STORY_CLOZE_2016.get(first.datasets[column.split].digest) == SPLITS[column.split]
             for column in self.columns
         )
         notes += [NOT_2016] if self.table.task == "cloze" and not is_2016 else []
-        for note in dict.fromkeys(note for one in self._firsts.values() for note in one.notes):
-            having = [name for name, one in self._firsts.items() if note in one.notes]
-            notes.append(_whose(having, [one for one in self._firsts if one not in having]) + note)
+        for note in dict.fromkeys(note for scores in models.values() for note in scores.notes):
+            having = [name for name, scores in models.items() if note in scores.notes]
+            lacking = [name for name in models if name not in having]
+            notes.append(_note_prefix(having, lacking) + note)
         return notes
 
     @cached_property
-    def _firsts(self) -> dict[str, ModelScores]:
-        """A seed of each model. All its seeds have the same data."""
+    def _first_seeds(self) -> dict[str, ModelScores]:
+        """The first seed's scores by model. All seeds of a model have the same data."""
         rows = self.table.rows
         return {row.model: self.scores[row.model][0] for row in rows if row.model in self.scores}
 
 
-def _whose(having: list[str], lacking: list[str]) -> str:
+def _note_prefix(having: list[str], lacking: list[str]) -> str:
     if len(having) <= len(lacking):
         return f"For {', '.join(having)}: "
     return f"For all but {', '.join(lacking)}: " if lacking else ""
@@ -146,6 +148,6 @@ def _interval(estimate: Estimate | None) -> dict[str, Any]:
     return {key: estimate and getattr(estimate, key) for key in ("value", "low", "high")}
 
 
-def _check_record(tested: CheckResult, is_premise: bool) -> dict[str, Any]:
-    facts = {"outcome": tested.verdict.value, "is_premise": is_premise, "note": tested.obstacle}
-    return vars(tested.check) | _interval(tested.estimate) | facts
+def _check_record(result: CheckResult, is_premise: bool) -> dict[str, Any]:
+    record = {"outcome": result.verdict.value, "is_premise": is_premise, "note": result.skip_reason}
+    return vars(result.check) | _interval(result.estimate) | record

@@ -15,9 +15,9 @@ CHECKED_CORNERS = 64
 
 
 def check_plan(plan: SweepPlan) -> list[TaskConfig]:
-    """Returns the configurations that it checked."""
+    """Refuse a plan that cannot run, and return the configurations that were checked."""
     require(bool(plan.dimensions), "the command line sets all that the space varies; use `train`")
-    for dimension in plan.crossed:
+    for dimension in plan.grid_dimensions:
         require(
             not dimension.is_range,
             f"a grid search cannot go through the {dimension.kind} range of {dimension.name}; "
@@ -62,12 +62,12 @@ def _check_keys(plan: SweepPlan) -> None:
 
 
 def _corners(plan: SweepPlan) -> list[TaskConfig]:
-    """Every combination of options and ends. Of too many, a sample that has each of them."""
+    """Configure every combination of options and range ends, or a sample that has each option."""
     options = [dimension.options for dimension in plan.dimensions]
     points = product(*options)
     if prod(map(len, options)) > CHECKED_CORNERS:
         rng, count = seeded_rng(0, "corners"), max(CHECKED_CORNERS, *map(len, options))
-        columns = [[one[n % len(one)] for n in rng.permutation(count)] for one in options]
+        columns = [[values[n % len(values)] for n in rng.permutation(count)] for values in options]
         points = zip(*columns, strict=True)  # type: ignore[assignment]
     names = [dimension.name for dimension in plan.dimensions]
     return [plan.config(dict(zip(names, point, strict=True))) for point in points]

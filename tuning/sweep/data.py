@@ -16,7 +16,7 @@ class SweepData(TrialData):
 
     def __init__(self, plan: SweepPlan, workers: Workers, configs: Iterable[TaskConfig]) -> None:
         super().__init__(plan, workers, configs)
-        trained_on = (one.summary.datasets.get("train") for one in self._trainers.values())
+        trained_on = (trainer.summary.datasets.get("train") for trainer in self._trainers.values())
         self._epoch_sizes = {dataset.items for dataset in trained_on if dataset}
         self._inputs = {key: inputs_of(trainer) for key, trainer in self._trainers.items()}
 
@@ -35,10 +35,10 @@ class SweepData(TrialData):
 
     def _read(self, config: TaskConfig) -> Trainer:
         trainer = super()._read(config)
-        mine, first = (flatten(settings_of(one)) for one in (config, self.first_config))
+        own, first = (flatten(settings_of(c)) for c in (config, self.first_config))
         require(
-            trainer.summary.datasets["valid"] == self.first.summary.datasets["valid"],
-            f"trials that differ in {', '.join(key for key in mine if mine[key] != first[key])} "
+            trainer.summary.datasets["valid"] == self.first_trainer.summary.datasets["valid"],
+            f"trials that differ in {', '.join(key for key in own if own[key] != first[key])} "
             "would be validated on different items; give --valid, or sweep those settings apart",
         )
         return trainer

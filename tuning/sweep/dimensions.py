@@ -21,7 +21,7 @@ class Dimension:
 
     name: str
     kind: str
-    options: tuple[Any, ...]  # Of a range, its two ends.
+    options: tuple[Any, ...]  # A range has its two bounds here.
     named: Mapping[str, Mapping[str, Any]] | None = None
 
     @property
@@ -37,22 +37,20 @@ class Dimension:
 
 
 def read_dimensions(parameters: Mapping[str, Any], prefix: str = "") -> list[Dimension]:
-    """Keys are dotted or nested, as a preset's are."""
+    """Parse a space's `parameters`, whose keys are dotted or nested as a preset's are."""
     dimensions = []
     for key, entry in parameters.items():
         name, kinds = f"{prefix}{key}", [*LISTS, *RANGES]
         advice = f"give one of {', '.join(kinds)}, as in `{name}: {{choice: [1, 2]}}`"
         require(isinstance(entry, Mapping) and bool(entry), f"{name} has no kind; {advice}")
-        spelt = {str(word).lower().replace("_", "-"): word for word in entry}
-        if len(entry) == 1 and (kind := next(iter(spelt))) in kinds:
-            dimensions.append(_dimension(name, kind, entry[spelt[kind]]))
-        elif (
-            all(isinstance(inner, Mapping) for inner in entry.values()) and not spelt.keys() & kinds
-        ):
+        keys = {str(word).lower().replace("_", "-"): word for word in entry}
+        if len(entry) == 1 and (kind := next(iter(keys))) in kinds:
+            dimensions.append(_dimension(name, kind, entry[keys[kind]]))
+        elif all(isinstance(v, Mapping) for v in entry.values()) and set(keys).isdisjoint(kinds):
             dimensions += read_dimensions(entry, f"{name}.")
         else:
             hint = "" if len(entry) > 1 else suggestion(kind, kinds)
-            raise UserError(f"{name} is searched by {' and '.join(spelt)}; {advice}.{hint}")
+            raise UserError(f"{name} is searched by {' and '.join(keys)}; {advice}.{hint}")
     return dimensions
 
 
@@ -62,7 +60,7 @@ def _dimension(name: str, kind: str, given: Any) -> Dimension:
         f"'{name}' cannot name a dimension; use plain words other than {', '.join(COLUMNS)}",
     )
     if kind in RANGES:
-        return Dimension(name, kind, _ends(name, kind, given))
+        return Dimension(name, kind, _range_bounds(name, kind, given))
     if isinstance(given, Mapping) and given:
         require(
             all(isinstance(settings, Mapping) for settings in given.values()),
@@ -81,7 +79,7 @@ def _dimension(name: str, kind: str, given: Any) -> Dimension:
     return Dimension(name, kind, tuple(given))
 
 
-def _ends(name: str, kind: str, given: Any) -> tuple[float, float]:
+def _range_bounds(name: str, kind: str, given: Any) -> tuple[float, float]:
     try:
         # YAML reads 1e-4, which has no point, as text.
         low, high = map(float, given if isinstance(given, list) else ())

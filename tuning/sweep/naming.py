@@ -1,4 +1,4 @@
-"""Naming a trial's model by a preset that is true of it."""
+"""Finding the preset that describes a trial's model."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -7,15 +7,15 @@ from pipelines.configuration import flatten, settings_of
 from pipelines.presets import Preset, bundled_presets
 from pipelines.task import configure, find_task
 from tuning.trials.aliases import with_versions
-from tuning.trials.trial import label
+from tuning.trials.trial import format_values
 
 
 class PresetNames:
-    """A search can turn its preset into another model, such as `cloze/gru` into a vanilla RNN."""
+    """Names trials by preset, since a search can turn `cloze/gru` into a vanilla RNN."""
 
     def __init__(self, base: Preset, versions: Mapping[str, str]) -> None:
         self.base = base.name
-        presets = [base, *(one for one in bundled_presets() if one.task == base.task)]
+        presets = [base, *(other for other in bundled_presets() if other.task == base.task)]
         self.defaults = flatten(settings_of(find_task(base.task).config()))
         self.stated: dict[str, dict[str, Any]] = {}  # What each preset's file sets.
         for preset in presets:
@@ -25,7 +25,7 @@ class PresetNames:
             )
 
     def name(self, settings: Mapping[str, Any]) -> str:
-        """The preset that says most about the settings, and in a tie the sweep's own.
+        """Return the preset that matches the settings best, and in a tie the sweep's own.
 
         Only that one may be contradicted, and its name then says where.
         """
@@ -35,11 +35,11 @@ class PresetNames:
             for name, stated in self.stated.items()
         }
 
-        def fit(name: str) -> int:
-            telling = {key for key, one in self.stated[name].items() if one != self.defaults[key]}
-            return len(telling - changed[name].keys()) - len(changed[name])
+        def match(name: str) -> int:
+            distinctive = {k for k, value in self.stated[name].items() if value != self.defaults[k]}
+            return len(distinctive - changed[name].keys()) - len(changed[name])
 
         best = max(
-            (name for name in self.stated if name == self.base or not changed[name]), key=fit
+            (name for name in self.stated if name == self.base or not changed[name]), key=match
         )
-        return f"{best} with {label(changed[best])}" if changed[best] else best
+        return f"{best} with {format_values(changed[best])}" if changed[best] else best

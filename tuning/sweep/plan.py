@@ -1,4 +1,4 @@
-"""All that decides a sweep: enough to start it, or to go on with it from any machine."""
+"""The plan of a sweep: all that is needed to start it, or to resume it from any machine."""
 
 import math
 from collections.abc import Mapping
@@ -19,7 +19,7 @@ from tuning.sweep.space import MAX_TRIALS, SearchConfig, Space, load_space
 from tuning.trials.aliases import with_versions
 from tuning.trials.source import ONE_CHECKPOINT
 from tuning.trials.storage import pin_storage
-from tuning.trials.trial import Values, label
+from tuning.trials.trial import Values, format_values
 
 SAMPLED_POINTS = 20  # Of a random or Optuna search that sets no limit.
 
@@ -33,7 +33,7 @@ class SweepPlan:
     name: str | None = None
     bundle: bool = False
     storage: str | None = None
-    versions: dict[str, str] = field(default_factory=dict)  # Behind each alias, at the start.
+    versions: dict[str, str] = field(default_factory=dict)  # Each alias's version at the start.
 
     @classmethod
     def from_json(cls, plan: dict[str, Any]) -> Self:
@@ -46,8 +46,8 @@ class SweepPlan:
 
     @cached_property
     def dimensions(self) -> list[Dimension]:
-        """A setting that the command line gives is not searched."""
-        return [one for one in self.space.dimensions if one.name not in self.overrides]
+        """The space's dimensions, without those that the command line sets."""
+        return [dim for dim in self.space.dimensions if dim.name not in self.overrides]
 
     @property
     def searched_keys(self) -> set[str]:
@@ -63,13 +63,13 @@ class SweepPlan:
         return self.search.search or ("grid" if all_grid else "random")
 
     @property
-    def crossed(self) -> list[Dimension]:
+    def grid_dimensions(self) -> list[Dimension]:
         """The dimensions whose every combination is tried."""
-        return [one for one in self.dimensions if one.kind == "grid" or self.method == "grid"]
+        return [dim for dim in self.dimensions if dim.kind == "grid" or self.method == "grid"]
 
     @property
     def grid_size(self) -> int:
-        return math.prod(len(dimension.options) for dimension in self.crossed)
+        return math.prod(len(dimension.options) for dimension in self.grid_dimensions)
 
     @property
     def seeds(self) -> int:
@@ -77,7 +77,7 @@ class SweepPlan:
 
     @property
     def points(self) -> int:
-        """How many to try. The limit on trials leaves none with only some of its seeds."""
+        """The number of points to try. The limit on trials leaves none with only some seeds."""
         limit = self.search.trials and self.search.trials // self.seeds
         if self.method == "grid":
             return min(self.grid_size, limit or self.grid_size)
@@ -111,7 +111,7 @@ class SweepPlan:
         try:
             config = configure(self.preset, *layers, {"seed": self.base.seed + repeat})
         except UserError as error:
-            raise UserError(f"with {label(values)}: {error}") from error
+            raise UserError(f"with {format_values(values)}: {error}") from error
         if self.versions:
             return resolve(type(config), with_versions(settings_of(config), self.versions))
         return config
@@ -127,7 +127,7 @@ class SweepPlan:
 
     @cached_property
     def _equal_budget(self) -> dict[str, Any]:
-        """Steps count as examples at the preset's batch size, wherever steps would be unfair."""
+        """Settings that turn steps into examples, where batch sizes differ or trials are pruned."""
         training, sizes_differ = self.base.training, self.varies_batch_size
         budget: dict[str, Any] = {}
         if sizes_differ or self.search.prune:
@@ -151,16 +151,13 @@ def plan_sweep(
     bundle: bool = False,
     storage: str | None = None,
 ) -> SweepPlan:
-    """`limits` override the space's trials, minutes or seeds."""
-    found, overrides = load_space(space), flatten(overrides)
-    keys = [
-        *overrides,
-        *flatten(found.settings),
-        *(k for one in found.dimensions for k in one.keys),
-    ]
-    preset = preset or found.preset
+    """Load a space and its preset. `limits` override the space's trials, minutes or seeds."""
+    loaded, overrides = load_space(space), flatten(overrides)
+    searched = (key for dimension in loaded.dimensions for key in dimension.keys)
+    keys = [*overrides, *flatten(loaded.settings), *searched]
+    preset = preset or loaded.preset
     return SweepPlan(
-        replace(found, search=found.search | dict(limits)),
+        replace(loaded, search=loaded.search | dict(limits)),
         load_preset(preset) if preset else default_preset(keys),
         overrides,
         sources,

@@ -1,4 +1,4 @@
-"""A sweep as one MLflow run: starting it, and going on with it after a stop."""
+"""Starting and resuming a sweep, as one MLflow parent run."""
 
 from dataclasses import asdict, replace
 from pathlib import Path
@@ -36,7 +36,7 @@ def start(plan: SweepPlan, parent: ParentRun) -> SelectionResult:
 
 
 def resume(parent: ParentRun, minutes: float | None = None) -> SelectionResult:
-    """Go on in the same run. Trials that ended stay as they are, and the time limit starts anew."""
+    """Resume in the same run. Trials that ended stay as they are; the time limit starts anew."""
     require(minutes is None or minutes > 0, "minutes must be above 0")
     plan = SweepPlan.from_json(parent.record["plan"])
     _preset_path(plan, parent.output, str(parent.run_id))
@@ -47,7 +47,8 @@ def _run(plan: SweepPlan, parent: ParentRun, minutes: float | None = None) -> Se
     configs = check_plan(plan)
     with parent.cluster_options.joined() as workers:
         data = SweepData(plan, workers, configs)
-        resources, inputs = parent.cluster_options.resources(plan.trials), inputs_of(data.first)
+        resources = parent.cluster_options.resources(plan.trials)
+        inputs = inputs_of(data.first_trainer)
         if parent.run_id:
             require_unchanged(inputs, parent.record["inputs"], parent.run_id)
         tags = {
@@ -55,13 +56,12 @@ def _run(plan: SweepPlan, parent: ParentRun, minutes: float | None = None) -> Se
             "task": plan.preset.task,
             "preset": plan.preset.name,
             "space": plan.space.name,
-            "regime": data.first.regime,
+            "regime": data.first_trainer.regime,
         }
-        facts = asdict(plan.search) | {"search": plan.method, "metric": plan.metric}
-        with parent.open(asdict(plan), inputs, tags, flatten(facts, "sweep.")) as trial_logger:
-            return _search(
-                trial_logger, data, resources, minutes or plan.search.minutes, parent.output
-            )
+        params = asdict(plan.search) | {"search": plan.method, "metric": plan.metric}
+        with parent.open(asdict(plan), inputs, tags, flatten(params, "sweep.")) as trial_logger:
+            minutes = minutes or plan.search.minutes
+            return _search(trial_logger, data, resources, minutes, parent.output)
 
 
 def _search(
@@ -73,20 +73,20 @@ def _search(
 ) -> SelectionResult:
     plan, run_id = data.plan, trial_logger.parent.info.run_id
     storage = CheckpointStorage(plan.storage or str(Workspace(run_id).folder), f"sweep-{run_id}")
-    trials = trial_logger.read()
+    trials = trial_logger.read_trials()
     # Once a winner is named it may have been tested, so no later trial may overtake it.
     if named := trial_logger.parent.data.tags.get(WINNER):
         winner = next((trial for trial in trials if trial.name == named), None)
         if not winner:
             raise UserError(f"the run of the best trial, {named}, is deleted; restore it in MLflow")
     else:
-        schedule = SweepScheduler(plan, data.first_rung, trials)
-        run_trials(TrialRunner(schedule, data, trial_logger, storage, resources), minutes)
-        trials = [trial for trial in schedule.trials if trial.run_id]
+        scheduler = SweepScheduler(plan, data.first_rung, trials)
+        run_trials(TrialRunner(scheduler, data, trial_logger, storage, resources), minutes)
+        trials = [trial for trial in scheduler.trials if trial.run_id]
         winner = choose_winner(plan, trials, run_id)
         mlflow.set_tag(WINNER, winner.name)
     # The other finished trials count by their recorded scores, and need no checkpoint.
-    if winner.outcome != TrialStatus.FINISHED or not storage.check_checkpoint(winner):
+    if winner.outcome != TrialStatus.FINISHED or not storage.verify_checkpoint(winner):
         winner.outcome = TrialStatus.STOPPED
         trial_queue = FixedTrials(plan, [winner])
         run_trials(TrialRunner(trial_queue, data, trial_logger, storage, resources))
@@ -99,7 +99,7 @@ def _search(
 
 
 def _preset_path(plan: SweepPlan, output: OutputTarget, run_id: str = "RUN") -> Path:
-    """Where the winner's preset goes, or a refusal if that would lose a file."""
+    """Return the path for the winner's preset, or refuse one that would overwrite a file."""
     path = output.path or f"best-{plan.space.name}-{run_id[:8]}.yaml"
     inputs = plan.sources.train, plan.sources.valid, plan.sources.test, plan.preset.name
     return outputs.check_file(path, outputs.BEST_PRESET, inputs, output.overwrite)

@@ -28,21 +28,21 @@ MIN_POINTS_FOR_IMPORTANCE = 2
 
 
 def propose(plan: SweepPlan, number: int, earlier: Sequence[SearchPoint]) -> Values | None:
-    """Grid dimensions go round in order, and the others are sampled. No point comes twice."""
-    places = np.unravel_index(number % plan.grid_size, [len(d.options) for d in plan.crossed])
-    fixed = {one.name: int(place) for one, place in zip(plan.crossed, places, strict=True)}
+    """Return an untried point, if any. Grid dimensions cycle in order; the others are sampled."""
+    grid = plan.grid_dimensions
+    indices = np.unravel_index(number % plan.grid_size, [len(dim.options) for dim in grid])
+    fixed = {dim.name: int(index) for dim, index in zip(grid, indices, strict=True)}
     tried = [point.values for point in earlier]
-    for draw, seed in enumerate(
-        seeded_rng(plan.base.seed, "search", number).integers(2**31, size=DRAWS)
-    ):
+    seeds = seeded_rng(plan.base.seed, "search", number).integers(2**31, size=DRAWS)
+    for draw, seed in enumerate(seeds):
         is_guided = plan.method == "optuna" and not draw
         kind = optuna.samplers.TPESampler if is_guided else optuna.samplers.RandomSampler
         study = _study(plan, earlier if is_guided else [], kind(seed=int(seed)))
         study.enqueue_trial(fixed)
         drawn = study.ask(_distributions(plan)).params
         values = {
-            one.name: drawn[one.name] if one.is_range else one.options[drawn[one.name]]
-            for one in plan.dimensions
+            dim.name: drawn[dim.name] if dim.is_range else dim.options[drawn[dim.name]]
+            for dim in plan.dimensions
         }
         if values not in tried:
             return values
@@ -52,7 +52,7 @@ def propose(plan: SweepPlan, number: int, earlier: Sequence[SearchPoint]) -> Val
 def importances(
     plan: SweepPlan, points: Sequence[SearchPoint], scores: Sequence[float]
 ) -> dict[str, float]:
-    """Each dimension's share of the variance of `scores`, by fANOVA. Empty if nothing varies."""
+    """Return each dimension's share of the variance of `scores` by fANOVA, if they vary."""
     if len(points) < MIN_POINTS_FOR_IMPORTANCE or len(set(scores)) == 1:
         return {}
     study = _study(plan, [], optuna.samplers.RandomSampler())
@@ -60,8 +60,8 @@ def importances(
         study.add_trial(_as_trial(plan, point, value=score))
     with warnings.catch_warnings(action="ignore"):
         evaluator = optuna.importance.FanovaImportanceEvaluator(seed=0)
-        found = optuna.importance.get_param_importances(study, evaluator=evaluator)
-    return {name: float(share) for name, share in found.items()}
+        shares = optuna.importance.get_param_importances(study, evaluator=evaluator)
+    return {name: float(share) for name, share in shares.items()}
 
 
 def _study(
@@ -73,17 +73,17 @@ def _study(
         if point.outcome == TrialStatus.FINISHED:
             study.add_trial(_as_trial(plan, point, value=direction(plan.metric) * point.mean))
         elif point.outcome != TrialStatus.STOPPED:
-            # A failed one has no values, and so ranks below every pruned one.
+            # A failed point has no values, and so ranks below every pruned point.
             curve = point.trials[0].curve if point.outcome == TrialStatus.PRUNED else {}
             pruned = _as_trial(plan, point, state=TrialState.PRUNED, intermediate_values=curve)
             study.add_trial(pruned)
     return study
 
 
-def _as_trial(plan: SweepPlan, point: SearchPoint, **facts: Any) -> optuna.trial.FrozenTrial:
-    given = [(one, point.values[one.name]) for one in plan.dimensions]
-    params = {one.name: value if one.is_range else one.options.index(value) for one, value in given}
-    return optuna.trial.create_trial(params=params, distributions=_distributions(plan), **facts)
+def _as_trial(plan: SweepPlan, point: SearchPoint, **fields: Any) -> optuna.trial.FrozenTrial:
+    given = [(dim, point.values[dim.name]) for dim in plan.dimensions]
+    params = {dim.name: value if dim.is_range else dim.options.index(value) for dim, value in given}
+    return optuna.trial.create_trial(params=params, distributions=_distributions(plan), **fields)
 
 
 def _distributions(plan: SweepPlan) -> dict[str, BaseDistribution]:

@@ -43,7 +43,7 @@ class SearchConfig:
 
 @dataclass(frozen=True)
 class Space:
-    """As its file has it, so that a sweep can store it."""
+    """A search space as its file gives it, so that a sweep can store it."""
 
     name: str
     parameters: dict[str, Any]
@@ -69,20 +69,20 @@ def bundled_spaces() -> list[Space]:
 
 
 def load_space(name: str) -> Space:
-    """`name` is a bundled space's, or the path of a YAML file."""
+    """Load a bundled space by its name, or a YAML file by its path."""
     path, content = read_named(name, SPACES, "search space")
     try:
-        space = _space_of(path, content)
+        space = _parse_space(path, content)
         _ = space.dimensions
     except UserError as error:
         raise UserError(f"in {path}, {error}") from error
     return space
 
 
-def _space_of(path: Path, content: Any) -> Space:
+def _parse_space(path: Path, content: Any) -> Space:
     require(isinstance(content, Mapping), "give `parameters`, and under it the settings to vary")
     content = json.loads(json.dumps(content, default=str))
-    known = [*SECTIONS, *(one.name for one in fields(SearchConfig))]
+    known = [*SECTIONS, *(option.name for option in fields(SearchConfig))]
     for key in content:
         hint = suggestion(key, known) or " Settings belong under `settings` or `parameters`."
         require(key in known, f"a space has no key {key}.{hint}")

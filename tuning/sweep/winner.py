@@ -21,7 +21,16 @@ from tuning.sweep.data import SweepData
 from tuning.sweep.plan import SweepPlan
 from tuning.sweep.summary import leaderboard, log_summary
 from tuning.trials.storage import CheckpointStorage
-from tuning.trials.trial import SearchPoint, Trial, TrialStatus, label, points_of, ranked
+from tuning.trials.trial import (
+    ENDED,
+    SCORED,
+    SearchPoint,
+    Trial,
+    TrialStatus,
+    format_outcomes,
+    format_values,
+    rank_points,
+)
 
 WINNER = "best_trial"  # The parent's tag.
 
@@ -29,11 +38,11 @@ log = logging.getLogger(__name__)
 
 
 def choose_winner(plan: SweepPlan, trials: list[Trial], run_id: str) -> Trial:
-    """The best seed of the point with the best mean."""
-    points = ranked(points_of(trials, plan.seeds, plan.metric), plan.metric)
+    """Return the best seed of the point with the best mean."""
+    points = rank_points(trials, plan.seeds, plan.metric)
     if not points or points[0].outcome != TrialStatus.FINISHED:
-        _refuse(points, run_id)
-    return max(points[0].trials, key=lambda one: direction(plan.metric) * one.metrics[plan.metric])
+        _raise_no_winner(points, run_id)
+    return max(points[0].trials, key=lambda t: direction(plan.metric) * t.metrics[plan.metric])
 
 
 def publish_winner(
@@ -45,7 +54,7 @@ def publish_winner(
     path: Path,
 ) -> SelectionResult:
     plan = data.plan
-    points = ranked(points_of(trials, plan.seeds, plan.metric), plan.metric)
+    points = rank_points(trials, plan.seeds, plan.metric)
     log.info("Scoring and registering trial %s.", trial.name)
     log_summary(plan, points, data.first_rung)
     config = plan.config(trial.values, trial.repeat)
@@ -60,19 +69,17 @@ def publish_winner(
     tracking.log_datasets(trainer.summary)
     # So far the parent has had the sweep's preset, and the first trial's regime.
     mlflow.set_tags({"preset": job.preset} | ({"regime": trainer.regime} if trainer.regime else {}))
-    with storage.fetched(str(trial.checkpoint)) as folder:
+    with storage.download(str(trial.checkpoint)) as folder:
         best, scored = score_best(trainer, folder, run_id)
-    header = {
-        "task": job.task,
-        "description": f"Trial {trial.name} of sweep {run_id}, {job.preset}",
-    }
+    description = f"Trial {trial.name} of sweep {run_id}, {job.preset}"
+    header = {"task": job.task, "description": description}
     with open_output(path) as file:
         file.write(yaml.safe_dump(header | job.settings, sort_keys=False).encode())
 
     scored.tags |= {WINNER: trial.name, "best_run": str(trial.run_id)}
     scored.data.notes += _notes(plan, points, trial) + config.unused_notes()
-    counts = Counter(one.outcome for point in points for one in point.trials)
-    ends = (TrialStatus.FINISHED, TrialStatus.PRUNED, TrialStatus.FAILED, TrialStatus.STOPPED)
+    counts = Counter(other.outcome for other in trials)
+    ends = (*ENDED, TrialStatus.STOPPED)
     result = SelectionResult(
         **vars(scored),
         rows=leaderboard(plan, points),
@@ -85,17 +92,12 @@ def publish_winner(
 
 
 def _notes(plan: SweepPlan, points: list[SearchPoint], best: Trial) -> list[str]:
-    counts = Counter(point.outcome for point in points)
-    tally = ", ".join(f"{counts[outcome]} {outcome}" for outcome in TrialStatus if counts[outcome])
+    outcomes = [point.outcome for point in points]
     notes = [
-        f"The registered model is that of trial {best.name} ({label(best.values)}). "
-        f"Points tried: {tally}."
+        f"The registered model is that of trial {best.name} ({format_values(best.values)}). "
+        f"Points tried: {format_outcomes(outcomes)}."
     ]
-    compared = sum(
-        len(point.trials)
-        for point in points
-        if point.outcome in (TrialStatus.FINISHED, TrialStatus.PRUNED)
-    )
+    compared = sum(len(point.trials) for point in points if point.outcome in SCORED)
     if compared > 1:
         notes[0] += (
             f" It was picked on validation from {compared} trials, so its validation scores lean "
@@ -103,16 +105,16 @@ def _notes(plan: SweepPlan, points: list[SearchPoint], best: Trial) -> list[str]
         )
     if plan.method == "grid" and len(points) < plan.grid_size:
         notes.append(f"The limits left out {plan.grid_size - len(points):,} of the grid's points.")
-    if counts[TrialStatus.STOPPED]:
+    if TrialStatus.STOPPED in outcomes:
         notes.append("The time limit cut off the stopped points, which favours fast ones.")
     if plan.seeds < plan.search.seeds:
         notes.append(f"The limit on trials left {plan.seeds} of the {plan.search.seeds} seeds.")
-    if pinned := [one.name for one in plan.space.dimensions if one not in plan.dimensions]:
+    if pinned := [dim.name for dim in plan.space.dimensions if dim not in plan.dimensions]:
         notes.append(f"The command line set {', '.join(pinned)}, so that was not searched.")
     return notes
 
 
-def _refuse(points: list[SearchPoint], run_id: str) -> NoReturn:
+def _raise_no_winner(points: list[SearchPoint], run_id: str) -> NoReturn:
     trials = [trial for point in points for trial in point.trials]
     hint = tracking.resume_hint(run_id)
     errors = Counter(trial.error for trial in trials if trial.error)

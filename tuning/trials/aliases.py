@@ -12,7 +12,7 @@ from pipelines.store import versions
 def resolve_aliases(settings: Iterable[Mapping[str, Any]]) -> dict[str, str]:
     """Map each `models:/NAME@ALIAS` and `models:/NAME/latest` to the URI of its version."""
     resolved: dict[str, str] = {}
-    for uri in {text for one in settings for text in _strings(one) if versions.URI.fullmatch(text)}:
+    for uri in set(filter(versions.URI.fullmatch, _strings(list(settings)))):
         with suppress(UserError):  # A trainer that needs the model says how to get it.
             exact = versions.uri_of(*versions.find_version(tracking.connect(), uri))
             resolved |= {uri: exact} if exact != uri else {}
@@ -20,11 +20,11 @@ def resolve_aliases(settings: Iterable[Mapping[str, Any]]) -> dict[str, str]:
 
 
 def with_versions(value: Any, resolved: Mapping[str, str]) -> Any:
-    """Return settings, nested or not, with each resolved alias replaced."""
+    """Return settings, nested or flat, with each resolved alias replaced."""
     if isinstance(value, Mapping):
-        return {key: with_versions(one, resolved) for key, one in value.items()}
+        return {key: with_versions(item, resolved) for key, item in value.items()}
     if isinstance(value, list):
-        return [with_versions(one, resolved) for one in value]
+        return [with_versions(item, resolved) for item in value]
     return resolved.get(value, value) if isinstance(value, str) else value
 
 
@@ -32,5 +32,5 @@ def _strings(value: Any) -> Iterator[str]:
     if isinstance(value, str):
         yield value
     elif isinstance(value, Mapping | list):
-        for one in value.values() if isinstance(value, Mapping) else value:
-            yield from _strings(one)
+        for item in value.values() if isinstance(value, Mapping) else value:
+            yield from _strings(item)

@@ -1,4 +1,4 @@
-"""Where trials run."""
+"""The flags that say on which cluster trials run, and with which resources."""
 
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -12,7 +12,7 @@ from pipelines.runs.workers import LocalWorkers, RayWorkers, Workers, cluster_ad
 
 @dataclass(frozen=True)
 class ClusterOptions:
-    """A resumed run keeps what is not given anew, except for the address."""
+    """The flags --ray-address, --device, --gpus-per-trial and --cpus-per-trial."""
 
     ray_address: str | None = None
     device: str | None = None
@@ -20,14 +20,15 @@ class ClusterOptions:
     cpus: float | None = None
 
     def as_json(self) -> dict[str, Any]:
+        """Return what a run stores. A resumed run does not reuse the address."""
         return asdict(replace(self, ray_address=None))
 
-    def over(self, stored: Mapping[str, Any]) -> "ClusterOptions":
+    def with_defaults(self, stored: Mapping[str, Any]) -> "ClusterOptions":
         given = {key: value for key, value in asdict(self).items() if value is not None}
         return ClusterOptions(**{**stored, **given})
 
     def resources(self, trials: int) -> WorkerResources:
-        """Of the cluster that has been joined."""
+        """Return each trial's resources on the connected cluster."""
         nodes = list(live_nodes().values())
         return choose_resources(nodes, trials, self.device or "auto", self.gpus, self.cpus)
 

@@ -1,4 +1,4 @@
-"""The data of trials: made once for each distinct setting."""
+"""The training data of trials, prepared once for each distinct `data_settings`."""
 
 from collections.abc import Hashable, Iterable
 
@@ -11,33 +11,34 @@ from tuning.trials.source import TrialSource
 
 class TrialData:
     def __init__(self, plan: TrialSource, workers: Workers, configs: Iterable[TaskConfig]) -> None:
-        """Reads and checks the data of `configs`."""
+        """Read and check the data of `configs`."""
         self.plan, self.workers = plan, workers
         distinct = {config.data_settings: config for config in configs}
         self.first_config = next(iter(distinct.values()))
-        self.first = plan.job(self.first_config).trainer(workers.device)
+        self.first_trainer = plan.job(self.first_config).trainer(workers.device)
         self._regimes: dict[Hashable, str | None] = {}
-        self._trainers = {self.first_config.data_settings: self.first}
-        self._shared: dict[Hashable, ray.ObjectRef[TrainingData]] = {}
+        self._trainers = {self.first_config.data_settings: self.first_trainer}
+        self._refs: dict[Hashable, ray.ObjectRef[TrainingData]] = {}
         for config in distinct.values():
             self._trainer(config)
 
     def preprocess(self) -> None:
-        """Before the trials start, since they leave no worker free."""
+        """Fill the cache. Call this before the trials start, since they leave no worker free."""
         for trainer in self._trainers.values():
             self.workers.preprocess(trainer)
 
-    def shared(self, config: TaskConfig) -> "ray.ObjectRef[TrainingData]":
+    def object_ref(self, config: TaskConfig) -> "ray.ObjectRef[TrainingData]":
+        """Return the training data of `config` in Ray's object store."""
         key = config.data_settings
-        if key not in self._shared:
+        if key not in self._refs:
             trainer = self._trainer(config)
             trainer.preprocess()  # Only a setting between the corners can have any left to do.
-            self._shared[key], self._regimes[key] = ray.put(trainer.prepare()), trainer.regime
+            self._refs[key], self._regimes[key] = ray.put(trainer.prepare()), trainer.regime
             del self._trainers[key]
-        return self._shared[key]
+        return self._refs[key]
 
     def regime(self, config: TaskConfig) -> str | None:
-        """Of a trial whose data has been shared."""
+        """Return the regime of a configuration that `object_ref` has been called with."""
         return self._regimes[config.data_settings]
 
     def _trainer(self, config: TaskConfig) -> Trainer:

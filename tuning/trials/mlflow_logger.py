@@ -11,14 +11,11 @@ from modeling.training.loop import Progress
 from pipelines import tracking
 from pipelines.configuration import flatten
 from pipelines.runs.job import Job
-from tuning.trials.trial import ENDED, Trial, TrialStatus, label, shown_value
+from tuning.trials.trial import ENDED, Trial, TrialStatus, format_value, format_values
 
 CURVE = "valid/best_score_by_examples"
 BEST_VALIDATION = "best_validation"  # A tag.
-STATUSES = {
-    TrialStatus.FINISHED: "FINISHED",
-    TrialStatus.FAILED: "FAILED",
-}  # Any other end is KILLED.
+RUN_STATUSES = {TrialStatus.FINISHED: "FINISHED", TrialStatus.FAILED: "FAILED"}  # Else KILLED.
 INHERITED_TAGS = ("task", "preset", "space", "mlflow.user")
 
 
@@ -28,12 +25,13 @@ class MlflowTrialLogger:
         self.parent = client.get_run(parent_id)
         self._logged: dict[tuple[str, str], int] = {}  # The last step, by trial and curve.
 
-    def read(self) -> list[Trial]:
-        runs = [run for run in self._children() if "trial" in run.data.tags]
-        return sorted(map(self._trial_of, runs), key=lambda trial: (trial.point, trial.repeat))
+    def read_trials(self) -> list[Trial]:
+        runs = tracking.children(self.client, self.parent)
+        trials = [self._trial_of(run) for run in runs if "trial" in run.data.tags]
+        return sorted(trials, key=lambda trial: (trial.point, trial.repeat))
 
-    def new_child(self, name: str, job: Job | None, tags: Mapping[str, str]) -> str:
-        """In the parent's experiment, whichever one a resuming driver is set to."""
+    def create_child_run(self, name: str, job: Job | None, tags: Mapping[str, str]) -> str:
+        """Create a child run in the parent's experiment, whichever one is active."""
         parent = self.parent.data.tags
         inherited = {key: parent[key] for key in INHERITED_TAGS if key in parent}
         own = {"task": job.task, "preset": job.preset} if job else {}
@@ -45,7 +43,7 @@ class MlflowTrialLogger:
         return run_id
 
     def start(self, trial: Trial, job: Job | None, regime: str | None = None) -> None:
-        """A trial that is recovered or resumed goes on in the run that it has."""
+        """Open the trial's run. A recovered or resumed trial reopens the run that it has."""
         trial.outcome = TrialStatus.RUNNING
         if trial.run_id:
             self.client.update_run(trial.run_id, "RUNNING")
@@ -54,13 +52,14 @@ class MlflowTrialLogger:
                 self.client.delete_tag(trial.run_id, key)
             for name in logged.metrics:
                 history = self.client.get_metric_history(trial.run_id, name)
-                self._logged[trial.name, name] = max(one.step for one in history)
+                self._logged[trial.name, name] = max(metric.step for metric in history)
             trial.error, trial.crashed = None, False
         else:
-            place = {"trial": json.dumps([trial.point, trial.repeat, trial.values])}
-            trial.run_id = self.new_child(f"{trial.name}: {label(trial.values)}", job, place)
+            identity = {"trial": json.dumps([trial.point, trial.repeat, trial.values])}
+            title = f"{trial.name}: {format_values(trial.values)}"
+            trial.run_id = self.create_child_run(title, job, identity)
         params = flatten(job.settings if job else {}, "config.")
-        params |= {f"search.{name}": shown_value(value) for name, value in trial.values.items()}
+        params |= {f"search.{name}": format_value(value) for name, value in trial.values.items()}
         tags = {"outcome": trial.outcome.value, "regime": regime}
         self.client.log_batch(
             trial.run_id,
@@ -77,11 +76,11 @@ class MlflowTrialLogger:
         final: Mapping[str, float],
         tags: Mapping[str, str],
     ) -> None:
-        """After a recovery, the steps since the checkpoint come again. They are logged once."""
+        """Log curves and final metrics, without the steps that a recovered trial repeats."""
         points = [
-            (name, value, one.step)
-            for one in progress
-            for name, value in tracking.curve_points(one).items()
+            (name, value, update.step)
+            for update in progress
+            for name, value in tracking.curve_points(update).items()
         ]
         points += [(CURVE, score, examples) for examples, score in trial.curve.items()]
         now = int(1000 * time.time())
@@ -92,11 +91,10 @@ class MlflowTrialLogger:
                 metrics.append(Metric(name, value, now, step))
         if trial.best_validation:
             tags = {**tags, BEST_VALIDATION: json.dumps(trial.best_validation)}
-        self.client.log_batch(
-            str(trial.run_id), metrics, tags=[RunTag(*tag) for tag in tags.items()]
-        )
+        run_tags = [RunTag(*tag) for tag in tags.items()]
+        self.client.log_batch(str(trial.run_id), metrics, tags=run_tags)
 
-    def note_checkpoint(self, trial: Trial) -> None:
+    def log_checkpoint(self, trial: Trial) -> None:
         self.client.set_tag(str(trial.run_id), "stored_at", trial.checkpoint)
 
     def end(self, trial: Trial) -> None:
@@ -106,40 +104,25 @@ class MlflowTrialLogger:
             self.client.set_tag(str(trial.run_id), "crashed", "true")
         self._close(str(trial.run_id), trial.outcome)
 
-    def settle(self) -> None:
+    def close_open_runs(self) -> None:
         """Close the runs that are still open, whichever driver opened them."""
-        for run in self._children():
+        for run in tracking.children(self.client, self.parent):
             if run.info.status == "RUNNING":
                 outcome = TrialStatus(run.data.tags.get("outcome", TrialStatus.STOPPED))
                 self._close(run.info.run_id, outcome if outcome in ENDED else TrialStatus.STOPPED)
 
     def _close(self, run_id: str, outcome: TrialStatus) -> None:
         self.client.set_tag(run_id, "outcome", outcome.value)
-        self.client.set_terminated(run_id, STATUSES.get(outcome, "KILLED"))
-
-    def _children(self) -> list[Run]:
-        return tracking.children(self.client, self.parent)
+        self.client.set_terminated(run_id, RUN_STATUSES.get(outcome, "KILLED"))
 
     def _trial_of(self, run: Run) -> Trial:
         tags, run_id = run.data.tags, run.info.run_id
         point, repeat, values = json.loads(tags["trial"])
-        crashed = "crashed" in tags
-        outcome = (
-            TrialStatus.STOPPED
-            if crashed
-            else TrialStatus(tags.get("outcome", TrialStatus.STOPPED))
-        )
-        trial = Trial(
-            point,
-            repeat,
-            values,
-            outcome,
-            run_id,
-            tags.get("stored_at"),
-            tags.get("error"),
-            crashed,
-        )
-        trial.curve = {one.step: one.value for one in self.client.get_metric_history(run_id, CURVE)}
+        trial = Trial(point, repeat, values, TrialStatus.STOPPED, run_id, tags.get("stored_at"))
+        trial.error, trial.crashed = tags.get("error"), "crashed" in tags
+        if "outcome" in tags and not trial.crashed:
+            trial.outcome = TrialStatus(tags["outcome"])
+        trial.curve = {m.step: m.value for m in self.client.get_metric_history(run_id, CURVE)}
         trial.best_validation = json.loads(tags.get(BEST_VALIDATION, "{}"))
         for name, value in run.data.metrics.items():
             if name.startswith("valid/") and name.count("/") == 1 and name != CURVE:

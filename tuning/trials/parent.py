@@ -54,10 +54,10 @@ class ParentRun:
                 f"artifacts can be reached, or start a new {self.kind}"
             ) from error
         resumed = replace(self, run_id=run_id, stored=stored)
-        # Leave to overwrite the stored path does not pass to a new one.
+        # The stored --overwrite holds for the stored path only.
         kept = OutputTarget(**resumed.record["output"])
         kept = replace(kept, overwrite=kept.overwrite or self.output.overwrite)
-        options = self.cluster_options.over(resumed.record["placement"])
+        options = self.cluster_options.with_defaults(resumed.record["placement"])
         return replace(
             resumed, cluster_options=options, output=self.output if self.output.path else kept
         )
@@ -92,11 +92,11 @@ class ParentRun:
         workspace = Workspace(self.run_id) if self.run_id else None
         with open_resumable_run(tags, record, workspace, self.run_id) as run_id:
             trial_logger = MlflowTrialLogger(client, run_id)
-            trial_logger.settle()
+            trial_logger.close_open_runs()
             try:
                 yield trial_logger
             except BaseException:
                 # The store may be what failed, and a stop must not wait for it.
                 with suppress(MlflowException), request_limits(0, 3):
-                    trial_logger.settle()
+                    trial_logger.close_open_runs()
                 raise

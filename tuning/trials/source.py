@@ -1,4 +1,4 @@
-"""Trials that wait for their turn, whether a search or a paper's table asks for them."""
+"""The queue of trials, and what a sweep or a reproduction must provide for them."""
 
 from collections.abc import Iterable
 from typing import Protocol
@@ -11,11 +11,11 @@ ONE_CHECKPOINT = {"training.keep_checkpoints": 1}  # Less for each trial to stor
 
 
 class TrialSource(Protocol):
-    """What the trials train."""
+    """Provides each trial's configuration: a sweep's plan, or a round of a reproduction."""
 
     @property
     def trials(self) -> int:
-        """How many there are, at the most."""
+        """The most trials that may run."""
 
     @property
     def metric(self) -> str: ...
@@ -29,7 +29,7 @@ class TrialSource(Protocol):
 
 
 class FixedTrials:
-    """Each of the given trials in order, and to its end."""
+    """Queue that runs the given trials in order, and prunes none."""
 
     def __init__(self, plan: TrialSource, trials: Iterable[Trial]) -> None:
         self.plan = plan
@@ -39,7 +39,7 @@ class FixedTrials:
     def next_trial(self) -> Trial | None:
         return self._unfinished.pop(0) if self._unfinished else None
 
-    def repeat(self, trial: Trial) -> None:
+    def retry(self, trial: Trial) -> None:
         trial.outcome = TrialStatus.STOPPED
         self._unfinished.append(trial)
 

@@ -24,7 +24,7 @@ log = logging.getLogger(__name__)
 
 
 def pin_storage(uri: str) -> str:
-    """Absolute, so that it means the same on every node."""
+    """Return --storage in a form that means the same on every node. Refuse one with a secret."""
     if "://" not in uri:
         return str(Path(uri).expanduser().absolute())
     require(
@@ -36,31 +36,31 @@ def pin_storage(uri: str) -> str:
 
 
 class CheckpointStorage:
-    """One sweep's part of it. Checkpoints are named by their path within that part."""
+    """The folder of one parent run in --storage. Checkpoints are named by their path in it."""
 
-    def __init__(self, uri: str, sweep: str) -> None:
-        self.uri, self.sweep = uri, sweep
+    def __init__(self, uri: str, name: str) -> None:
+        self.uri, self.name = uri, name
         with self._errors():
-            self.system, self.root = fs.FileSystem.from_uri(uri)
-        self.folder = posixpath.join(self.root, sweep)
+            self.filesystem, self.root = fs.FileSystem.from_uri(uri)
+        self.folder = posixpath.join(self.root, name)
 
-    def check(self, nodes: list[str]) -> None:
+    def check_access(self, nodes: list[str]) -> None:
         """Refuse a place that this machine or one of `nodes` cannot write to."""
         with self._errors():
-            self.system.create_dir(self.folder)
-            self.system.open_output_stream(marker := self.path(MARKER)).close()
-        system = self.system
+            self.filesystem.create_dir(self.folder)
+            self.filesystem.open_output_stream(marker := self.path(MARKER)).close()
+        filesystem = self.filesystem
 
-        def sees() -> bool:  # Sent by value, so that the worker imports next to nothing.
-            if found := bool(system.get_file_info(marker).is_file):
-                system.open_output_stream(f"{marker}-{os.getpid()}").close()
-                system.delete_file(f"{marker}-{os.getpid()}")
-            return found
+        def probe() -> bool:  # Sent by value, so that the worker imports next to nothing.
+            if is_visible := bool(filesystem.get_file_info(marker).is_file):
+                filesystem.open_output_stream(f"{marker}-{os.getpid()}").close()
+                filesystem.delete_file(f"{marker}-{os.getpid()}")
+            return is_visible
 
-        task = ray.remote(num_cpus=0)(sees)
-        places = [NodeAffinitySchedulingStrategy(node, soft=True) for node in nodes]
+        task = ray.remote(num_cpus=0)(probe)
+        strategies = [NodeAffinitySchedulingStrategy(node, soft=True) for node in nodes]
         with worker_errors():
-            seen = ray.get([task.options(scheduling_strategy=at).remote() for at in places])
+            seen = ray.get([task.options(scheduling_strategy=s).remote() for s in strategies])
         require(
             all(seen),
             f"{seen.count(False)} of the cluster's nodes cannot see {self.uri}; give --storage a "
@@ -70,14 +70,14 @@ class CheckpointStorage:
     def path(self, name: str) -> str:
         return posixpath.join(self.folder, name)
 
-    def check_checkpoint(self, trial: Trial) -> bool:
-        """Whether the trial has a checkpoint that can be read. It forgets one that cannot."""
+    def verify_checkpoint(self, trial: Trial) -> bool:
+        """Return whether the trial's checkpoint can be read, and clear it from the trial if not."""
         if not trial.checkpoint:
             return False
         with self._errors():
-            found = self.system.get_file_info(self.path(trial.checkpoint))
-        if found.type != fs.FileType.NotFound:
-            with self.fetched(trial.checkpoint) as folder:
+            info = self.filesystem.get_file_info(self.path(trial.checkpoint))
+        if info.type != fs.FileType.NotFound:
+            with self.download(trial.checkpoint) as folder:
                 networks = {path.parent for path in folder.rglob("*.safetensors")}
                 # A model that learns nothing has no curve, and stores no file.
                 if (networks or not trial.curve) and all(map(_is_intact, networks)):
@@ -90,13 +90,13 @@ class CheckpointStorage:
 
     def delete(self, name: str) -> None:
         with suppress(FileNotFoundError):
-            self.system.delete_dir(self.path(name))
+            self.filesystem.delete_dir(self.path(name))
 
     @contextmanager
-    def fetched(self, name: str) -> Iterator[Path]:
+    def download(self, name: str) -> Iterator[Path]:
         with tempfile.TemporaryDirectory() as scratch:
             with self._errors():
-                fs.copy_files(self.path(name), scratch, source_filesystem=self.system)
+                fs.copy_files(self.path(name), scratch, source_filesystem=self.filesystem)
             yield Path(scratch)
 
     @contextmanager

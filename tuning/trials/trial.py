@@ -1,4 +1,4 @@
-"""What a sweep knows of its trials, and of the points of the space that they try."""
+"""The state of a trial, and of the point of the search space that it tries."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
@@ -23,6 +23,7 @@ class TrialStatus(StrEnum):
 
 
 ENDED = (TrialStatus.FINISHED, TrialStatus.PRUNED, TrialStatus.FAILED)
+SCORED = (TrialStatus.FINISHED, TrialStatus.PRUNED)
 
 
 @dataclass
@@ -36,9 +37,9 @@ class Trial:
     run_id: str | None = None
     checkpoint: str | None = None  # Its name in the storage.
     error: str | None = None
-    crashed: bool = False  # It failed for its machine's sake, so `--resume` tries it again.
+    crashed: bool = False  # Its machine made it fail, so `--resume` tries it again.
     done: float = 0.0
-    watched: dict[str, float] = field(default_factory=dict)  # Its latest validation.
+    last_validation: dict[str, float] = field(default_factory=dict)
     curve: dict[int, float] = field(default_factory=dict)  # Best score so far, by examples seen.
     best_validation: dict[str, float] = field(default_factory=dict)  # At the top of that curve.
     metrics: dict[str, float] = field(default_factory=dict)  # Its best checkpoint's, at its end.
@@ -50,6 +51,8 @@ class Trial:
 
 @dataclass(frozen=True)
 class SearchPoint:
+    """One combination of values, with a trial for each of its seeds."""
+
     trials: list[Trial]
     outcome: TrialStatus
     scores: list[float]  # Of the trials that finished.
@@ -63,35 +66,39 @@ class SearchPoint:
         return fmean(self.scores)
 
 
-def points_of(trials: Iterable[Trial], seeds: int, metric: str) -> list[SearchPoint]:
-    """A point has finished only if all its seeds have: a mean over the survivors would flatter."""
+def group_by_point(trials: Iterable[Trial], seeds: int, metric: str) -> list[SearchPoint]:
+    """Group trials by point. A point has finished only once all its seeds have."""
     points = []
     ordered = sorted(trials, key=lambda trial: (trial.point, trial.repeat))
     for _, group in groupby(ordered, lambda trial: trial.point):
         members = list(group)
-        scores = [one.metrics[metric] for one in members if one.outcome == TrialStatus.FINISHED]
-        outcomes = [one.outcome for one in members]
+        scores = [t.metrics[metric] for t in members if t.outcome == TrialStatus.FINISHED]
+        outcomes = [trial.outcome for trial in members]
         ends = [end for end in (TrialStatus.FAILED, TrialStatus.PRUNED) if end in outcomes]
         outcome = TrialStatus.FINISHED if len(scores) == seeds else [*ends, TrialStatus.STOPPED][0]
         points.append(SearchPoint(members, outcome, scores))
     return points
 
 
-def ranked(points: Iterable[SearchPoint], metric: str) -> list[SearchPoint]:
-    """The finished ones from best to worst, and then the rest by how far they came."""
+def rank_points(trials: Iterable[Trial], seeds: int, metric: str) -> list[SearchPoint]:
+    """Return the finished points from best to worst, and then the rest by how far they came."""
 
-    def place(point: SearchPoint) -> tuple[float, ...]:
+    def sort_key(point: SearchPoint) -> tuple[float, ...]:
         if point.outcome == TrialStatus.FINISHED:
             return 0, -direction(metric) * point.mean
         examples, score = max(point.trials[0].curve.items(), default=(0, 0.0))
         return 2 if point.outcome == TrialStatus.FAILED else 1, -examples, -score
 
-    return sorted(points, key=place)
+    return sorted(group_by_point(trials, seeds, metric), key=sort_key)
 
 
-def label(values: Values) -> str:
-    return ", ".join(f"{name} {shown_value(value)}" for name, value in values.items())
+def format_outcomes(outcomes: list[TrialStatus]) -> str:
+    return ", ".join(f"{outcomes.count(kind)} {kind}" for kind in TrialStatus if kind in outcomes)
 
 
-def shown_value(value: object) -> str:
+def format_values(values: Values) -> str:
+    return ", ".join(f"{name} {format_value(value)}" for name, value in values.items())
+
+
+def format_value(value: object) -> str:
     return "null" if value is None else format_cell(value)

@@ -11,7 +11,7 @@ import ray
 from ray import tune
 
 from modeling.training.loop import Progress
-from pipelines.cluster.errors import describe, is_disk_full
+from pipelines.cluster.errors import describe_error, is_disk_full
 from pipelines.cluster.fitting import describe_worker
 from pipelines.cluster.resources import WorkerResources
 from pipelines.cluster.timer import IntervalTimer
@@ -29,7 +29,7 @@ class TrialSpec:
     start: tune.Checkpoint | None  # What an earlier driver's trial left.
 
     def __deepcopy__(self, memo: object) -> Self:
-        """Tune copies what it is given, and a copied reference forgets its owner."""
+        """Return self, since Tune copies its config and a copied reference forgets its owner."""
         return self
 
 
@@ -42,29 +42,29 @@ class TrialReport:
     error: str | None = None
 
 
-def run_trial(given: dict[str, Any]) -> None:
-    assignment: TrialSpec = given["assignment"]
+def run_trial(tune_config: dict[str, Any]) -> None:
+    spec: TrialSpec = tune_config["spec"]
     with tempfile.TemporaryDirectory() as scratch:
-        if start := tune.get_checkpoint() or assignment.start:
+        if start := tune.get_checkpoint() or spec.start:
             start.to_directory(scratch)
-        for report, saves in _reports(assignment, Path(scratch)):
+        for report, saves in _reports(spec, Path(scratch)):
             checkpoint = tune.Checkpoint.from_directory(scratch) if saves else None
             tune.report({"report": report}, checkpoint=checkpoint)
 
 
-def _reports(assignment: TrialSpec, folder: Path) -> Iterator[tuple[TrialReport, bool]]:
-    """Each with whether the checkpoint should go to the storage."""
-    config, device = assignment.config, assignment.resources.take()
-    tags, prepared = describe_worker(device), ray.get(assignment.prepared)
-    reporting, saving = IntervalTimer(REPORT_SECONDS), IntervalTimer(assignment.checkpoint_seconds)
+def _reports(spec: TrialSpec, folder: Path) -> Iterator[tuple[TrialReport, bool]]:
+    """Train, and yield each report with whether to store a checkpoint beside it."""
+    config, device = spec.config, spec.resources.apply()
+    tags, prepared = describe_worker(device), ray.get(spec.prepared)
+    report_timer, save_timer = IntervalTimer(REPORT_SECONDS), IntervalTimer(spec.checkpoint_seconds)
     pending: list[Progress] = []
     started = time.perf_counter()
     try:
         for progress in prepared.fit(config, device, folder):
             pending.append(progress)
-            if progress.done < 1 and (progress.validation or reporting.due()):
+            if progress.done < 1 and (progress.validation or report_timer.due()):
                 paused = time.perf_counter()
-                yield TrialReport(tags, pending), bool(progress.validation) and saving.due()
+                yield TrialReport(tags, pending), bool(progress.validation) and save_timer.due()
                 started += time.perf_counter() - paused
                 pending = []
         metrics = prepared.validation_scores(config, device, folder)
@@ -72,6 +72,6 @@ def _reports(assignment: TrialSpec, folder: Path) -> Iterator[tuple[TrialReport,
         if is_disk_full(error):
             raise
         # Tune would take it for a lost worker, and run the same training into it again.
-        yield TrialReport(tags, pending, error=describe(error)), False
+        yield TrialReport(tags, pending, error=describe_error(error)), False
         return
     yield TrialReport(tags, pending, metrics, time.perf_counter() - started), True
