@@ -38,7 +38,7 @@ def networks(store, run_id):
 def test_the_cloze_table(store, tmp_path):
     settings = {"encoder.name": V1 / "encoder", "stories.limit": 24, "items.valid_limit": 12}
     items, output = V1 / "items.jsonl", tmp_path / "new" / "tables"
-    done = api.reproduce("cloze", test=items, settings=settings, output=output)
+    done = api.reproduce("cloze", data="sample", test=items, settings=settings, output=output)
     parent, rows = store.get_run(done.run_id), TABLES["cloze"].rows
     assert parent.info.status == "FINISHED" and parent.data.metrics.items() >= done.metrics.items()
     assert {f"claim/{name}": one for name, one in done.verdicts.items()}.items() <= (
@@ -67,9 +67,8 @@ def test_the_cloze_table(store, tmp_path):
     both = figures["GRU on both skips", "test"]
     model = api.load(both["model_uris"])
     scored = model._predictor.evaluate(str(items)).scores["test"]["accuracy"]
-    assert len(model._predictor.family.embedder.encoders) == 2 and scored.value == float(
-        both["value"]
-    )
+    assert len(model._predictor.family.embedder.encoders) == 2
+    assert scored.value == float(both["value"])
 
 
 def test_the_next_sentence_tables_train_shared_networks_once(thenwhat, store, tmp_path):
@@ -130,7 +129,7 @@ def test_a_version_1_stopped_reproduction(thenwhat, store, cluster, tmp_path, mo
     assert "context-3 could not be trained" in refusal and f"--resume {run_id}" in refusal
     page = (tmp_path / "context.md").read_text()
     assert "| 3 sentences | failed |" in page and "| 1 sentence | 0.00 (" in page
-    assert "with `thenwhat reproduce`" in thenwhat("train", "--resume", run_id).refusal
+    assert "use `thenwhat reproduce --resume`" in thenwhat("train", "--resume", run_id).refusal
 
     done, expected = thenwhat(*command).json, json.loads((stored / "expected.json").read_text())
     assert expected["metrics"] and done["metrics"].items() >= expected["metrics"].items()
