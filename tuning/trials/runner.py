@@ -12,6 +12,7 @@ from modeling.errors import UserError
 from modeling.training.loop import Validation
 from pipelines.cluster.errors import describe_error, is_disk_full, root_cause
 from pipelines.cluster.resources import WorkerResources, cluster_slots
+from pipelines.disk import StorageError
 from pipelines.protocols import TaskConfig
 from tuning.trials.data import TrialData
 from tuning.trials.leaderboard import Leaderboard
@@ -93,7 +94,7 @@ class TrialRunner:
 
     def on_end(self, tune_id: str, crash: BaseException | None = None) -> None:
         if crash and is_disk_full(crash):  # No fault of the point, so no other may win by it.
-            raise OSError(
+            raise StorageError(
                 f"a disk is full ({root_cause(crash)}); free some space in the workers' TMPDIR and "
                 f"in {self.storage.uri}"
             )
