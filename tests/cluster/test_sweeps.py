@@ -177,8 +177,9 @@ def test_a_terminated_job_with_damaged_checkpoints_ends_as_an_unbroken_one(
     job = subprocess.run(
         command, cwd=ROOT, env=environment, capture_output=True, text=True, start_new_session=True
     )
-    assert job.returncode == 130 and job.stderr.endswith("thenwhat: stopped\n"), job.stderr
-    run_id = sweep_id(job.stderr)
+    assert job.returncode == 130, job.stderr
+    run_id, last_line = sweep_id(job.stderr), job.stderr.splitlines()[-1]
+    assert last_line.startswith("thenwhat: stopped.") and last_line.endswith(f"--resume {run_id}")
     for run in (store.get_run(run_id), trials(store, run_id)["4.1"]):
         assert (run.data.tags["outcome"], run.info.status) == STOPPED
     assert set(ends(store, run_id)) <= {FINISHED, STOPPED}

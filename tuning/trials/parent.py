@@ -92,7 +92,8 @@ class ParentRun:
         workspace = Workspace(self.run_id) if self.run_id else None
         with open_resumable_run(tags, record, workspace, self.run_id) as run_id:
             trial_logger = MlflowTrialLogger(client, run_id)
-            trial_logger.close_open_runs()
+            if self.run_id:
+                trial_logger.close_open_runs()
             try:
                 yield trial_logger
             except BaseException:
