@@ -16,8 +16,11 @@ TOLD = [
     ["Joe went to fish at the lake.", "He cast his line.", "Joe caught a trout."],
     ["I went to fish at the lake.", "I had to walk.", "I loved my day."],
 ]
+MORE = "They're here to see his talent, and to be paid."
 STORIES = [Story(tuple(told[:-1]), told[-1]) for told in TOLD]
-USAGE = WordStatistics([*(one for told in TOLD for one in told), "They tried to decide on Monday."])
+USAGE = WordStatistics(
+    [*(one for told in TOLD for one in told), "They tried to decide on Monday.", MORE]
+)
 
 
 def test_names_are_people_and_not_days_or_opening_words():
@@ -53,11 +56,57 @@ def test_an_ending_is_retold_of_another_person(ending, retold):
         ("He won't go.", ["He will go."]),
         ("He can\u2019t go.", ["He can go."]),
         ("She never went back.", ["She went back."]),
+        ("He did not have chicken.", ["He did have chicken."]),
+        ("He hadn't gone.", ["He had gone."]),
+        ("She doesn't have any cake at all.", ["She does have some cake."]),
+        ("Anyway, we never had anything anymore.", ["Anyway, we had something."]),
         ("What a day!", []),
     ],
 )
 def test_a_negation_is_put_in_or_taken_out(ending, edits):
     assert negation_edits(ending, USAGE) == edits
+
+
+@pytest.mark.parametrize(
+    "rest",
+    [
+        *(
+            "chicken",
+            "ten cakes",
+            "red hair",
+            "seed",
+            "bed bugs",
+            "lovely children",
+            "hand-made cakes",
+        ),
+        *("to go", "a cake", "an oven", "the cake baked", "finally", "him taken away"),
+    ],
+)
+def test_have_as_a_main_verb_is_negated_with_do(rest):
+    for subject, have, do in (("He", "had", "did"), ("Tom", "has", "does"), ("We", "have", "do")):
+        assert negation_edits(f"{subject} {have} {rest}.", USAGE) == [
+            f"{subject} {do} not have {rest}.",
+            f"{subject} never {have} {rest}.",
+        ]
+
+
+@pytest.mark.parametrize(
+    "rest", ["gone", "been there", "eaten", "won", "had enough", "baked it", "finally left"]
+)
+def test_have_before_a_participle_is_an_auxiliary(rest):
+    for start in ("He had", "Tom has", "We have"):
+        assert negation_edits(f"{start} {rest}.", USAGE) == [f"{start} not {rest}."]
+
+
+@pytest.mark.parametrize(
+    "ending",
+    [
+        *("He had talented friends.", "He had ran.", "He had no oven.", "There was nothing."),
+        *("They must have gone.", "Nice to have cake.", "Off to the old bed."),
+    ],
+)
+def test_a_negation_that_could_be_ungrammatical_is_not_written(ending):
+    assert negation_edits(ending, USAGE) == []
 
 
 def test_an_antonym_keeps_the_capital_and_mends_the_article():

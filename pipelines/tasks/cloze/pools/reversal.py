@@ -7,6 +7,7 @@ import numpy as np
 
 from pipelines.tasks.cloze.pools.words import (
     NEGATION,
+    REGULAR_PAST,
     WORD,
     WordStatistics,
     has_sentiment,
@@ -15,6 +16,15 @@ from pipelines.tasks.cloze.pools.words import (
 )
 
 AUXILIARIES = frozenset(["was", "were", "is", "are", "am", "could", "would", "will", "should"])
+DO_SUPPORT = {"had": "did", "has": "does", "have": "do"}  # For "have" as a main verb.
+# The next word that is no adverb, as in "had finally won".
+NEXT_CONTENT_WORD = re.compile(
+    r"(?: (?:\w+ly|all|almost|already|also|always|both|even|ever|indeed|just|long|now|once|since|"
+    r"somehow|still|then)\b)* ?([\w-]*)"
+)
+ALREADY_NEGATIVE = re.compile(r" (?:no|none|nobody|nothing|nowhere|neither)\b")
+ONLY_IN_NEGATIVES = re.compile(r" (?:any ?more|any longer|at all|either|yet)(?=[.,!]|$)")
+NEGATED_AFTER = frozenset(["decide", "choose", "promise", "vow", "learn"])  # "Chose not to go."
 SUBJECTS = frozenset(["i", "we", "he", "she", "it", "they"])
 CONTRACTED = re.compile(r"\b(\w+?)(?:n['\u2019]t|(?<=can)not)\b", re.IGNORECASE)
 STEMS = {"ca": "can", "wo": "will", "sha": "shall", "ai": "is"}
@@ -48,29 +58,38 @@ def _replace(text: str, word: re.Match[str], other: str) -> str:
 
 
 def _affirm(ending: str) -> Iterator[str]:
-    if contracted := CONTRACTED.search(ending):
-        verb = match_case(contracted[1], STEMS.get(contracted[1].lower(), contracted[1]))
-        yield ending[: contracted.start()] + verb + ending[contracted.end() :]
-    elif (shorter := re.sub(r" (?:not|never|no longer)\b", "", ending, count=1)) != ending:
-        yield shorter
+    """Take out the first negation, and mend the words that needed it, such as "any"."""
+    if match := CONTRACTED.search(ending):
+        verb = match_case(match[1], STEMS.get(match[1].lower(), match[1]))
+    elif match := re.search(r" (?:not|never|no longer)\b", ending):
+        verb = ""
+    else:
+        return
+    after = ONLY_IN_NEGATIVES.sub("", ending[match.end() :])
+    after = re.sub(r"\bany(?=(?:thing|one|body|where)?\b)", "some", after)
+    yield ending[: match.start()] + verb + after
 
 
 def _negate(ending: str, usage: WordStatistics) -> Iterator[str]:
-    """At the first auxiliary, or the first verb in the past that follows a subject."""
+    """Negate the first auxiliary, or the first "have" or past verb that follows a subject."""
     words = list(WORD.finditer(ending))
-    for number, word in enumerate(words[1:], 1):
-        before, after = ending[: word.start()], ending[word.end() :]
-        following = words[number + 1][0] if number + 1 < len(words) else ""
-        if word[0] in AUXILIARIES or (word[0] == "had" and following.endswith(("ed", "en"))):
-            yield f"{before}{word[0]} not{after}"
-            return
+    for number, match in enumerate(words[1:], 1):
+        word, before, after = match[0], ending[: match.start()], ending[match.end() :]
         subject = next((w[0] for w in words[number - 1 :: -1] if not w[0].endswith("ly")), "")
         has_article = number > 1 and words[number - 2][0].lower() in ("the", "his", "her", "my")
         has_subject = subject.lower() in SUBJECTS or usage.is_name(subject) or has_article
-        if has_subject and (verb := usage.infinitive(word[0])):
-            if following == "to" and verb in ("decide", "choose", "promise", "vow", "learn"):
-                yield f"{before}{word[0]} not{after}"
-            else:
-                yield f"{before}did not {verb}{after}"
-                yield f"{before}never {word[0]}{after}"
+        is_have = word in DO_SUPPORT and subject not in ("to", "may", "might", "must")
+        complement = "".join(NEXT_CONTENT_WORD.findall(after)[:1]) if is_have else ""
+        verb = ("have" if is_have else usage.infinitive(word)) if has_subject else None
+        is_auxiliary = word in AUXILIARIES or usage.is_participle(complement)
+        if not (is_auxiliary or verb):
+            continue
+        if ALREADY_NEGATIVE.match(after):
             return
+        if is_auxiliary or (verb in NEGATED_AFTER and re.match(r" to\b", after)):
+            yield f"{before}{word} not{after}"
+        # Before another past form, as in "had talented" or "had ran", "have" could be either kind.
+        elif not (REGULAR_PAST.fullmatch(complement) or usage.infinitive(complement)):
+            yield f"{before}{DO_SUPPORT.get(word, 'did')} not {verb}{after}"
+            yield f"{before}never {word}{after}"
+        return

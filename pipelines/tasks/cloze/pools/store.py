@@ -12,7 +12,7 @@ from pipelines.tasks.cloze.keys import digest
 from pipelines.tasks.cloze.next_sentence_model import NextSentenceModel
 from pipelines.tasks.cloze.pools.generator import NegativeGenerator, Pool
 
-RULES_VERSION = 2  # Raise it with any change to what the writers write.
+RULES_VERSION = 3  # Raise it with any change to what `NegativeGenerator` writes.
 SAMPLING = {"sample": True, "beam_size": 1, "n_best": 1, "unknown": False}
 
 log = logging.getLogger(__name__)

@@ -9,6 +9,8 @@ from pathlib import Path
 
 WORD = re.compile(r"[^\W\d_]+")
 NEGATION = re.compile(r"\b(?:not|never|no longer|cannot)\b|n['\u2019]t\b", re.IGNORECASE)
+# A vowel comes before the ending, unlike in "red" and "shed". "Seed" and "need" are no past forms.
+REGULAR_PAST = re.compile(r"\w*[aeiouy]\w*(?<!e)ed|(?:dis)?agreed|freed|guaranteed|peed")
 PRONOUNS = {
     *("i", "we", "you", "he", "she", "it", "they", "me", "us", "him", "her", "them"),
     *("my", "our", "your", "his", "its", "their"),
@@ -45,13 +47,19 @@ class WordStatistics:
         return [word for word, _ in words.most_common() if self.is_name(word)]
 
     def infinitive(self, word: str) -> str | None:
-        """Of a verb in the simple past."""
-        if word in _irregular_verbs() or not word.endswith("ed"):
+        """Return the infinitive if `word` is a verb in the simple past."""
+        if word in _irregular_verbs() or not REGULAR_PAST.fullmatch(word):
             return _irregular_verbs().get(word)
         stems = [word[:-1], word[:-2], *([word[:-3]] if word[-3:-2] == word[-4:-3] else [])]
         stems += [word[:-3] + "y"] if word.endswith("ied") else []
         best = max(stems, key=lambda stem: (self.after_to[stem], self.within[stem]))
         return best if self.within[best] else None
+
+    def is_participle(self, word: str) -> bool:
+        """Whether `word` is surely a past participle, unlike "chicken", "red" or "talented"."""
+        if REGULAR_PAST.fullmatch(word):
+            return bool(self.after_to[self.infinitive(word) or ""])
+        return word in _irregular_participles()
 
 
 def sentiment(sentence: str) -> int:
@@ -99,6 +107,11 @@ def _sides() -> list[tuple[list[str], list[str], bool]]:
 @cache
 def _irregular_verbs() -> dict[str, str]:
     return dict(map(str.split, _lines("irregular_verbs.txt")))
+
+
+@cache
+def _irregular_participles() -> set[str]:
+    return set(" ".join(_lines("irregular_participles.txt")).split())
 
 
 def _lines(name: str) -> list[str]:
