@@ -1,8 +1,9 @@
-"""Sentences to vectors, through one or several encoders side by side and through the cache."""
+"""Sentences to vectors, concatenated over one or several encoders, through the cache."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property, partial
 from pathlib import Path
+from typing import Self
 
 import torch
 from torch import Tensor
@@ -10,7 +11,7 @@ from torch import Tensor
 from modeling.encoders.pretrained import EncoderConfig, PretrainedEncoder
 from pipelines.data.overlap import SeenData
 from pipelines.embedding.sentence_encoder import SentenceEncoder
-from pipelines.embedding.trained_encoder import REVISION, TrainedEncoder, is_trained_here
+from pipelines.embedding.trained_encoder import REVISION_PREFIX, TrainedEncoder, is_thenwhat_model
 from pipelines.embedding.vector_cache import VectorCache
 from pipelines.results import Regime
 from pipelines.shards import ShardFunction, ShardJob
@@ -24,10 +25,8 @@ class Embedder:
         self.use_cache = use_cache
 
     @classmethod
-    def find(
-        cls, config: EncoderConfig, device: torch.device, use_cache: bool = True
-    ) -> "Embedder":
-        encoders = [_kind(is_trained_here(name)).find(name, device) for name in config.names]
+    def find(cls, config: EncoderConfig, device: torch.device, use_cache: bool = True) -> Self:
+        encoders = [_class_of(is_thenwhat_model(name)).find(name, device) for name in config.names]
         return cls(encoders, use_cache).with_int8(config.int8)
 
     @classmethod
@@ -37,21 +36,22 @@ class Embedder:
         entries: Iterable[Mapping[str, str]],
         device: torch.device,
         use_cache: bool,
-    ) -> "Embedder":
+    ) -> Self:
         encoders = [
-            _kind(entry["revision"].startswith(REVISION)).of_entry(entry, folder, device)
+            _class_of(entry["revision"].startswith(REVISION_PREFIX)).of_entry(entry, folder, device)
             for entry in entries
         ]
         return cls(encoders, use_cache)
 
-    def with_int8(self, wanted: bool) -> "Embedder":
-        """Encoders that were trained here are quick as they are, and stay so."""
-        if not wanted:
+    def with_int8(self, enabled: bool) -> Self:
+        """Quantise the Hugging Face encoders if `enabled`. Ours are quick as they are."""
+        if not enabled:
             return self
         encoders = [
-            one.in_int8() if isinstance(one, PretrainedEncoder) else one for one in self.encoders
+            encoder.in_int8() if isinstance(encoder, PretrainedEncoder) else encoder
+            for encoder in self.encoders
         ]
-        return Embedder(encoders, self.use_cache)
+        return type(self)(encoders, self.use_cache)
 
     @property
     def pinned_names(self) -> tuple[str, ...]:
@@ -63,12 +63,12 @@ class Embedder:
 
     @property
     def requirements(self) -> list[str]:
-        """What serving with these encoders needs beyond what every model does."""
-        return sorted({need for encoder in self.encoders for need in encoder.requirements})
+        """The packages that serving these encoders needs, beyond those of every model."""
+        return sorted({name for encoder in self.encoders for name in encoder.requirements})
 
     @property
     def regime(self) -> Regime:
-        """What the encoders bring to a model's. A pretrained one is taken to know no stories."""
+        """The joint regime of the encoders. A pretrained one is taken to know no stories."""
         return Regime.joint(*(encoder.regime for encoder in self._trained))
 
     @property
@@ -76,7 +76,7 @@ class Embedder:
         return SeenData.join(SeenData(encoder.trained_on) for encoder in self._trained)
 
     def save(self, folder: Path, self_contained: bool, bundle: bool) -> list[dict[str, str]]:
-        """Name each encoder by its revision, and pack in those that the hub could not supply."""
+        """Return each encoder's entry for config.json, and copy in those that the hub lacks."""
         entries = []
         for number, encoder in enumerate(self.encoders, 1):
             entry = {"name": encoder.name, "revision": encoder.revision}
@@ -88,7 +88,7 @@ class Embedder:
             entries.append(entry)
         return entries
 
-    def store(self, sentences: Sequence[str]) -> int:
+    def fill_cache(self, sentences: Sequence[str]) -> int:
         """Put the distinct `sentences` in the cache, and return how many vectors were new."""
         return sum(cache.fill(sentences) for cache in self._caches)
 
@@ -108,13 +108,12 @@ class Embedder:
         return [encoder for encoder in self.encoders if isinstance(encoder, TrainedEncoder)]
 
 
-def _kind(is_trained: bool) -> type[AnyEncoder]:
+def _class_of(is_trained: bool) -> type[AnyEncoder]:
     return TrainedEncoder if is_trained else PretrainedEncoder
 
 
-def embedding_job(
-    encoder: PretrainedEncoder | TrainedEncoder, sentences: Sequence[str]
-) -> ShardJob:
+def embedding_job(encoder: AnyEncoder, sentences: Sequence[str]) -> ShardJob:
+    """Return the job by which workers embed the sentences that the cache lacks."""
     cache = VectorCache(encoder)
     shards = ((shard, partial(cache.add, shard)) for shard in cache.missing_shards(sentences))
     if isinstance(encoder, TrainedEncoder):  # A worker may not reach the registry.

@@ -1,4 +1,4 @@
-"""The half of a model trained here that reads: from the text of sentences to their vectors."""
+"""The encoder half of a thenwhat model, from the text of sentences to their vectors."""
 
 import hashlib
 import json
@@ -22,7 +22,7 @@ from pipelines.data.documents import Document
 from pipelines.data.tokenizer import Tokenizer
 from pipelines.store.model_folder import WEIGHTS
 
-READING = "reading.json"
+SETTINGS_FILE = "reading.json"
 
 
 @dataclass(frozen=True)
@@ -34,18 +34,18 @@ class SentenceEncoder:
 
     @classmethod
     def load(cls, folder: Path, device: torch.device) -> Self:
-        reading = json.loads((folder / READING).read_bytes())
+        stored = json.loads((folder / SETTINGS_FILE).read_bytes())
         network = RecurrentEncoder.with_weights(load_file(folder / WEIGHTS)).to(device)
-        return cls(reading["language"], reading["max_tokens"], vocabulary_in(reading), network)
+        return cls(stored["language"], stored["max_tokens"], vocabulary_from_json(stored), network)
 
     def save(self, folder: Path) -> None:
         folder.mkdir(parents=True, exist_ok=True)
-        save_json(folder / READING, self._reading)
+        save_json(folder / SETTINGS_FILE, self._settings)
         save_tensors(folder / WEIGHTS, self.network.state_dict())
 
     def digest(self) -> str:
-        """Of all that decides the vectors."""
-        content = hashlib.sha256(json.dumps(self._reading, sort_keys=True).encode())
+        """Hash the settings, vocabulary and weights, which decide the vectors."""
+        content = hashlib.sha256(json.dumps(self._settings, sort_keys=True).encode())
         for name, weight in sorted(weights_on_host(self.network).items()):
             content.update(name.encode())
             content.update(weight.numpy().tobytes())
@@ -60,24 +60,24 @@ class SentenceEncoder:
         return Tokenizer(self.language)
 
     def encode(self, sentences: Sequence[str]) -> Tensor:
-        """[sentences, width], on the CPU. No text is split further."""
-        read = self.tokenizer.sentences(Document(tuple(sentences), is_split=True))
-        return self.encode_tokens([sentence.tokens for sentence in read])
+        """Return [sentences, width] on the CPU. Each text is taken as one sentence."""
+        tokenized = self.tokenizer.sentences(Document(tuple(sentences), is_split=True))
+        return self.encode_tokens([sentence.tokens for sentence in tokenized])
 
     def encode_tokens(self, sentences: Sequence[Sequence[str]]) -> Tensor:
         vocabularies = {TEXT.kind: self.vocabulary}
-        cut = (Sentence(tokens[: self.max_tokens]) for tokens in sentences)
-        return self.network.vectors(Spans.of(TEXT.encode([one], vocabularies) for one in cut))
+        ids = (TEXT.encode([Sentence(row[: self.max_tokens])], vocabularies) for row in sentences)
+        return self.network.vectors(Spans.of(ids))
 
     @property
-    def _reading(self) -> dict[str, Any]:
+    def _settings(self) -> dict[str, Any]:
         settings = {"language": self.language, "max_tokens": self.max_tokens}
-        return settings | stored_vocabulary(self.vocabulary)
+        return settings | vocabulary_to_json(self.vocabulary)
 
 
-def stored_vocabulary(vocabulary: Vocabulary) -> dict[str, Any]:
+def vocabulary_to_json(vocabulary: Vocabulary) -> dict[str, Any]:
     return {"words": vocabulary.words, "merges": vocabulary.merges}
 
 
-def vocabulary_in(stored: dict[str, Any]) -> Vocabulary:
+def vocabulary_from_json(stored: dict[str, Any]) -> Vocabulary:
     return vocabulary_of(stored["words"], stored["merges"])

@@ -1,4 +1,4 @@
-"""A model trained here, as one of a cloze model's encoders."""
+"""A skip-thought or next-sentence model as one of a cloze model's encoders."""
 
 import json
 from collections.abc import Mapping, Sequence
@@ -17,7 +17,7 @@ from pipelines.results import Regime
 from pipelines.store.model_folder import load_model
 from pipelines.store.registry import fetch_folder
 
-REVISION = "trained:"  # Begins the revision of such an encoder, and of no other.
+REVISION_PREFIX = "trained:"  # Tells these encoders' revisions from Hugging Face ones.
 
 
 @runtime_checkable
@@ -30,7 +30,7 @@ class HasSentenceEncoder(Protocol):
 
 @dataclass(frozen=True)
 class TrainedEncoder:
-    """Wholly in memory, since the download that it came from does not last."""
+    """The encoder of a thenwhat model, held in memory to outlast its download."""
 
     name: str  # A URI with a version, or a folder.
     revision: str
@@ -43,29 +43,28 @@ class TrainedEncoder:
         name = pinned_model_name(name)
         with fetch_folder(name) as folder:
             model = load_model(folder, torch.device("cpu"))
-        if not isinstance(model, HasSentenceEncoder) or not (
-            sentence_encoder := model.sentence_encoder
-        ):
+        sentence_encoder = model.sentence_encoder if isinstance(model, HasSentenceEncoder) else None
+        if not sentence_encoder:
             raise UserError(
                 f"{name} is a {model.task} model that has no encoder of text to lend; encoder.name "
                 "takes a skip-thought model, or an LSTM that reads text, such as next/t1-t2"
             )
-        revision = REVISION + sentence_encoder.digest()
+        revision = REVISION_PREFIX + sentence_encoder.digest()
         sentence_encoder.network.to(device)
         return cls(name, revision, sentence_encoder, model.training_regime, model.seen.trained_on)
 
     @classmethod
     def of_entry(cls, entry: Mapping[str, str], folder: Path, device: torch.device) -> Self:
-        """From its entry in the header of the model in `folder`."""
+        """Load the encoder from its entry in the config.json of the model in `folder`."""
         name, revision = entry["name"], entry["revision"]
         if "folder" not in entry:
-            found = cls.find(name, device)
+            encoder = cls.find(name, device)
             require(
-                found.revision == revision,
+                encoder.revision == revision,
                 f"the encoder {name} has changed since the model was trained; put it back, or use "
                 "the registered model, which contains its encoders",
             )
-            return found
+            return encoder
         copy = folder / entry["folder"]
         trained_on = SeenData.load(copy).trained_on
         sentence_encoder = SentenceEncoder.load(copy, device)
@@ -94,7 +93,7 @@ class TrainedEncoder:
         SeenData(self.trained_on).save(folder)
 
 
-def is_trained_here(name: str) -> bool:
+def is_thenwhat_model(name: str) -> bool:
     """Whether `name` is a model URI or one of our folders, and so no Hugging Face model."""
     folder = Path(name).expanduser()
     if not folder.is_dir():
@@ -106,7 +105,7 @@ def is_trained_here(name: str) -> bool:
 
 
 def pinned_model_name(name: str) -> str:
-    """The name that gives the same model later, and from any folder."""
+    """Return the absolute path or versioned URI that gives the same model later."""
     if (folder := Path(name).expanduser()).is_dir():
         return str(folder.resolve())
     from pipelines import tracking

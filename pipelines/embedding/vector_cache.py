@@ -36,7 +36,7 @@ class Encoder(Protocol):
 
     @property
     def identity(self) -> str:
-        """Differs whenever the vectors would."""
+        """A key that differs whenever the vectors would."""
 
     def encode(self, sentences: Sequence[str]) -> Tensor: ...
 
@@ -59,13 +59,13 @@ class VectorCache:
         queue = _by_length(search.missing(), sentences)
         if not len(queue):
             return 0
-        pending = (row for row in queue if not search.found[row])  # Others may embed some.
+        pending = (row for row in queue if not search.is_cached[row])  # Others may embed some.
         embedded = 0
         make_private_folder(self.folder)
         with tqdm(total=len(queue), desc=self.label, unit=" sentences", smoothing=0.1) as bar:
             while True:
-                with self._turn():
-                    search.look_in_new_shards()
+                with self._write_lock():
+                    search.scan_new_shards()
                     shard = [sentences[row] for row in islice(pending, SHARD_SENTENCES)]
                     if not shard:
                         bar.update(len(queue) - embedded)
@@ -75,34 +75,34 @@ class VectorCache:
                 bar.update(len(shard))
 
     def missing_shards(self, sentences: Sequence[str]) -> Iterator[list[str]]:
-        """The shards that `fill` would write, for another machine to embed."""
+        """Yield the shards that `fill` would write, for another machine to embed."""
         queue = _by_length(_Search(self.folder, sentences).missing(), sentences)
         for start in range(0, len(queue), SHARD_SENTENCES):
             yield [sentences[row] for row in queue[start : start + SHARD_SENTENCES]]
 
     def add(self, sentences: Sequence[str], vectors: Tensor) -> None:
         make_private_folder(self.folder)
-        with self._turn():
+        with self._write_lock():
             self._write(sentences, vectors)
 
     def read(self, sentences: Sequence[str]) -> Tensor:
-        """A row for each of the distinct `sentences`. Absent ones are embedded but not stored."""
+        """Return a vector for each distinct sentence. Absent ones are embedded but not stored."""
         vectors = torch.empty(0)
 
-        def place(rows: np.ndarray, found: Tensor) -> None:
+        def place(rows: np.ndarray, part: Tensor) -> None:
             nonlocal vectors
             if not len(vectors):
-                vectors = torch.empty(len(sentences), found.shape[1])
-            vectors[torch.from_numpy(rows)] = found
+                vectors = torch.empty(len(sentences), part.shape[1])
+            vectors[torch.from_numpy(rows)] = part
 
         names = _shard_names(self.folder)
         if self._index is None or self._index.names != names:
             self._index = _Index(self.folder, names)
-        found = np.zeros(len(sentences), dtype=bool)
+        is_cached = np.zeros(len(sentences), dtype=bool)
         for rows, stored in self._index.vectors(_keys(sentences)):
             place(rows, stored)
-            found[rows] = True
-        missing = np.flatnonzero(~found)
+            is_cached[rows] = True
+        missing = np.flatnonzero(~is_cached)
         if len(missing):
             place(missing, self.encoder.encode([sentences[row] for row in missing.tolist()]))
         return vectors
@@ -114,8 +114,8 @@ class VectorCache:
         save_tensors(self.folder / f"{name}.safetensors", tensors)
 
     @contextmanager
-    def _turn(self) -> Iterator[None]:
-        """One writer at a time. A waiting run holds the queue, so a long one cannot starve it."""
+    def _write_lock(self) -> Iterator[None]:
+        """Lock the folder for writing. Waiters hold the queue's lock, so none is starved."""
         writing = FileLock(self.folder / "writing.lock")
         with FileLock(self.folder / "queue.lock"):
             writing.acquire()
@@ -133,24 +133,24 @@ class _Search:
         self.folder = folder
         self.order = keys.argsort()
         self.sorted_keys = keys[self.order]
-        self.found = np.zeros(len(keys), dtype=bool)
+        self.is_cached = np.zeros(len(keys), dtype=bool)
         self.opened: set[str] = set()
 
     def missing(self) -> np.ndarray:
-        """The positions of the sentences that no shard holds by now."""
-        self.look_in_new_shards()
-        return np.flatnonzero(~self.found)
+        """Return the positions of the sentences that no shard holds by now."""
+        self.scan_new_shards()
+        return np.flatnonzero(~self.is_cached)
 
-    def look_in_new_shards(self) -> None:
+    def scan_new_shards(self) -> None:
         for name in _shard_names(self.folder) - self.opened:
             if len(keys := _stored_keys(self.folder / name)):
                 self.opened.add(name)
                 _, places = _matches(keys, self.sorted_keys)
-                self.found[self.order[places]] = True
+                self.is_cached[self.order[places]] = True
 
 
 class _Index:
-    """Where each stored sentence is, so that reading a few costs no look at every shard."""
+    """Maps a key to its shard and row, so that a small read opens few shards."""
 
     def __init__(self, folder: Path, names: set[str]) -> None:
         self.names, self.paths = names, [folder / name for name in sorted(names)]
@@ -161,15 +161,15 @@ class _Index:
         self.sorted_keys = keys[self.order]
 
     def vectors(self, keys: np.ndarray) -> Iterator[tuple[np.ndarray, Tensor]]:
-        """Shard by shard, positions in `keys` and the vectors for them."""
+        """Yield positions in `keys` with their vectors, shard by shard."""
         rows, places = _matches(keys, self.sorted_keys)
         by_place = self.order[places].argsort()
         rows, places = rows[by_place], self.order[places][by_place]
         bounds = places.searchsorted(self.starts)
         for number in np.flatnonzero(np.diff(bounds)):
-            its = slice(bounds[number], bounds[number + 1])
-            if (stored := _tensor(self.paths[number], "vectors")) is not None:
-                yield rows[its], stored[torch.from_numpy(places[its] - self.starts[number])]
+            span = slice(bounds[number], bounds[number + 1])
+            if (stored := _read_tensor(self.paths[number], "vectors")) is not None:
+                yield rows[span], stored[torch.from_numpy(places[span] - self.starts[number])]
 
 
 def _shard_names(folder: Path) -> set[str]:
@@ -178,7 +178,7 @@ def _shard_names(folder: Path) -> set[str]:
     return {name for name in names if name.endswith(".safetensors")}
 
 
-def _tensor(path: Path, name: str) -> Tensor | None:
+def _read_tensor(path: Path, name: str) -> Tensor | None:
     try:
         with safe_open(path, "pt") as shard:
             tensor: Tensor = shard.get_tensor(name)
@@ -190,13 +190,13 @@ def _tensor(path: Path, name: str) -> Tensor | None:
 
 
 def _stored_keys(path: Path) -> np.ndarray:
-    keys = _tensor(path, "keys")
+    keys = _read_tensor(path, "keys")
     # A copy, or thousands of shards would stay mapped.
     return _keys([]) if keys is None else keys.numpy().view(f"S{KEY_BYTES}").copy()
 
 
 def _matches(keys: np.ndarray, sorted_keys: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The positions in each of the keys that both have."""
+    """Return the positions, in each array, of the keys that both hold."""
     places = sorted_keys.searchsorted(keys)
     rows = np.flatnonzero(places < len(sorted_keys))
     rows = rows[sorted_keys[places[rows]] == keys[rows]]
@@ -204,7 +204,7 @@ def _matches(keys: np.ndarray, sorted_keys: np.ndarray) -> tuple[np.ndarray, np.
 
 
 def _by_length(rows: np.ndarray, sentences: Sequence[str]) -> np.ndarray:
-    """Sentences of a like length share a shard, so its batches need next to no padding."""
+    """Sort rows by their sentence's length, so that a shard's batches need little padding."""
     return np.array(sorted(rows, key=lambda row: len(sentences[row])))
 
 

@@ -28,23 +28,27 @@ class ClozeConfig(TaskConfig):
     def __post_init__(self) -> None:
         super().__post_init__()
         kind, traits = self.model.kind, self.model.traits
-        needs_none = traits.input_type in ("vectors", "n-grams")
-        require(needs_none or bool(self.backbone.name), f"a {kind} model needs a backbone.name")
+        has_no_backbone = traits.input_type in ("vectors", "n-grams")
+        require(
+            has_no_backbone or bool(self.backbone.name), f"a {kind} model needs a backbone.name"
+        )
         if self.samples_endings:
-            takes = {
+            supported = {
                 "shifted": traits.solver == "gradient" and traits.input_type == "vectors",
                 "shared": kind == "ranker",
             }
-            for name, taken in takes.items():
+            for name, is_supported in supported.items():
                 count = getattr(self.negatives, name)
-                require(taken or not count, f"a {kind} model cannot learn from negatives.{name}")
+                require(
+                    is_supported or not count, f"a {kind} model cannot learn from negatives.{name}"
+                )
 
     @property
     def registered_name(self) -> str:
         return "story-cloze"
 
     def without_training(self, stated: Collection[str]) -> Self | None:
-        """The model as it was pretrained, or None if it needs training or its preset asks for it.
+        """Return the untrained form of this model, or None if it or its preset needs training.
 
         `stated` are the keys that the preset gives. A run's config.yaml gives them all.
         """
@@ -54,7 +58,7 @@ class ClozeConfig(TaskConfig):
 
     @property
     def samples_endings(self) -> bool:
-        """Whether it learns from stories, which need wrong endings."""
+        """Whether the model trains on stories, which need negatives."""
         return bool(self.model.traits.solver) and not self.items.train
 
     def setting_uses(self) -> dict[tuple[str, ...], bool]:
@@ -94,7 +98,6 @@ class ClozeConfig(TaskConfig):
 
     @property
     def data_settings(self) -> Hashable:
-        """All that the prepared data depends on."""
         input_type, solver, _ = self.model.traits
         return (
             (self.stories, self.items, self.shift_items, bool(solver)),
@@ -111,5 +114,4 @@ class ClozeConfig(TaskConfig):
 
     @property
     def selection_metrics(self) -> tuple[str, ...]:
-        """The default first."""
         return "accuracy", "loss"

@@ -1,4 +1,4 @@
-"""Whether a scorer reads the story, and which sentences of it."""
+"""Context ablations, which show whether a scorer reads the story and which sentences of it."""
 
 from collections.abc import Sequence
 
@@ -22,7 +22,7 @@ SLOW_MODEL_ITEMS = 500  # Reading all of them twice more would take longer than 
 
 
 def diagnose(predictor: ClozePredictor, result: Result) -> None:
-    """Add accuracies with changed contexts to the scores: of a slow model, to the last split's."""
+    """Add the accuracies with a swapped and an empty context. A slow model gets a sample's."""
     is_slow = predictor.family.is_slow
     for split, outputs in list(result.outputs.items())[-1 if is_slow else 0 :]:
         total = len(outputs.items)
@@ -51,11 +51,11 @@ class ContextProbe:
         self.examples = table.examples(items)
 
     def without_context(self) -> Tensor:
-        nothing = torch.full((len(self.items), 1), PADDING)
-        return self._logits(Examples(nothing, self.examples.endings))
+        empty = torch.full((len(self.items), 1), PADDING)
+        return self._logits(Examples(empty, self.examples.endings))
 
     def with_swapped_context(self) -> Tensor | None:
-        """Each has another story's, if there is another. No setting of a run changes the draw."""
+        """Return logits with each context taken from another story, or None if there is none."""
         stories = np.array(story_keys(self.items))
         if (stories == stories[0]).all():
             return None
@@ -63,28 +63,28 @@ class ContextProbe:
         return self._logits(Examples(self.examples.context[others], self.examples.endings))
 
     def attention(self, rows: Tensor, choices: Tensor) -> Tensor | None:
-        """While the chosen ending is scored, [rows, L + 1], with that ending's own weight last."""
+        """Return the attention for the chosen ending, [rows, L + 1], with its own weight last."""
         weights = self.predictor.scorer.attention_weights(self.table, self.examples[rows])
         return None if weights is None else weights[torch.arange(len(rows)), choices]
 
     def support(self, rows: Tensor, choices: Tensor, reach: int) -> Tensor:
-        """The probability that the chosen ending loses without each of the last `reach` sentences.
+        """Return the probability that the chosen ending loses without each context sentence.
 
-        [rows, at most `reach`], and zero where a story is shorter.
+        The shape is [rows, last `reach` sentences at most], with zero where a story is shorter.
         """
         examples = self.examples[rows]
         context = examples.context
 
-        def probability(shown: Tensor) -> Tensor:
-            shares = self._logits(Examples(shown, examples.endings)).softmax(1)
-            return shares[torch.arange(len(rows)), choices]
+        def probability(context: Tensor) -> Tensor:
+            probabilities = self._logits(Examples(context, examples.endings)).softmax(1)
+            return probabilities[torch.arange(len(rows)), choices]
 
-        whole, losses = probability(context), []
+        full, drops = probability(context), []
         for column in range(context.shape[1])[-reach:]:
             rest = torch.cat([context[:, :column], context[:, column + 1 :]], 1)
-            loss = whole - probability(functional.pad(rest, (1, 0), value=PADDING))
-            losses.append(loss * (context[:, column] != PADDING))
-        return torch.stack(losses, 1)
+            drop = full - probability(functional.pad(rest, (1, 0), value=PADDING))
+            drops.append(drop * (context[:, column] != PADDING))
+        return torch.stack(drops, 1)
 
     def _logits(self, examples: Examples) -> Tensor:
-        return self.predictor.scores_of(self.table, examples) / self.predictor.temperature
+        return self.predictor.raw_logits(self.table, examples) / self.predictor.temperature

@@ -31,7 +31,7 @@ class LabelledItems:
     source: str
     items: Sequence[ClozeItem]
     sampled: bool = False
-    seen_label: str | None = None  # If seen items are scored on purpose.
+    seen_label: str | None = None  # Marks the scores if seen items are included.
 
     @classmethod
     def read(cls, source: str, split: str) -> "LabelledItems":
@@ -49,7 +49,7 @@ class LabelledItems:
 
     @classmethod
     def from_stories(cls, source: str, stories: Sequence[Story]) -> "LabelledItems":
-        """One wrong ending each, from among `stories`. No setting of a run changes the draw."""
+        """Give each story another's ending as its wrong one. No setting changes the draw."""
         rng = seeded_rng(0, SAMPLED)
         others = draw_unlike(np.array([fingerprint(story.ending) for story in stories]), 1, rng)
         labels = rng.permutation(len(stories)) % 2 + 1
@@ -60,24 +60,26 @@ class LabelledItems:
             items.append(ClozeItem(story.context, endings, label, place=story.place))
         return cls(source, items, sampled=True)
 
-    def where(self, wanted: np.ndarray) -> "LabelledItems":
-        return replace(self, items=list(compress(self.items, wanted)))
+    def where(self, mask: np.ndarray) -> "LabelledItems":
+        return replace(self, items=list(compress(self.items, mask)))
 
     def overlap(self, seen: SeenData) -> Overlap:
         items, sketches = self.items, sketches_of(self.items)
         trained, chosen = has_copy(sketches, seen.trained_on), also_in(sketches, seen.chosen_on)
         # A document's key covers its ending too, and may be all that an older model knows of it.
-        owners = np.arange(len(items)).repeat([len(item.endings) for item in items])
-        whole = [fingerprint(*item.context, ending) for item in items for ending in item.endings]
-        trained[owners[np.isin(whole, seen.trained_on.keys)]] = True
+        item_rows = np.arange(len(items)).repeat([len(item.endings) for item in items])
+        document_keys = [
+            fingerprint(*item.context, ending) for item in items for ending in item.endings
+        ]
+        trained[item_rows[np.isin(document_keys, seen.trained_on.keys)]] = True
         names = partial(places_of, items)
         return Overlap(self.source, "items", names, trained, chosen, seen.has_only_keys)
 
     def unseen(
         self, overlap: Overlap, split: str, summary: DataSummary, score_seen: bool
     ) -> "LabelledItems":
-        wanted, label = overlap.apply(split, summary, score_seen)
-        return replace(self.where(wanted), seen_label=label)
+        mask, label = overlap.apply(split, summary, score_seen)
+        return replace(self.where(mask), seen_label=label)
 
     @property
     def dataset(self) -> Dataset:

@@ -1,4 +1,4 @@
-"""When two records are the same story, and digests of whole data sets."""
+"""Keys that identify a story, and digests of whole data sets."""
 
 import hashlib
 import json
@@ -17,12 +17,12 @@ Records = Sequence[Story] | Sequence[ClozeItem]
 
 
 def story_keys(records: Iterable[Story | ClozeItem]) -> list[int]:
-    """A story and an item are about the same story if they share their context."""
+    """Hash each record's context, so that a story and an item about it share a key."""
     return [fingerprint(*record.context) for record in records]
 
 
 def digest(records: Records) -> str:
-    """Of the content, so the same records in another file format have the same digest."""
+    """Hash the records' content, whatever file format they came in."""
     content = hashlib.sha256()
     for record in records:
         label = record.label if isinstance(record, ClozeItem) else None
@@ -31,23 +31,23 @@ def digest(records: Records) -> str:
 
 
 def sketches_of(records: Records) -> Sketches:
-    """Of each record's story with its true ending."""
+    """Return the cached near-duplicate sketches of each story with its true ending."""
     table = CachedTable("sketches", digest(records))
     table.ensure(partial(_sketch_columns, records))
     return Sketches.from_table(table)
 
 
-def places_of(records: Records, wanted: np.ndarray) -> list[str]:
-    return [str(records[row].place) for row in np.flatnonzero(wanted).tolist()]
+def places_of(records: Records, mask: np.ndarray) -> list[str]:
+    return [str(records[row].place) for row in np.flatnonzero(mask).tolist()]
 
 
 def sample_by_hash(keys: np.ndarray, count: int) -> np.ndarray:
-    """A mask of `count` records that no order of the file changes. Repeats are taken last."""
-    met: Counter[int] = Counter()
+    """Return a mask of `count` records, whatever their order. Repeats are taken last."""
+    counts: Counter[int] = Counter()
     repeats = []
     for key in keys.tolist():
-        repeats.append(met[key])
-        met[key] += 1
+        repeats.append(counts[key])
+        counts[key] += 1
     return np.isin(np.arange(len(keys)), np.lexsort((keys, np.array(repeats)))[:count])
 
 

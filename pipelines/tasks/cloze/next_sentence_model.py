@@ -1,4 +1,4 @@
-"""A next-sentence model that a cloze model draws on, as its scorer or for wrong endings."""
+"""A next-sentence model as a part of a cloze model: its scorer, or its source of negatives."""
 
 import shutil
 from collections.abc import Mapping
@@ -11,7 +11,7 @@ import torch
 from modeling.errors import UserError, require
 from modeling.hf.pretrained import Pretrained
 from pipelines.cache import cache_entry, digest_of, making
-from pipelines.embedding.trained_encoder import is_trained_here, pinned_model_name
+from pipelines.embedding.trained_encoder import is_thenwhat_model, pinned_model_name
 from pipelines.protocols import TextPredictor
 from pipelines.store.model_folder import load_model
 from pipelines.store.registry import fetch_folder
@@ -24,8 +24,8 @@ class NextSentenceModel(Pretrained):
 
     @classmethod
     def find(cls, name: str, device: torch.device) -> Self:
-        """`name` is a folder or a model URI. A download does not last, so the cache keeps it."""
-        require(is_trained_here(name), f"'{name}' is no model trained here; {HOW_TO_TRAIN}")
+        """Look up a folder or model URI, and copy it into the cache to outlast the download."""
+        require(is_thenwhat_model(name), f"'{name}' is no model trained here; {HOW_TO_TRAIN}")
         try:
             name = pinned_model_name(name)
         except UserError as error:
@@ -44,13 +44,13 @@ class NextSentenceModel(Pretrained):
     def of_entry(cls, entry: Mapping[str, str], folder: Path, device: torch.device) -> Self:
         if "folder" in entry:
             return super().of_entry(entry, folder, device)
-        found = cls.find(entry["name"], device)
+        model = cls.find(entry["name"], device)
         require(
-            found.revision == entry["revision"],
-            f"{found.name} has changed since the model was trained; put it back, or use the "
+            model.revision == entry["revision"],
+            f"{model.name} has changed since the model was trained; put it back, or use the "
             "registered model, which contains it",
         )
-        return found
+        return model
 
     @cached_property
     def predictor(self) -> TextPredictor:

@@ -1,4 +1,4 @@
-"""A trained scorer with what it stands on: from the text of items to choices."""
+"""The cloze predictor: a scorer and its pretrained parts, from the text of items to choices."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -50,7 +50,7 @@ class ClozePredictor:
     regime: Regime
     family: ClozeFamily
     scorer: AnyScorer
-    own_seen: SeenData
+    own_seen: SeenData  # Without what its pretrained parts have seen.
     temperature: float = 1.0
 
     @classmethod
@@ -62,15 +62,14 @@ class ClozePredictor:
         return cls(config, regime, family, scorer, seen, header["temperature"])
 
     @classmethod
-    def ready(
+    def load_ready(
         cls, config: ClozeConfig, temperature: float, device: torch.device, use_cache: bool
     ) -> Self:
-        """Of a configuration that needs no training."""
+        """Build the predictor of a configuration that needs no training."""
         family = family_for(config).find(config, device, use_cache)
         config = family.pin(config)
-        return cls(
-            config, family.regime, family, family.scorer(config, {}), SeenData(), temperature
-        )
+        scorer = family.scorer(config, {})
+        return cls(config, family.regime, family, scorer, SeenData(), temperature)
 
     def save(self, folder: Path, self_contained: bool, bundle: bool = False) -> dict[str, Any]:
         save_tensors(folder / WEIGHTS, self.scorer.state_dict())
@@ -90,6 +89,7 @@ class ClozePredictor:
         return SeenData.join([self.own_seen, self.family.seen])
 
     def calibrated_on(self, valid: LabelledItems) -> Self:
+        """Return the predictor with its temperature fitted to the validation items."""
         items = list(dict.fromkeys(valid.items))  # A repeat is no more evidence.
         factor = fit_temperature(self.logits(items), answers(items), valid.sampled)
         return replace(self, temperature=self.temperature * factor)
@@ -117,16 +117,16 @@ class ClozePredictor:
         add_scores(result, split, items, self.logits(items))
 
     def logits(self, items: Sequence[ClozeItem]) -> Tensor:
-        """Calibrated, [items, E], and minus infinity where an item has fewer endings."""
-        rows = [row for _, scores in self._scores(items) for row in scores]
+        """Return calibrated logits, [items, E], with minus infinity where an item has fewer."""
+        rows = [row for _, scores in self._chunk_logits(items) for row in scores]
         return pad_sequence(rows, batch_first=True, padding_value=-torch.inf) / self.temperature
 
-    def scores_of(self, table: Any, examples: Examples) -> Tensor:
-        """Raw: the logits before the temperature divides them."""
+    def raw_logits(self, table: Any, examples: Examples) -> Tensor:
+        """Return the logits before the temperature divides them."""
         return tie_equal_endings(self.scorer.score(table, examples), examples.endings)
 
     def predict_file(self, source: str) -> Iterator[Row]:
-        return self._choices(_items_in(source))
+        return self._choices(_read_items(source))
 
     def predict(self, requests: Iterable[Mapping[str, Any]]) -> Iterator[Row]:
         return self._choices(read_requests(requests, cloze_item_in))
@@ -148,25 +148,25 @@ class ClozePredictor:
         return ModelSignature(input_schema("context", "endings"), Schema([*outputs]))
 
     def _choices(self, items: Iterable[ClozeItem]) -> Iterator[Row]:
-        for chunk, scores in self._scores(items):
-            shares = (scores / self.temperature).double().softmax(1)
-            columns = scores.argmax(1).tolist(), shares.tolist(), scores.tolist()
-            for item, choice, probabilities, raw in zip(chunk, *columns, strict=True):
+        for chunk, scores in self._chunk_logits(items):
+            probabilities = (scores / self.temperature).double().softmax(1)
+            columns = scores.argmax(1).tolist(), probabilities.tolist(), scores.tolist()
+            for item, choice, probs, raw in zip(chunk, *columns, strict=True):
                 yield {
                     **join_keys(item),
                     "choice": choice + 1,
                     "ending": item.endings[choice],
-                    "probabilities": probabilities[: len(item.endings)],
+                    "probabilities": probs[: len(item.endings)],
                     "scores": raw[: len(item.endings)],
                 }
 
-    def _scores(self, items: Iterable[ClozeItem]) -> Iterator[tuple[list[ClozeItem], Tensor]]:
+    def _chunk_logits(self, items: Iterable[ClozeItem]) -> Iterator[tuple[list[ClozeItem], Tensor]]:
         for chunk in chunks(items):
             table = SentenceTable(chunk)
-            yield chunk, self.scores_of(self.family.table(table.sentences), table.examples(chunk))
+            yield chunk, self.raw_logits(self.family.table(table.sentences), table.examples(chunk))
 
 
-def _items_in(source: str) -> Iterator[ClozeItem]:
+def _read_items(source: str) -> Iterator[ClozeItem]:
     require_stories(source)
     for record in read_records(locate(source, "test")):
         if not isinstance(record, ClozeItem):

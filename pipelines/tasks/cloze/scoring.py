@@ -1,8 +1,8 @@
-"""A cloze model's scores on labelled items, and its predictions to read."""
+"""A cloze model's accuracy on labelled items, and sample predictions for the run's table."""
 
 from collections.abc import Sequence
 from statistics import fmean
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from torch import Tensor
 
@@ -10,6 +10,7 @@ from modeling.cloze.ties import item_credit
 from modeling.metrics.intervals import Estimate, mean_credit
 from pipelines.data.copies import group_keys
 from pipelines.data.records import ClozeItem
+from pipelines.protocols import Row
 from pipelines.results import MAX_SAMPLES, Result, evenly_spaced
 from pipelines.tasks.cloze.keys import sketches_of
 from pipelines.tasks.cloze.table import answers
@@ -37,22 +38,20 @@ def add_scores(result: Result, split: str, items: Sequence[ClozeItem], logits: T
     result.score_files(
         split, "accuracy", paths, lambda rows: accuracy([items[row] for row in rows], logits[rows])
     )
-    choices, shares = logits.argmax(1).tolist(), logits.double().softmax(1).amax(1).tolist()
-    earned = item_credit(logits, answers(items)).tolist()
+    choices, item_credits = logits.argmax(1).tolist(), item_credit(logits, answers(items)).tolist()
+    confidences = logits.double().softmax(1).amax(1).tolist()
     result.samples[split] = [
-        _sample(row, items[row], choices[row], shares[row], earned[row])
+        _sample(row, items[row], choices[row], confidences[row], item_credits[row])
         for row in evenly_spaced(len(items), MAX_SAMPLES)
     ]
 
 
 def accuracy(items: Sequence[ClozeItem], logits: Tensor) -> Estimate:
-    """Ties share the credit, and copies of a story do not narrow the interval."""
+    """Return accuracy with its interval. Ties share credit, and a story's copies count once."""
     return mean_credit(item_credit(logits, answers(items)).numpy(), group_keys(sketches_of(items)))
 
 
-def _sample(
-    row: int, item: ClozeItem, choice: int, probability: float, earned: float
-) -> dict[str, Any]:
+def _sample(row: int, item: ClozeItem, choice: int, probability: float, credit: float) -> Row:
     return {
         "item": row + 1,
         "place": str(item.place),
@@ -61,6 +60,6 @@ def _sample(
         "target": item.ending,
         "prediction": item.endings[choice],
         "probability": round(probability, 4),
-        "correct": earned == 1,
-        "credit": earned,
+        "correct": credit == 1,
+        "credit": credit,
     }

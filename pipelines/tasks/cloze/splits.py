@@ -54,7 +54,7 @@ class Splits:
     scored: dict[str, LabelledItems]  # "valid", and "test" if there is one
     shift_items: Sequence[ClozeItem]
     summary: DataSummary
-    learnt: Sketches  # Of the stories and items to train on.
+    trained_on: Sketches  # Of the stories and items to train on.
     items: Sequence[ClozeItem] = ()  # Labelled, to train on in place of stories.
 
 
@@ -65,6 +65,7 @@ def make_splits(
     valid_limit: int | None = None,
     seen: SeenData = NOTHING_SEEN,
 ) -> Splits:
+    """Split to train on stories. `shift_items` validation items go to `negatives.shifted`."""
     splitter = _Splitter(sources, seen)
     summary, source = splitter.summary, sources.training_data
     stories = splitter.training_stories(config.holdout)
@@ -73,25 +74,26 @@ def make_splits(
         beyond = int((~taken).sum())
         summary.count("stories_beyond_limit", beyond, "stories lie beyond stories.limit.")
         stories = stories.where(taken)
-    require(len(stories.records) >= 2, _too_few(len(stories.records)))
-    summary.datasets["train"] = Dataset(source, digest(stories.records), len(stories.records))
+    require(len(stories.rows) >= 2, _too_few(len(stories.rows)))
+    summary.datasets["train"] = Dataset(source, digest(stories.rows), len(stories.rows))
     for_shift = splitter.take_for_shift(shift_items) if shift_items else ()
-    learnt = Sketches.join([stories.sketches, sketches_of(for_shift)])
-    return Splits(stories.records, splitter.finish(learnt, valid_limit), for_shift, summary, learnt)
+    trained_on = Sketches.join([stories.sketches, sketches_of(for_shift)])
+    scored = splitter.finish(trained_on, valid_limit)
+    return Splits(stories.rows, scored, for_shift, summary, trained_on)
 
 
 def untrained_splits(
     sources: Sources, config: StoriesConfig, valid_limit: int | None, seen: SeenData = NOTHING_SEEN
 ) -> Splits:
-    """For a model that learns nothing. Stories serve only where there are no validation items."""
-    splitter, nothing = _Splitter(sources, seen), Sketches.of_keys()
+    """Split for a model that learns nothing. Stories are read only to make validation items."""
+    splitter, empty = _Splitter(sources, seen), Sketches.of_keys()
     if not sources.valid:
         splitter.training_stories(config.holdout)
-    return Splits((), splitter.finish(nothing, valid_limit), (), splitter.summary, nothing)
+    return Splits((), splitter.finish(empty, valid_limit), (), splitter.summary, empty)
 
 
 def labelled_splits(sources: Sources, config: ItemsConfig, seen: SeenData = NOTHING_SEEN) -> Splits:
-    """Trains on the items of --data or, if that holds stories, on most of those of --valid."""
+    """Split to train on the items of --data or, if that holds stories, on most of --valid."""
     splitter = _Splitter(sources, seen)
     scored, summary = splitter.scored, splitter.summary
     if sources.train and isinstance(next(read_records(locate(sources.train, "train"))), ClozeItem):
@@ -103,31 +105,32 @@ def labelled_splits(sources: Sources, config: ItemsConfig, seen: SeenData = NOTH
         )
         train = scored.pop("valid")
         summary.notes.append("The model learns from the items of --valid, and from no stories.")
-    pool = splitter.without_scored(_Pool.of(train.items), "items")
+    records = splitter.without_scored(_Records.of(train.items), "items")
     if "valid" not in scored:
-        pool, held_out = splitter.hold_out(pool, config.holdout)
+        records, held_out = splitter.hold_out(records, config.holdout)
         scored["valid"] = replace(train, items=held_out)
         note = "labelled items are held out from training, and are the valid data."
         summary.count("items_held_out", len(held_out), note)
-    items, learnt = pool.records, pool.sketches
+    items = records.rows
     require(len(items) >= 2, f"only {len(items)} labelled items remain for training; give more")
     summary.datasets["train"] = replace(train, items=items).dataset
-    return Splits((), splitter.finish(learnt, config.valid_limit), (), summary, learnt, items)
+    scored = splitter.finish(records.sketches, config.valid_limit)
+    return Splits((), scored, (), summary, records.sketches, items)
 
 
 @dataclass(frozen=True)
-class _Pool(Generic[Record]):
+class _Records(Generic[Record]):
     """Records to train on, with their sketches."""
 
-    records: list[Record]
+    rows: list[Record]
     sketches: Sketches
 
     @classmethod
-    def of(cls, records: Sequence[Record]) -> "_Pool[Record]":
+    def of(cls, records: Sequence[Record]) -> "_Records[Record]":
         return cls(list(records), sketches_of(records))
 
-    def where(self, wanted: np.ndarray) -> "_Pool[Record]":
-        return _Pool(list(compress(self.records, wanted)), self.sketches.where(wanted))
+    def where(self, mask: np.ndarray) -> "_Records[Record]":
+        return _Records(list(compress(self.rows, mask)), self.sketches.where(mask))
 
 
 class _Splitter:
@@ -136,42 +139,42 @@ class _Splitter:
     def __init__(self, sources: Sources, seen: SeenData) -> None:
         require_stories(sources.train, sources.valid, sources.test)
         given = {"valid": sources.valid, "test": sources.test}
-        self.scored = {split: LabelledItems.read(one, split) for split, one in given.items() if one}
+        self.scored = {name: LabelledItems.read(path, name) for name, path in given.items() if path}
         self.sources, self.seen, self.summary = sources, seen, DataSummary()
 
-    def training_stories(self, holdout: float) -> _Pool[Story]:
-        """Those that are left once the scored splits have been read, or held out."""
+    def training_stories(self, holdout: float) -> _Records[Story]:
+        """Read the stories, and return those that no scored split holds or takes."""
         source = self.sources.training_data
-        pool = _Pool.of(_read_stories(source))
-        self.summary.counts["stories_read"] = len(pool.records)
-        pool = self.without_scored(pool, "stories")
+        records = _Records.of(_read_stories(source))
+        self.summary.counts["stories_read"] = len(records.rows)
+        records = self.without_scored(records, "stories")
         for split in self.sources.held_out:
-            pool, held_out = self.hold_out(pool, holdout, MIN_HELD_OUT, MAX_HELD_OUT)
-            require(bool(pool.records), _too_few(len(set(story_keys(held_out)))))
+            records, held_out = self.hold_out(records, holdout, MIN_HELD_OUT, MAX_HELD_OUT)
+            require(bool(records.rows), _too_few(len(set(story_keys(held_out)))))
             held_out.sort(key=lambda story: story.sentences)
             self.scored[split] = LabelledItems.from_stories(source, held_out)
-        return pool
+        return records
 
-    def without_scored(self, pool: _Pool[Record], unit: str) -> _Pool[Record]:
+    def without_scored(self, records: _Records[Record], unit: str) -> _Records[Record]:
         for split, labelled in self.scored.items():
-            shared = has_copy(self._matched(pool.sketches), sketches_of(labelled.items))
+            shared = has_copy(self._versioned(records.sketches), sketches_of(labelled.items))
             self.summary.leave_out(
                 f"{unit}_also_in_{split}",
-                places_of(pool.records, shared),
+                places_of(records.rows, shared),
                 f"training {unit} are copies of the {split} data",
             )
-            pool = pool.where(~shared)
-        return pool
+            records = records.where(~shared)
+        return records
 
     def hold_out(
-        self, pool: _Pool[Record], share: float, least: int = 0, most: float = math.inf
-    ) -> tuple[_Pool[Record], list[Record]]:
-        """By hash, so that neither the seed nor the file's order matters. Copies stay together."""
-        groups = group_keys(self._matched(pool.sketches))
+        self, records: _Records[Record], share: float, minimum: int = 0, maximum: float = math.inf
+    ) -> tuple[_Records[Record], list[Record]]:
+        """Return the rest and the held-out records, chosen by hash. Copies stay together."""
+        groups = group_keys(self._versioned(records.sketches))
         keys = np.unique(groups)
-        count = int(min(max(math.ceil(share * len(keys)), least), most))
+        count = int(min(max(math.ceil(share * len(keys)), minimum), maximum))
         held_out = np.isin(groups, keys[:count])
-        return pool.where(~held_out), pool.where(held_out).records
+        return records.where(~held_out), records.where(held_out).rows
 
     def sample(self, keys: np.ndarray, count: int) -> np.ndarray:
         if self.sources.split_version == 1:
@@ -186,7 +189,7 @@ class _Splitter:
         )
         sketches = sketches_of(valid.items)
         taken = self.sample(sketches.keys, count)
-        rest = ~has_copy(self._matched(sketches), sketches.where(taken))
+        rest = ~has_copy(self._versioned(sketches), sketches.where(taken))
         require(
             bool(rest.any()),
             f"the shift takes {count} validation items and {valid.source} has {len(valid.items)}, "
@@ -201,10 +204,10 @@ class _Splitter:
         self.summary.datasets["shift"] = valid.where(taken).dataset
         return valid.where(taken).items
 
-    def finish(self, learnt: Sketches, valid_limit: int | None) -> dict[str, LabelledItems]:
-        """The splits as they are scored, validation first, and entered in the summary."""
+    def finish(self, trained_on: Sketches, valid_limit: int | None) -> dict[str, LabelledItems]:
+        """Return the scored splits without seen items, and enter them in the summary."""
         summary, score_seen = self.summary, self.sources.score_seen
-        seen = SeenData.join([self.seen, SeenData(learnt)])
+        seen = SeenData.join([self.seen, SeenData(trained_on)])
         valid, test = self.scored["valid"], self.scored.get("test")
         valid = valid.unseen(valid.overlap(seen), "valid", summary, score_seen)
         if test and not score_seen:
@@ -218,17 +221,15 @@ class _Splitter:
             valid = valid.where(taken)
         scored = {"valid": valid}
         if test:
-            overlap = test.overlap(
-                SeenData.join([seen, SeenData(chosen_on=sketches_of(valid.items))])
-            )
-            scored["test"] = test.unseen(overlap, "test", summary, score_seen)
+            seen = SeenData.join([seen, SeenData(chosen_on=sketches_of(valid.items))])
+            scored["test"] = test.unseen(test.overlap(seen), "test", summary, score_seen)
         summary.datasets |= {split: labelled.dataset for split, labelled in scored.items()}
         summary.notes[:0] = notes_on(*(dataset.source for dataset in summary.datasets.values()))
         if any(labelled.sampled for labelled in scored.values()):
             summary.notes.append(SAMPLED_NOTE)
         return scored
 
-    def _matched(self, sketches: Sketches) -> Sketches:
+    def _versioned(self, sketches: Sketches) -> Sketches:
         return sketches.for_splits(self.sources.split_version)
 
 

@@ -11,9 +11,9 @@ from pipelines.data.records import ClozeItem, Story
 
 
 class SentenceTable:
-    def __init__(self, records: Iterable[Story | ClozeItem], more: Iterable[str] = ()) -> None:
-        told = (sentence for record in records for sentence in record.sentences)
-        self.sentences = list(dict.fromkeys(chain(told, more)))
+    def __init__(self, records: Iterable[Story | ClozeItem], extra: Iterable[str] = ()) -> None:
+        sentences = (sentence for record in records for sentence in record.sentences)
+        self.sentences = list(dict.fromkeys(chain(sentences, extra)))
         self.rows = {sentence: row for row, sentence in enumerate(self.sentences)}
 
     def examples(self, records: Sequence[Story] | Sequence[ClozeItem]) -> Examples:
@@ -31,12 +31,12 @@ class SentenceTable:
         return Examples(examples.context, examples.endings.gather(1, order))
 
     def candidates(self, pool: Sequence[Sequence[str]]) -> Tensor:
-        """[stories, at least 1], padded on the right."""
+        """Return the rows of each story's pool, [stories, at least 1], padded on the right."""
         width = max(1, *map(len, pool))
-        rows = [[self.rows[one] for one in some] + [PADDING] * (width - len(some)) for some in pool]
-        return torch.tensor(rows)
+        rows = ([self.rows[ending] for ending in endings] for endings in pool)
+        return torch.tensor([row + [PADDING] * (width - len(row)) for row in rows])
 
 
 def answers(items: Iterable[ClozeItem]) -> Tensor:
-    """The labels, counted from 0."""
+    """Return the labels, counted from 0."""
     return torch.tensor([item.label for item in items]) - 1

@@ -14,6 +14,6 @@ TASK = Task(
     cloze_sections,
     adjustable=("encoder.int8", "training.precision"),
     diagnose=diagnose,
-    load_ready=ClozePredictor.ready,
+    load_ready=ClozePredictor.load_ready,
     ready_settings=("backbone.name", "backbone.layers", "encoder", "likelihood"),
 )

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 
 import numpy as np
@@ -30,7 +30,6 @@ from pipelines.tasks.cloze.families.base import (
     Weights,
 )
 from pipelines.tasks.cloze.families.registry import family_for
-from pipelines.tasks.cloze.families.vectors import VectorFamily
 from pipelines.tasks.cloze.keys import sketches_of
 from pipelines.tasks.cloze.next_sentence_model import NextSentenceModel
 from pipelines.tasks.cloze.pools.generator import Pool
@@ -39,7 +38,7 @@ from pipelines.tasks.cloze.predictor import ClozePredictor
 from pipelines.tasks.cloze.splits import Splits, labelled_splits, make_splits, untrained_splits
 from pipelines.tasks.cloze.table import SentenceTable, answers
 
-FREE = ("model.dropout", "model.input_dropout", "model.loss")  # With --init-from.
+FREE = ("model.dropout", "model.input_dropout", "model.loss")  # May differ from --init-from's.
 
 
 class ClozeTrainer:
@@ -51,23 +50,18 @@ class ClozeTrainer:
         start: ClozePredictor | None,
     ) -> None:
         self.start = start
-        self.family = (
-            _inherit(start, config, device) if start else family_for(config).find(config, device)
-        )
+        find = partial(_inherit_family, start) if start else family_for(config).find
+        self.family = find(config, device)
         self.config, self.revisions = self.family.pin(config), self.family.revisions
-        self.writer = _writer(config, device)
+        self.writer = _find_writer(config, device)
+        inherited = start.own_seen if start else SeenData()
         if self.writer:
             negatives = replace(config.negatives, writer=self.writer.pinned_name)
             self.config = replace(self.config, negatives=negatives)
             self.revisions["writer"] = self.writer.identity
-        earlier = start.own_seen if start else SeenData()
-        if self.writer:
-            earlier = SeenData.join([earlier, SeenData(self.writer.predictor.seen.trained_on)])
-        self.splits = splits = splits_for(
-            config, sources, SeenData.join([earlier, self.family.seen])
-        )
-        self.summary = splits.summary
-        self.learnt: list[Story | ClozeItem] = [*splits.stories, *splits.items, *splits.shift_items]
+            inherited = SeenData.join([inherited, SeenData(self.writer.predictor.seen.trained_on)])
+        splits = splits_for(config, sources, SeenData.join([inherited, self.family.seen]))
+        self.splits, self.summary = splits, splits.summary
         self.regime = Regime.joint(
             self.family.regime,
             *([Regime.STORIES_ONLY] if splits.stories else []),
@@ -76,7 +70,7 @@ class ClozeTrainer:
             *([start.regime] if start else []),
         )
         chosen_on = sketches_of(splits.scored["valid"].items)
-        self.seen = SeenData.join([earlier, SeenData(splits.learnt, chosen_on)])
+        self.seen = SeenData.join([inherited, SeenData(splits.trained_on, chosen_on)])
 
     def check_bundle(self) -> None:
         """Every pretrained part has been found already."""
@@ -87,45 +81,41 @@ class ClozeTrainer:
         self.summary.counts["distinct_sentences"] = len(sentences)
         self.summary.counts["newly_embedded"] = self.family.fill_cache(sentences, executor)
         for kind, pool in self._pools.items():
-            self.summary.counts[f"stories_without_{kind}_endings"] = sum(not some for some in pool)
+            self.summary.counts[f"stories_without_{kind}_endings"] = pool.count([])
 
     def prepare(self) -> ClozeTrainingData | PrecomputedScores:
         splits, valid = self.splits, self.splits.scored["valid"].items
         table = self._table(list(valid))
-        read, has_vectors = (
-            self.family.table(table.sentences),
-            isinstance(self.family, VectorFamily),
-        )
+        inputs = self.family.table(table.sentences)
         if not self.config.model.traits.solver:
             scorer, items = self.family.scorer(self.config, {}), table.examples(valid)
             if isinstance(scorer, LikelihoodScorer):
-                return PrecomputedScores(
-                    scorer.terms(*texts_of(read, items)), items, answers(valid)
-                )
-            return PrecomputedScores(scorer.score(read, items), items, answers(valid))
-        for_shift = splits.shift_items
+                values = scorer.terms(*texts_of(inputs, items))
+            else:
+                values = scorer.score(inputs, items)
+            return PrecomputedScores(values, items, answers(valid))
+        shift, has_vectors = splits.shift_items, isinstance(inputs, torch.Tensor)
         data = ClozeTensors(
             torch.empty(0),
             torch.tensor([fingerprint(sentence) for sentence in table.sentences]),
             table.true_first(splits.items) if splits.items else table.examples(splits.stories),
             table.examples(valid),
             answers(valid),
-            mean_shift(read, table.examples(for_shift), answers(for_shift)) if for_shift else None,
+            mean_shift(inputs, table.examples(shift), answers(shift)) if shift else None,
             {kind: table.candidates(pool) for kind, pool in self._pools.items()},
-            () if has_vectors else read,
+            () if has_vectors else inputs,
         )
-        vectors = read.numpy() if has_vectors else np.empty(0, np.float32)
+        vectors = inputs.numpy() if has_vectors else np.empty(0, np.float32)
         weights = weights_on_host(self.start.scorer) if self.start else None
-        return ClozeTrainingData(
-            type(self.family), vectors, data, weights, self.family.backbone_to_train()
-        )
+        backbone = self.family.backbone_to_train()
+        return ClozeTrainingData(type(self.family), vectors, data, weights, backbone)
 
     def kept_checkpoints(self, folder: Path) -> Iterator[tuple[str, ClozePredictor]]:
         if not self.config.model.traits.solver:
             yield "untrained", self._predictor({})
             return
         checkpoints = Checkpoints(folder)
-        self.summary.notes += self._notes_on(checkpoints.train_state())
+        self.summary.notes += self._training_notes(checkpoints.train_state())
         for step in checkpoints.best_steps():
             yield f"step-{step}", self._predictor(checkpoints.weights(step))
 
@@ -135,29 +125,27 @@ class ClozeTrainer:
             predictor.add_scores(result, split, labelled.items)
         return result
 
-    def _notes_on(self, state: TrainState) -> Iterator[str]:
+    def _training_notes(self, state: TrainState) -> Iterator[str]:
         if not state.best[0][1]:
             yield "Training gained nothing on validation, so the model keeps its first weights."
         if state.step == self.config.training.steps and not state.epoch:
-            unit, is_limited = (
-                "items" if self.splits.items else "stories",
-                self.config.stories.limit,
-            )
+            unit = "items" if self.splits.items else "stories"
+            is_limited = self.config.stories.limit and self.splits.stories
             yield (
                 f"Training ended at its budget, after {state.examples:,} {unit}. Give it more "
                 f"with --training.steps {4 * state.step}, or all with --training.epochs 1"
-                + (" --stories.limit null." if is_limited and self.splits.stories else ".")
+                + (" --stories.limit null." if is_limited else ".")
             )
 
     def _predictor(self, weights: Weights) -> ClozePredictor:
-        parts = self.config, self.regime, self.family, self.family.scorer(self.config, weights)
-        predictor = ClozePredictor(*parts, self.seen)
+        scorer = self.family.scorer(self.config, weights)
+        predictor = ClozePredictor(self.config, self.regime, self.family, scorer, self.seen)
         return predictor.calibrated_on(self.splits.scored["valid"])
 
     def _table(self, scored: list[ClozeItem]) -> SentenceTable:
-        return SentenceTable(
-            [*self.learnt, *scored], concatenate(concatenate(list(self._pools.values())))
-        )
+        splits, negatives = self.splits, concatenate(concatenate(list(self._pools.values())))
+        records: list[Story | ClozeItem] = [*splits.stories, *splits.items, *splits.shift_items]
+        return SentenceTable([*records, *scored], negatives)
 
     @cached_property
     def _pools(self) -> dict[str, Pool]:
@@ -174,19 +162,20 @@ def splits_for(config: ClozeConfig, sources: Sources, seen: SeenData = NOTHING_S
     return untrained_splits(sources, config.stories, config.items.valid_limit, seen)
 
 
-def _writer(config: ClozeConfig, device: torch.device) -> NextSentenceModel | None:
+def _find_writer(config: ClozeConfig, device: torch.device) -> NextSentenceModel | None:
     if "lm" not in config.pool_sizes:
         return None
     writer = NextSentenceModel.find(str(config.negatives.writer), device)
-    require(
-        writer.predictor.output_field == "text", f"{writer.name} writes events, and so no endings"
-    )
+    writes_text = writer.predictor.output_field == "text"
+    require(writes_text, f"{writer.name} writes events, and so no endings")
     writer.predictor.check_has_likelihood()
     return writer
 
 
-def _inherit(start: ClozePredictor, config: ClozeConfig, device: torch.device) -> ClozeFamily:
-    """What the model to start from stands on, once that model is known to fit."""
+def _inherit_family(
+    start: ClozePredictor, config: ClozeConfig, device: torch.device
+) -> ClozeFamily:
+    """Return the family of the --init-from model, once the configuration is known to fit it."""
     trained = start.config
     require(
         trained.model.traits.solver == "gradient",
@@ -195,10 +184,7 @@ def _inherit(start: ClozePredictor, config: ClozeConfig, device: torch.device) -
     )
     fixed = ("model.", "encoder.int8", "backbone.layers", "backbone.frozen_layers")
     require_same(config, trained, fixed, FREE)
-    names = [(one.encoder.names, one.backbone.name) for one in (config, trained)]
-    if (
-        names[0] != names[1]
-        and start.family.find(config, device).revisions != start.family.revisions
-    ):
+    new, old = ((each.encoder.names, each.backbone.name) for each in (config, trained))
+    if new != old and start.family.find(config, device).revisions != start.family.revisions:
         require_same(config, trained, ("encoder.", "backbone."), FREE)
     return start.family

@@ -66,7 +66,6 @@ class NextConfig(TaskConfig):
         )
 
     def without_training(self, stated: Collection[str]) -> Self | None:
-        """Itself if its system learns nothing, and else None."""
         return None if self.system.spec.learns else self
 
     def setting_uses(self) -> dict[tuple[str, ...], bool]:
@@ -92,19 +91,16 @@ class NextConfig(TaskConfig):
 
     @property
     def registered_name(self) -> str:
-        """Callers of one name's versions can rely on one kind of answer."""
         return "next-sentence" if self.system.spec.writes == "text" else "next-event"
 
     @property
     def data_settings(self) -> Hashable:
-        """All that the prepared data depends on."""
         parser = self.parser if self.parses_items else None
         backbone = self.backbone.name, self.backbone.layers
         return self.system, self.corpus, self.split, parser, self.scoring.limit, backbone
 
     @property
     def selection_metrics(self) -> tuple[str, ...]:
-        """The default first."""
         system = self.system.spec
         perplexity = ("perplexity",) if system.networks == 1 else ()
         lenient = (
@@ -116,6 +112,6 @@ class NextConfig(TaskConfig):
 
     @property
     def score_scale(self) -> Hashable:
-        """Where this differs, so do the vocabularies, and only strict scores compare."""
+        """Where this key differs, so do the vocabularies, and only strict scores compare."""
         parser = self.parser if self.parses_items else None
         return self.system.name, self.system.subwords, self.corpus, parser

@@ -1,4 +1,4 @@
-"""Where a network with attention looks as it writes."""
+"""Attention maps of the LSTMs, for the report."""
 
 from dataclasses import replace
 from typing import NamedTuple
@@ -24,13 +24,13 @@ def has_attention(model: NextModel) -> bool:
 def attention_map(
     model: NextModel, item: Item, prediction: Sentence, decoding: DecodingConfig
 ) -> AttentionMap | None:
-    """Of the first network, the only one that can have attention, fed what it wrote."""
+    """Return the first network's attention as it writes `prediction`. No other has any."""
     assert isinstance(model, LstmModel)
     stage, *later = model.system.stages
     if later:  # What it wrote for the next network was not kept.
         rng = seeded_rng(decoding.seed, "sampling")
-        plain = replace(decoding, consensus=0, n_best=1) if decoding.consensus else decoding
-        prediction = model.run_stage(stage, [item.context], plain, rng)[0][0].sentence
+        single = replace(decoding, consensus=0, n_best=1) if decoding.consensus else decoding
+        prediction = model.run_stage(stage, [item.context], single, rng)[0][0].sentence
     source = stage.source.encode(item.context, model.vocabularies)
     # An output that reached the limit never wrote its closing mark.
     output = stage.target.encode([prediction], model.vocabularies)[: decoding.max_tokens]

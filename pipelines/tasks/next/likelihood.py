@@ -1,4 +1,4 @@
-"""How likely a network finds given sentences, after a context or on their own."""
+"""An LSTM's log-likelihood of given sentences, after a context or on their own."""
 
 import math
 from collections.abc import Mapping, Sequence
@@ -14,7 +14,7 @@ from modeling.text.vocabulary import END, Vocabulary
 from pipelines.data.corpus.sequences import Sentence, Stage
 
 REFERENCES = 16
-FORGOTTEN_SENTENCES = 2  # Drawn first and dropped, as they still show the empty start.
+BURN_IN = 2  # Drawn first and dropped, as they still show the empty start.
 
 Likelihood = tuple[float, int]  # A log-probability, and the number of tokens that share it.
 
@@ -22,17 +22,17 @@ Likelihood = tuple[float, int]  # A log-probability, and the number of tokens th
 def reference_contexts(
     stage: Stage, network: EncoderDecoder, vocabularies: Mapping[str, Vocabulary]
 ) -> list[list[Sentence]]:
-    """Sentences that the network draws, each after the last, so they are like those it knows.
+    """Sample contexts from the network, each after the last, so that they are typical.
 
     It has never read an empty context. A sentence's own probability is its mean after these.
     """
     rng = seeded_rng(0, "references")
     sampling = DecodingConfig(sample=True, top_k=0, unknown=True)  # Its real contexts hold `<unk>`.
     contexts = [[Sentence()]] * REFERENCES
-    for _ in range(FORGOTTEN_SENTENCES + 1):
+    for _ in range(BURN_IN + 1):
         sources = Spans.of(stage.source.encode(context, vocabularies) for context in contexts)
         drawn = decode(network, sources, stage.target.grammar, sampling, rng)
-        contexts = [[stage.target.decode(one.tokens, vocabularies)] for (one,) in drawn]
+        contexts = [[stage.target.decode(sample.tokens, vocabularies)] for (sample,) in drawn]
     return contexts
 
 
@@ -43,28 +43,31 @@ def stage_likelihoods(
     contexts: Sequence[Sequence[Sentence]],
     endings: Sequence[Sequence[Sentence]],
 ) -> list[list[Likelihood]]:
+    """Return each ending's likelihood. For an empty context it is the marginal one."""
     # An ending without an event is the closing mark alone.
     targets = [
-        [tuple(stage.target.encode([one], vocabularies) or [END]) for one in several]
-        for several in endings
+        [tuple(stage.target.encode([ending], vocabularies) or [END]) for ending in group]
+        for group in endings
     ]
-    told = [(context, own) for context, own in zip(contexts, targets, strict=True) if context]
-    untold = (own for context, own in zip(contexts, targets, strict=True) if not context)
-    alone = list(dict.fromkeys(target for own in untold for target in own))
-    references = reference_contexts(stage, network, vocabularies) if alone else []
-    asked = [*told, *((context, alone) for context in references)]
-    found = shared_log_likelihoods(
+    groups = list(zip(contexts, targets, strict=True))
+    conditional = [(context, ids) for context, ids in groups if context]
+    bare = list(dict.fromkeys(target for context, ids in groups if not context for target in ids))
+    references = reference_contexts(stage, network, vocabularies) if bare else []
+    queries = [*conditional, *((context, bare) for context in references)]
+    log_probs = shared_log_likelihoods(
         network,
-        Spans.of(stage.source.encode(context, vocabularies) for context, _ in asked),
-        [own for _, own in asked],
+        Spans.of(stage.source.encode(context, vocabularies) for context, _ in queries),
+        [ids for _, ids in queries],
     )
-    means = np.logaddexp.reduce(found[len(told) :]) - math.log(REFERENCES) if alone else []
-    on_its_own, in_context = dict(zip(alone, means, strict=True)), iter(found)
+    means = (
+        np.logaddexp.reduce(log_probs[len(conditional) :]) - math.log(REFERENCES) if bare else []
+    )
+    marginal, in_context = dict(zip(bare, means, strict=True)), iter(log_probs)
     scores = (
-        next(in_context) if context else [on_its_own[target] for target in own]
-        for context, own in zip(contexts, targets, strict=True)
+        next(in_context) if context else [marginal[target] for target in ids]
+        for context, ids in groups
     )
     return [
-        [(float(score), len(target)) for score, target in zip(row, own, strict=True)]
-        for row, own in zip(scores, targets, strict=True)
+        [(float(score), len(target)) for score, target in zip(row, ids, strict=True)]
+        for row, ids in zip(scores, targets, strict=True)
     ]

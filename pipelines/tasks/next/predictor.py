@@ -1,9 +1,10 @@
-"""A trained system with its tokeniser and parser: from ordinary text to ordinary text or events."""
+"""The next-sentence predictor: a model with its tokeniser and parser, from text to answers."""
 
 import logging
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
 from functools import cached_property
+from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
@@ -33,7 +34,7 @@ from pipelines.tasks.next.families.language_model import LanguageModel
 from pipelines.tasks.next.families.lstm import LstmModel
 from pipelines.tasks.next.families.registry import family_for
 from pipelines.tasks.next.likelihood import Likelihood
-from pipelines.tasks.next.scoring import Scoring
+from pipelines.tasks.next.scoring import Evaluator
 
 if TYPE_CHECKING:
     from mlflow.models import ModelSignature
@@ -54,7 +55,7 @@ class NextPredictor:
     model: NextModel
     parsed_by: str | None  # The identity of the parser that it was trained with, if any.
     seen: SeenData
-    boilerplate: np.ndarray
+    boilerplate: np.ndarray  # Keys of the sentence templates that recur in the training data.
     parser_copy: Path | None = None  # Stands in for the model that `config.parser` names.
     training_regime: Regime = Regime.STORIES_ONLY  # What it brings to a cloze model that uses it.
 
@@ -71,14 +72,14 @@ class NextPredictor:
         return cls(config, device, model, header["parsed_by"], seen, boilerplate, copy, regime)
 
     @classmethod
-    def ready(
+    def load_ready(
         cls, config: NextConfig, temperature: float, device: torch.device, use_cache: bool
     ) -> Self:
-        """Of a language model as it was pretrained."""
+        """Build the predictor of a language model as it was pretrained."""
         model = LanguageModel.initial(config, None)
         model.transformer.to(device)
-        nothing, regime = np.empty(0, np.int64), Regime.ZERO_SHOT
-        return cls(model.pin(config), device, model, None, SeenData(), nothing, None, regime)
+        boilerplate, regime = np.empty(0, np.int64), Regime.ZERO_SHOT
+        return cls(model.pin(config), device, model, None, SeenData(), boilerplate, None, regime)
 
     def save(self, folder: Path, self_contained: bool, bundle: bool = False) -> dict[str, Any]:
         header = self.model.save(folder, self_contained, bundle)
@@ -106,8 +107,8 @@ class NextPredictor:
 
     @property
     def is_ready(self) -> bool:
-        needs_none = not self.model.system.reads_events
-        return needs_none or bool(self.parsed_by) or self._unloaded_parser.is_only_here
+        reads_text = not self.model.system.reads_events
+        return reads_text or bool(self.parsed_by) or self._unloaded_parser.is_only_here
 
     @property
     def _unloaded_parser(self) -> Parser:
@@ -139,9 +140,8 @@ class NextPredictor:
             return None
         network = model.networks[stages[0].name]
         encoder = RecurrentEncoder(network.source_embedding, [network.encoder])
-        return SentenceEncoder(
-            corpus.language, corpus.max_tokens, model.vocabularies["text"], encoder
-        )
+        vocabulary = model.vocabularies["text"]
+        return SentenceEncoder(corpus.language, corpus.max_tokens, vocabulary, encoder)
 
     def evaluate(
         self,
@@ -151,14 +151,11 @@ class NextPredictor:
         seen: SeenData | None = None,
     ) -> Result:
         config = self.config
-        configs = config.corpus, config.split, config.scoring
-        split, part, summary = part_to_evaluate(
-            source, split, configs, seen or self.seen, score_seen
-        )
+        configs, seen = (config.corpus, config.split, config.scoring), seen or self.seen
+        split, part, summary = part_to_evaluate(source, split, configs, seen, score_seen)
         result, parser = Result(summary), self.parser if config.parses_items else None
-        self.add_scores(
-            result, split, part.items(config.scoring.limit, config.system.context, parser)
-        )
+        items = part.items(config.scoring.limit, config.system.context, parser)
+        self.add_scores(result, split, items)
         part.score_files(result, split, config.selection_metrics[0])
         return result
 
@@ -172,24 +169,26 @@ class NextPredictor:
     def log_likelihoods(
         self, contexts: Sequence[Sequence[str]], endings: Sequence[Sequence[str]]
     ) -> list[list[Likelihood]]:
-        """Of each context's endings: the log-probability, and the number of tokens.
+        """Return the log-probability and the number of tokens of each context's endings.
 
         Each text is one sentence. An empty context asks for the ending's own probability.
         """
         self.check_has_likelihood()
-        reach, limit = self.config.system.context, self.config.corpus.max_tokens
-        contexts = [context[-reach:] for context in contexts]
+        window, limit = self.config.system.context, self.config.corpus.max_tokens
+        contexts = [context[-window:] for context in contexts]
         texts = tuple(dict.fromkeys(text for group in (*contexts, *endings) for text in group))
         split = self.tokenizer.sentences(Document(texts, is_split=True))
-        (sentences,) = self._with_events([[one.tokens[:limit] for one in split]])
-        read = {text: one._replace(text=text) for text, one in zip(texts, sentences, strict=True)}
+        (sentences,) = self._with_events([[sentence.tokens[:limit] for sentence in split]])
+        by_text = {text: sentences[row]._replace(text=text) for row, text in enumerate(texts)}
         return self.model.log_likelihoods(
-            [[read[text] for text in context] for context in contexts],
-            [[read[text] for text in several] for several in endings],
+            [[by_text[text] for text in context] for context in contexts],
+            [[by_text[text] for text in group] for group in endings],
         )
 
     def add_scores(self, result: Result, split: str, items: Sequence[Item]) -> None:
-        Scoring(self.model, self.config, self.boilerplate, self.parser).add_to(result, split, items)
+        Evaluator(self.model, self.config, self.boilerplate, self.parser).add_to(
+            result, split, items
+        )
 
     def predict_file(self, source: str) -> Iterator[Row]:
         return self._answers(read_contexts(locate(source, "test")))
@@ -199,12 +198,12 @@ class NextPredictor:
 
     def for_request(self, params: Mapping[str, Any]) -> Self:
         decoding = self.config.decoding.for_request(params)
-        twin = replace(self, config=replace(self.config, decoding=decoding))
+        predictor = replace(self, config=replace(self.config, decoding=decoding))
         # Cached properties, which are slow to load.
-        vars(twin)["tokenizer"] = self.tokenizer
+        vars(predictor)["tokenizer"] = self.tokenizer
         if self.model.system.reads_events:
-            vars(twin)["parser"] = self.parser
-        return twin
+            vars(predictor)["parser"] = self.parser
+        return predictor
 
     def signature(self) -> "ModelSignature":
         from mlflow.models import ModelSignature
@@ -227,25 +226,18 @@ class NextPredictor:
         decoding = self.config.decoding
         rng = seeded_rng(decoding.seed, "sampling")
         for chunk in chunks(contexts):
-            guessed = self.model.decode(self._analyse(chunk), decoding, rng)
-            for context, guesses in zip(chunk, guessed, strict=True):
-                shown = [self._show(guess) for guess in guesses]
-                yield {
-                    **join_keys(context),
-                    **shown[0],
-                    **({"candidates": shown} if decoding.n_best > 1 else {}),
-                }
+            beams = self.model.decode(self._preprocess(chunk), decoding, rng)
+            for context, beam in zip(chunk, beams, strict=True):
+                rows = [self._as_row(hypothesis) for hypothesis in beam]
+                candidates = {"candidates": rows} if decoding.n_best > 1 else {}
+                yield join_keys(context) | rows[0] | candidates
 
-    def _analyse(self, contexts: Sequence[Context]) -> list[list[Sentence]]:
-        """The sentences that the model reads, prepared as they were for training."""
-        reach, limit = self.config.system.context, self.config.corpus.max_tokens
-        split = [
-            [one.tokens[:limit] for text in context.texts for one in self.tokenizer.split(text)][
-                -reach:
-            ]
-            for context in contexts
-        ]
-        return self._with_events(split)
+    def _preprocess(self, contexts: Sequence[Context]) -> list[list[Sentence]]:
+        """Return the sentences that the model reads, prepared as they were for training."""
+        window, limit = self.config.system.context, self.config.corpus.max_tokens
+        split = ([*chain(*map(self.tokenizer.split, context.texts))] for context in contexts)
+        tokens = [[sentence.tokens[:limit] for sentence in group[-window:]] for group in split]
+        return self._with_events(tokens)
 
     def _with_events(self, split: Sequence[Sequence[Sequence[str]]]) -> list[list[Sentence]]:
         if not self.model.system.reads_events:
@@ -256,10 +248,8 @@ class NextPredictor:
             for sentences in split
         ]
 
-    def _show(self, guess: SentenceHypothesis) -> Row:
+    def _as_row(self, hypothesis: SentenceHypothesis) -> Row:
+        sentence, score = hypothesis
         if self.model.system.writes == "text":
-            return {"text": self.tokenizer.join(guess.sentence.tokens), "score": guess.score}
-        return {
-            "events": [event.as_json() for event in guess.sentence.events],
-            "score": guess.score,
-        }
+            return {"text": self.tokenizer.join(sentence.tokens), "score": score}
+        return {"events": [event.as_json() for event in sentence.events], "score": score}

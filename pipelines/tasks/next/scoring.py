@@ -1,4 +1,4 @@
-"""A model's scores on items, and its predictions to read."""
+"""A next-sentence model's scores on items, and sample predictions for the run's table."""
 
 import json
 from collections.abc import Sequence
@@ -28,7 +28,7 @@ class Outputs(NamedTuple):
     best: Sequence[Sentence]
 
 
-class Scoring:
+class Evaluator:
     def __init__(
         self, model: NextModel, config: NextConfig, boilerplate: np.ndarray, parser: Parser
     ) -> None:
@@ -37,7 +37,7 @@ class Scoring:
         self.vocabulary = model.vocabularies[model.system.writes]
 
     def add_to(self, result: Result, split: str, items: Sequence[Item]) -> None:
-        best = [guesses[0].sentence for guesses in self._guess(items, self.config.decoding)]
+        best = [beam[0].sentence for beam in self._decode(items, self.config.decoding)]
         documents = [item.document for item in items]
         if len(set(documents)) < bootstrap.MIN_DOCUMENTS:
             result.data.notes.append(
@@ -47,11 +47,11 @@ class Scoring:
         scores: dict[str, Estimate] = {}
         if self.model.system.writes == "text":
             targets = [item.target.tokens for item in items]
-            recurring = np.isin([template(tokens) for tokens in targets], self.boilerplate)
-            result.data.counts[f"{split}_boilerplate_targets"] = int(recurring.sum())
+            is_template = np.isin([template(tokens) for tokens in targets], self.boilerplate)
+            result.data.counts[f"{split}_boilerplate_targets"] = int(is_template.sum())
             result.tags["bleu_signature"] = text.signature()
             outputs = [sentence.tokens for sentence in best]
-            scores |= text.text_scores(outputs, targets, documents, recurring, self.vocabulary)
+            scores |= text.text_scores(outputs, targets, documents, is_template, self.vocabulary)
         if self.config.scores_events:
             rows = [row for row, item in enumerate(items) if item.target.events]
             result.data.count(
@@ -60,69 +60,66 @@ class Scoring:
                 f"{split} targets have no event, and are left out of the event scores.",
             )
             if rows:
-                scores |= self._event_scores(
-                    [items[row] for row in rows], [best[row] for row in rows]
-                )
+                with_events = [items[row] for row in rows]
+                scores |= self._event_scores(with_events, [best[row] for row in rows])
         result.scores[split] = scores | self.model.perplexities(items)
         result.outputs[split] = Outputs(items, best)
         sampled = evenly_spaced(len(items), MAX_SAMPLES)
         result.samples[split] = [self._sample(items[row], best[row]) for row in sampled]
 
-    def _guess(
+    def _decode(
         self, items: Sequence[Item], decoding: DecodingConfig, model: NextModel | None = None
     ) -> list[list[SentenceHypothesis]]:
         rng = seeded_rng(decoding.seed, "sampling")
         return (model or self.model).decode([item.context for item in items], decoding, rng)
 
     def _event_scores(self, items: Sequence[Item], best: Sequence[Sentence]) -> dict[str, Estimate]:
-        beams, width = None, self.config.scoring.recall_at
+        beams, width, decoding = None, self.config.scoring.recall_at, self.config.decoding
         if width:
-            wide = replace(
-                self.config.decoding, sample=False, consensus=0, beam_size=width, n_best=width
-            )
-            found = self._guess(items, wide, self.model.stopping_at_first_event())
-            events = iter(self._first_events([one.sentence for beam in found for one in beam]))
-            beams = [[event for _ in beam if (event := next(events))] for beam in found]
-        truths, documents = [i.target.events[0] for i in items], [i.document for i in items]
-        return event_scores(
-            self._first_events(best), beams, width, truths, documents, self.vocabulary
-        )
+            wide = replace(decoding, sample=False, consensus=0, beam_size=width, n_best=width)
+            decoded = self._decode(items, wide, self.model.stopping_at_first_event())
+            events = iter(self._first_events([hyp.sentence for beam in decoded for hyp in beam]))
+            beams = [[event for _ in beam if (event := next(events))] for beam in decoded]
+        predicted, targets = self._first_events(best), [item.target.events[0] for item in items]
+        documents = [item.document for item in items]
+        return event_scores(predicted, beams, width, targets, documents, self.vocabulary)
 
     def _first_events(self, sentences: Sequence[Sentence]) -> list[Event | None]:
-        """Text is parsed, each distinct output once."""
-        found = [sentence.events for sentence in sentences]
+        """Return each sentence's first event. Text is parsed, each distinct output once."""
+        event_lists = [sentence.events for sentence in sentences]
         if self.model.system.writes == "text":
-            outputs = [
-                tuple(sentence.tokens[: self.config.corpus.max_tokens]) for sentence in sentences
-            ]
+            limit = self.config.corpus.max_tokens
+            outputs = [tuple(sentence.tokens[:limit]) for sentence in sentences]
             distinct = list(dict.fromkeys(outputs))
-            parsed = dict(
-                zip(distinct, map(extract_events, self.parser.parse(distinct)), strict=True)
-            )
-            found = [parsed[tokens] for tokens in outputs]
-        return [events[0] if events else None for events in found]
+            parsed = map(extract_events, self.parser.parse(distinct))
+            by_output = dict(zip(distinct, parsed, strict=True))
+            event_lists = [by_output[tokens] for tokens in outputs]
+        return [events[0] if events else None for events in event_lists]
 
-    def _sample(self, item: Item, guess: Sentence) -> dict[str, Any]:
+    def _sample(self, item: Item, output: Sentence) -> dict[str, Any]:
         join = Tokenizer(self.config.corpus.language).join
         row = {
             "context": " ".join(join(sentence.tokens) for sentence in item.context),
             "target": join(item.target.tokens),
         }
         if self.model.system.writes == "text":
-            return row | {"prediction": join(guess.tokens)}
-        return row | {"target_events": _listed(item.target), "prediction": _listed(guess)}
+            return row | {"prediction": join(output.tokens)}
+        return row | {
+            "target_events": _events_json(item.target),
+            "prediction": _events_json(output),
+        }
 
 
 def selection_scores(
     model: NextModel, config: NextConfig, device: torch.device, items: Sequence[Item]
 ) -> dict[str, float]:
-    """Written text is not parsed, so no parser's model is needed here."""
+    """Return the metrics that a sweep chooses by. No output is parsed, so no parser loads."""
     config = replace(config, scoring=ScoringConfig(recall_at=0))
     unused = load_parser(config.parser, config.corpus.language, device)
     result = Result(DataSummary())
-    Scoring(model, config, np.empty(0), unused).add_to(result, "valid", items)
+    Evaluator(model, config, np.empty(0), unused).add_to(result, "valid", items)
     return {name: result.scores["valid"][name].value for name in config.selection_metrics}
 
 
-def _listed(sentence: Sentence) -> str:
+def _events_json(sentence: Sentence) -> str:
     return json.dumps([event.slots for event in sentence.events], ensure_ascii=False)

@@ -12,10 +12,10 @@ MAX_SUBWORDS = 100_000
 
 @dataclass(frozen=True)
 class SystemSpec:
-    writes: str
+    writes: str  # text or events
     stages: tuple[Stage, ...] = ()  # Its LSTMs.
-    family: str = "lstm"  # The baselines stand with those.
-    learns: bool = True  # Anything at all from the training split.
+    family: str = "lstm"  # A key of `FAMILIES`. The baselines are its models with no network.
+    learns: bool = True  # Whether it takes anything at all from the training split.
 
     @property
     def is_baseline(self) -> bool:
@@ -59,7 +59,7 @@ SYSTEMS = {
 class SystemConfig:
     name: str = "t1-t2"
     context: int = 1
-    subwords: int | None = None  # So many pieces of words stand in for the words of text.
+    subwords: int | None = None  # The size of a BPE vocabulary, in place of whole words.
 
     def __post_init__(self) -> None:
         require_choice("system.name", self.name, SYSTEMS)

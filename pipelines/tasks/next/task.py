@@ -13,6 +13,6 @@ TASK = Task(
     next_sections,
     RECIPES,
     adjustable=("decoding", "scoring", "parser", "corpus.documents"),
-    load_ready=NextPredictor.ready,
+    load_ready=NextPredictor.load_ready,
     ready_settings=("backbone.name", "backbone.layers", "system.context", "corpus", "split"),
 )

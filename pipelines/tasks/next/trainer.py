@@ -11,7 +11,7 @@ import torch
 from modeling.errors import require
 from modeling.training.loop import Progress
 from pipelines.configuration import require_same
-from pipelines.data.corpus.encoding import EncodedCorpus, training_pairs
+from pipelines.data.corpus.encoding import EncodedCorpus, item_pairs, training_pairs
 from pipelines.data.corpus.sequences import Item
 from pipelines.data.corpus.shards import Unparsed
 from pipelines.data.corpus.splits import CHECKPOINT_ITEMS, make_splits
@@ -26,6 +26,9 @@ from pipelines.tasks.next.families.base import NextModel, TrainingPairs
 from pipelines.tasks.next.families.registry import family_for
 from pipelines.tasks.next.predictor import NextPredictor
 from pipelines.tasks.next.scoring import selection_scores
+
+# What a training must share with the model of --init-from.
+FIXED = ("system.name", "system.subwords", "corpus.language", "corpus.vocabulary_size", "model.")
 
 
 @dataclass(frozen=True)
@@ -55,18 +58,10 @@ class NextTrainer:
     ) -> None:
         require(not config.scoring.split, "scoring.split is for `evaluate`; leave it out")
         if start:
-            shape = (
-                "system.name",
-                "system.subwords",
-                "corpus.language",
-                "corpus.vocabulary_size",
-                "model.",
-            )
-            require_same(config, start.config, shape, free=("model.dropout",))
+            require_same(config, start.config, FIXED, free=("model.dropout",))
             require_same(config, start.config, ("backbone.",), free=("backbone.frozen_layers",))
-        self.parser_copy = (
-            start.parser_copy if start and start.config.parser == config.parser else None
-        )
+        has_same_parser = start and start.config.parser == config.parser
+        self.parser_copy = start.parser_copy if start and has_same_parser else None
         if config.parser.model and (folder := Path(config.parser.model).expanduser()).is_dir():
             config = replace(config, parser=replace(config.parser, model=str(folder.resolve())))
         self.system = config.system.spec
@@ -112,17 +107,15 @@ class NextTrainer:
             self.summary.counts[f"{split}_documents"] = len({item.document for item in items})
 
     def prepare(self) -> NextTrainingData:
-        checked = self.splits.scored["valid"].sample(self._items["valid"], CHECKPOINT_ITEMS)
+        valid = self.splits.scored["valid"].sample(self._items["valid"], CHECKPOINT_ITEMS)
         model, context, pairs = self._untrained, self.config.system.context, {}
+        vocabularies = {kind: corpus.vocabulary for kind, corpus in self._encoded.items()}
         for stage in model.trained_stages:
             pairs[stage.name] = training_pairs(stage, context, self.splits.train, self._encoded)
-            usable = [
-                item for item in checked if item.target.events or not stage.needs_target_events
-            ]
+            usable, _ = item_pairs(stage, valid, vocabularies)
             for split, count in (("training", len(pairs[stage.name])), ("validation", len(usable))):
                 require(count > 0, f"no {split} target has an event; give more text")
-        vocabularies = {kind: corpus.vocabulary for kind, corpus in self._encoded.items()}
-        return NextTrainingData(model, TrainingPairs(pairs, vocabularies, checked))
+        return NextTrainingData(model, TrainingPairs(pairs, vocabularies, valid))
 
     def kept_checkpoints(self, folder: Path) -> Iterator[tuple[str, NextPredictor]]:
         for name, model in self._untrained.kept_checkpoints(self.config, self.device, folder):
@@ -136,14 +129,14 @@ class NextTrainer:
         return result
 
     def _unparsed(self) -> Iterator[Unparsed]:
-        """What `preprocess` would parse."""
-        whole = self.splits.train.corpus if "events" in self.system.kinds else None
-        if whole:
-            yield from whole.unparsed(self.parser)
+        """Yield the shards that `preprocess` would parse."""
+        train = self.splits.train.corpus if "events" in self.system.kinds else None
+        if train:
+            yield from train.unparsed(self.parser)
         for part in self.splits.scored.values():
-            if part.corpus is not whole:
-                wanted = part.sampled(self.config.scoring.limit).members
-                yield from part.corpus.unparsed(self.parser, wanted)
+            if part.corpus is not train:
+                mask = part.sampled(self.config.scoring.limit).members
+                yield from part.corpus.unparsed(self.parser, mask)
 
     @cached_property
     def _encoded(self) -> dict[str, EncodedCorpus]:
@@ -164,8 +157,8 @@ class NextTrainer:
         }
 
     def _predictor(self, model: NextModel) -> NextPredictor:
-        written = self._encoded[self.system.writes]
-        learns, boilerplate = self.system.learns, np.array(written.boilerplate, np.int64)
+        target = self._encoded[self.system.writes]
+        learns, boilerplate = self.system.learns, np.array(target.boilerplate, np.int64)
         seen = [self.splits.seen] if learns else []
         regimes = [self.splits.train.corpus.regime] if learns else []
         if self.start:

@@ -38,7 +38,6 @@ class SkipThoughtConfig(TaskConfig):
 
     @property
     def data_settings(self) -> Hashable:
-        """All that the prepared data depends on."""
         return self.corpus, self.split, self.scoring.limit
 
     @property
@@ -47,5 +46,4 @@ class SkipThoughtConfig(TaskConfig):
 
     @property
     def score_scale(self) -> Hashable:
-        """Where this differs, so do the vocabularies."""
         return self.corpus

@@ -19,7 +19,7 @@ from modeling.text.batches import Pairs
 from modeling.text.vocabulary import Vocabulary
 from modeling.training.checkpoints import Checkpoints
 from modeling.training.loop import Progress, train
-from pipelines.embedding.sentence_encoder import stored_vocabulary, vocabulary_in
+from pipelines.embedding.sentence_encoder import vocabulary_from_json, vocabulary_to_json
 from pipelines.protocols import ModelFamily, StoredModel
 from pipelines.store.model_folder import VOCABULARY, WEIGHTS
 from pipelines.tasks.skip_thought.config import SkipThoughtConfig
@@ -49,13 +49,13 @@ class SkipThoughtModel(ModelFamily["SkipThoughtTrainingData", SkipThoughtConfig]
         yield from train(network, objective, config.training, config.seed, Checkpoints(folder))
 
     def save(self, folder: Path, self_contained: bool, bundle: bool) -> dict[str, Any]:
-        save_json(folder / VOCABULARY, stored_vocabulary(self.vocabulary))
+        save_json(folder / VOCABULARY, vocabulary_to_json(self.vocabulary))
         save_tensors(folder / WEIGHTS, self.network.state_dict())
         return {}
 
     @classmethod
     def load(cls, config: SkipThoughtConfig, stored: StoredModel) -> Self:
-        vocabulary = vocabulary_in(json.loads((stored.folder / VOCABULARY).read_bytes()))
+        vocabulary = vocabulary_from_json(json.loads((stored.folder / VOCABULARY).read_bytes()))
         weights = load_file(stored.folder / WEIGHTS)
         return cls.with_weights(config, vocabulary, weights, stored.device)
 

@@ -46,9 +46,8 @@ class SkipThoughtPredictor:
 
     def save(self, folder: Path, self_contained: bool, bundle: bool = False) -> dict[str, Any]:
         self.seen.save(folder)
-        return self.model.save(folder, self_contained, bundle) | {
-            "learnt_from": self.training_regime
-        }
+        header = self.model.save(folder, self_contained, bundle)
+        return header | {"learnt_from": self.training_regime}
 
     @cached_property
     def sentence_encoder(self) -> SentenceEncoder:
@@ -63,10 +62,8 @@ class SkipThoughtPredictor:
         seen: SeenData | None = None,
     ) -> Result:
         config = self.config
-        configs = config.corpus, config.split, config.scoring
-        split, part, summary = part_to_evaluate(
-            source, split, configs, seen or self.seen, score_seen
-        )
+        configs, seen = (config.corpus, config.split, config.scoring), seen or self.seen
+        split, part, summary = part_to_evaluate(source, split, configs, seen, score_seen)
         result = self.scores(summary, {split: part.items(config.scoring.limit, 1, None)})
         part.score_files(result, split, config.selection_metrics[0])
         return result
@@ -98,7 +95,7 @@ class SkipThoughtPredictor:
         return ModelSignature(input_schema("context"), Schema([vectors]))
 
     def _split(self, context: Context) -> Context:
-        """One text is split, and several are a sentence each."""
+        """Split a context of one text into sentences. Several texts are a sentence each."""
         if len(context.texts) > 1:
             return context
         sentences = self.sentence_encoder.tokenizer.split(context.texts[0])
@@ -106,9 +103,8 @@ class SkipThoughtPredictor:
 
     def _vectors(self, contexts: Iterable[Context]) -> Iterator[Row]:
         for chunk in chunks(map(self._split, contexts)):
-            vectors = self.sentence_encoder.encode(
-                [text for context in chunk for text in context.texts]
-            )
+            texts = [text for context in chunk for text in context.texts]
+            vectors = self.sentence_encoder.encode(texts)
             parts = vectors.split([len(context.texts) for context in chunk])
             for context, part in zip(chunk, parts, strict=True):
                 row = {"sentences": list(context.texts), "vectors": part.tolist()}

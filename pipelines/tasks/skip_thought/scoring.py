@@ -1,4 +1,4 @@
-"""A skip-thought model's perplexities, and which sentences its vectors put together."""
+"""A skip-thought model's perplexities, and nearest neighbours among its vectors."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -16,12 +16,12 @@ from pipelines.data.corpus.sequences import TEXT, Item, Stage
 from pipelines.embedding.sentence_encoder import SentenceEncoder
 from pipelines.results import MAX_SAMPLES, evenly_spaced
 
-NEIGHBOURS = Stage(TEXT, TEXT)
+STAGE = Stage(TEXT, TEXT)
 DECODERS = {"perplexity": [0, 1], "previous_perplexity": [0], "next_perplexity": [1]}
 
 
 def pairs_of(items: Sequence[Item], vocabulary: Vocabulary) -> Pairs:
-    return item_pairs(NEIGHBOURS, items, {TEXT.kind: vocabulary})[1]
+    return item_pairs(STAGE, items, {TEXT.kind: vocabulary})[1]
 
 
 def perplexities(
@@ -34,23 +34,23 @@ def perplexities(
     return {
         name: with_reference(
             reference,
-            bootstrap.perplexity(scores[:, ways].sum(1), tokens[:, ways].sum(1), documents),
+            bootstrap.perplexity(scores[:, sides].sum(1), tokens[:, sides].sum(1), documents),
         )
-        for name, ways in DECODERS.items()
+        for name, sides in DECODERS.items()
     }
 
 
-def nearest_sentences(reader: SentenceEncoder, items: Sequence[Item]) -> list[dict[str, Any]]:
-    """For an even sample of the sentences, the closest in it that has other words."""
+def nearest_sentences(encoder: SentenceEncoder, items: Sequence[Item]) -> list[dict[str, Any]]:
+    """Return the nearest different sentence for each of an evenly spaced sample."""
     sampled = [tuple(items[row].target.tokens) for row in evenly_spaced(len(items), MAX_SAMPLES)]
     distinct = list(dict.fromkeys(sampled))
     if len(distinct) < 2:
         return []
-    vectors = reader.encode_tokens(distinct)
+    vectors = encoder.encode_tokens(distinct)
     cosines, rows = (vectors @ vectors.T).fill_diagonal_(-torch.inf).max(1)
-    join = reader.tokenizer.join
-    found = {
+    join = encoder.tokenizer.join
+    neighbours = {
         tokens: {"sentence": join(tokens), "nearest": join(distinct[row]), "cosine": cosine}
         for tokens, row, cosine in zip(distinct, rows.tolist(), cosines.tolist(), strict=True)
     }
-    return [found[tokens] for tokens in sampled]
+    return [neighbours[tokens] for tokens in sampled]

@@ -20,7 +20,7 @@ from pipelines.shards import Executor
 from pipelines.tasks.skip_thought.config import SkipThoughtConfig
 from pipelines.tasks.skip_thought.family import SkipThoughtModel, SkipThoughtTrainingData
 from pipelines.tasks.skip_thought.predictor import SkipThoughtPredictor
-from pipelines.tasks.skip_thought.scoring import NEIGHBOURS, pairs_of
+from pipelines.tasks.skip_thought.scoring import STAGE, pairs_of
 
 
 class SkipThoughtTrainer:
@@ -54,13 +54,11 @@ class SkipThoughtTrainer:
 
     def prepare(self) -> SkipThoughtTrainingData:
         vocabulary = self._encoded.vocabulary
+        valid = self.splits.scored["valid"].sample(self._items["valid"], CHECKPOINT_ITEMS)
         return SkipThoughtTrainingData(
             vocabulary,
-            training_pairs(NEIGHBOURS, 1, self.splits.train, {TEXT.kind: self._encoded}),
-            pairs_of(
-                self.splits.scored["valid"].sample(self._items["valid"], CHECKPOINT_ITEMS),
-                vocabulary,
-            ),
+            training_pairs(STAGE, 1, self.splits.train, {TEXT.kind: self._encoded}),
+            pairs_of(valid, vocabulary),
             weights_on_host(self.start.model.network) if self.start else None,
         )
 

@@ -112,7 +112,7 @@ class ClozeFamily(ModelFamily["ClozeTrainingData", ClozeConfig]):
 
     @property
     def seen(self) -> SeenData:
-        """The texts that its parts were trained on by thenwhat."""
+        """The texts that thenwhat trained the pretrained parts on."""
         return SeenData()
 
     def backbone_to_train(self) -> Transformer | None:

@@ -3,19 +3,12 @@
 from functools import cached_property
 
 from modeling.cloze.fine_tuned import FineTunedScorer
-from modeling.cloze.likelihood import (
-    FineTunedLikelihoodScorer,
-    Likelihoods,
-    LikelihoodScorer,
-    ending_log_likelihoods,
-)
-from modeling.cloze.objective import AnyScorer
-from modeling.cloze.score_cache import ScoreCache, Texts
+from modeling.cloze.likelihood import FineTunedLikelihoodScorer, ending_log_likelihoods
+from modeling.cloze.score_cache import Texts
 from modeling.cloze.text_scorer import concatenate
 from modeling.devices import mixed_precision
 from modeling.hf.backbones import Transformer
 from pipelines.tasks.cloze.config import ClozeConfig
-from pipelines.tasks.cloze.families.base import Weights
 from pipelines.tasks.cloze.families.pretrained import TransformerFamily
 
 
@@ -30,18 +23,7 @@ class LanguageModelFamily(TransformerFamily):
     def with_head(transformer: Transformer, config: ClozeConfig) -> FineTunedScorer:
         return FineTunedLikelihoodScorer(transformer, config.likelihood, config.training.precision)
 
-    def scorer(self, config: ClozeConfig, weights: Weights) -> AnyScorer:
-        if config.model.traits.solver:
-            return super().scorer(config, weights)
-        return LikelihoodScorer(
-            self._cached if self.use_cache else self._likelihoods, config.likelihood
-        )
-
-    @cached_property
-    def _cached(self) -> Likelihoods:
-        return ScoreCache(self._likelihoods)
-
-    def _likelihoods(self, contexts: Texts, endings: Texts) -> list[tuple[float, int]]:
+    def log_likelihoods(self, contexts: Texts, endings: Texts) -> list[tuple[float, int]]:
         transformer = self.transformer
         with mixed_precision(transformer.device, self.config.training.precision):
             return concatenate(ending_log_likelihoods(transformer, contexts, endings))

@@ -1,20 +1,16 @@
 """The family that scores an ending by its likelihood under a next-sentence model."""
 
-from functools import cached_property
 from pathlib import Path
 from typing import Self
 
 import torch
 
-from modeling.cloze.likelihood import Likelihoods, LikelihoodScorer
-from modeling.cloze.objective import AnyScorer
-from modeling.cloze.score_cache import ScoreCache, Texts
+from modeling.cloze.score_cache import Texts
 from modeling.cloze.text_scorer import concatenate
 from pipelines.data.overlap import SeenData
 from pipelines.results import Regime
 from pipelines.store.model_folder import save_model
 from pipelines.tasks.cloze.config import ClozeConfig
-from pipelines.tasks.cloze.families.base import Weights
 from pipelines.tasks.cloze.families.pretrained import PretrainedFamily
 from pipelines.tasks.cloze.next_sentence_model import NextSentenceModel
 
@@ -24,9 +20,9 @@ class NextModelFamily(PretrainedFamily[NextSentenceModel]):
 
     @classmethod
     def find(cls, config: ClozeConfig, device: torch.device, use_cache: bool = True) -> Self:
-        found = super().find(config, device, use_cache)
-        found.source.predictor.check_has_likelihood()
-        return found
+        family = super().find(config, device, use_cache)
+        family.source.predictor.check_has_likelihood()
+        return family
 
     def pack(self, folder: Path, bundle: bool) -> None:
         save_model(self.source.predictor, folder, bundle=bundle)
@@ -43,14 +39,5 @@ class NextModelFamily(PretrainedFamily[NextSentenceModel]):
     def seen(self) -> SeenData:
         return SeenData(self.source.predictor.seen.trained_on)
 
-    def scorer(self, config: ClozeConfig, weights: Weights) -> AnyScorer:
-        return LikelihoodScorer(
-            self._cached if self.use_cache else self._likelihoods, config.likelihood
-        )
-
-    @cached_property
-    def _cached(self) -> Likelihoods:
-        return ScoreCache(self._likelihoods)
-
-    def _likelihoods(self, contexts: Texts, endings: Texts) -> list[tuple[float, int]]:
+    def log_likelihoods(self, contexts: Texts, endings: Texts) -> list[tuple[float, int]]:
         return concatenate(self.source.predictor.log_likelihoods(contexts, endings))

@@ -9,7 +9,9 @@ from typing import Any, Generic, Self, TypeVar
 import torch
 
 from modeling.cloze.fine_tuned import FineTunedScorer
+from modeling.cloze.likelihood import Likelihoods, LikelihoodScorer
 from modeling.cloze.objective import AnyScorer
+from modeling.cloze.score_cache import ScoreCache, Texts
 from modeling.hf.backbones import Backbone, Transformer
 from modeling.hf.pretrained import Pretrained
 from pipelines.protocols import StoredModel
@@ -22,7 +24,7 @@ SourceT = TypeVar("SourceT", bound=Pretrained)
 
 
 class PretrainedFamily(ClozeFamily, Generic[SourceT]):
-    """It records the model's revision, and packs the model in where that is needed."""
+    """Base class that records the backbone's revision, and saves a copy where one is needed."""
 
     is_slow = True
     source_type: type[SourceT]
@@ -50,6 +52,18 @@ class PretrainedFamily(ClozeFamily, Generic[SourceT]):
         """Copy the pretrained model's files into `folder`."""
         raise NotImplementedError
 
+    def scorer(self, config: ClozeConfig, weights: Weights) -> AnyScorer:
+        """Build the scorer that needs no training, from the model's `log_likelihoods`."""
+        return LikelihoodScorer(self._cached_likelihoods, config.likelihood)
+
+    def log_likelihoods(self, contexts: Texts, endings: Texts) -> list[tuple[float, int]]:
+        """Return each ending's log-probability and number of tokens, item after item."""
+        raise NotImplementedError
+
+    @cached_property
+    def _cached_likelihoods(self) -> Likelihoods:
+        return ScoreCache(self.log_likelihoods) if self.use_cache else self.log_likelihoods
+
     def pin(self, config: ClozeConfig) -> ClozeConfig:
         return replace(config, backbone=replace(config.backbone, name=self.source.pinned_name))
 
@@ -59,7 +73,7 @@ class PretrainedFamily(ClozeFamily, Generic[SourceT]):
 
 
 class TransformerFamily(PretrainedFamily[Backbone]):
-    """It fine-tunes a Hugging Face model. A subclass loads that model and gives it a head."""
+    """Base class of fine-tuned Hugging Face models. A subclass loads one and gives it a head."""
 
     source_type = Backbone
 
@@ -91,6 +105,8 @@ class TransformerFamily(PretrainedFamily[Backbone]):
         return cls._fine_tuned(data.backbone, config, device, weights)
 
     def scorer(self, config: ClozeConfig, weights: Weights) -> AnyScorer:
+        if not config.model.traits.solver:
+            return super().scorer(config, weights)
         scorer = self._fine_tuned(self.transformer, config, self.source.device, weights)
         if self.use_cache:
             scorer.enable_cache()

@@ -77,7 +77,8 @@ class VectorFamily(ClozeFamily):
 
     def fill_cache(self, sentences: Sequence[str], executor: Executor | None = None) -> int:
         jobs = (embedding_job(encoder, sentences) for encoder in self.embedder.encoders)
-        return (sum(map(executor, jobs)) if executor else 0) + self.embedder.store(sentences)
+        on_workers = sum(map(executor, jobs)) if executor else 0
+        return on_workers + self.embedder.fill_cache(sentences)
 
     def table(self, sentences: Sequence[str]) -> Tensor:
         return self.embedder.vectors(sentences)

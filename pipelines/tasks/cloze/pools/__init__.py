@@ -1,1 +1,1 @@
-"""Wrong endings that are written once, in preprocessing, for the samplers to draw from."""
+"""Pools of negatives (wrong endings), which preprocessing writes for the samplers."""

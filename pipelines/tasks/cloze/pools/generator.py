@@ -1,4 +1,4 @@
-"""Candidates for each story's wrong endings, written from the stories alone."""
+"""Candidates for each story's negatives, written by rule from the stories alone."""
 
 from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property
@@ -12,70 +12,73 @@ from pipelines.tasks.cloze.pools.renaming import Characters, rename_characters
 from pipelines.tasks.cloze.pools.reversal import antonym_edits, negation_edits
 from pipelines.tasks.cloze.pools.words import WORD, WordStatistics, sentiment
 
-SEARCHED = 100  # Neighbours, of which some have an ending that will not do.
+NEIGHBOURS = 100  # More than a pool takes, since some endings cannot be used.
 
 Pool = list[list[str]]
 
 
 class NegativeGenerator:
+    """Has a method for each kind of negative, which returns up to `size` for each story."""
+
     def __init__(self, stories: Sequence[Story]) -> None:
         self.stories = stories
 
     def near(self, size: int) -> Pool:
-        nearest = nearest_by_words(self._topics, [None] * len(self.stories), size)
-        return self.usable(([self.stories[one].ending for one in some] for some in nearest), size)
+        nearest = nearest_by_words(self._context_words, [None] * len(self.stories), size)
+        return self.select(([self.stories[row].ending for row in rows] for rows in nearest), size)
 
     def renamed(self, size: int) -> Pool:
-        return self._retold(size, lambda story, other: True)
+        return self._renamed_neighbours(size, lambda story, other: True)
 
     def contrary(self, size: int) -> Pool:
-        tones = [sentiment(story.ending) for story in self.stories]
-        return self._retold(size, lambda story, other: tones[story] * tones[other] < 0)
+        signs = [sentiment(story.ending) for story in self.stories]
+        return self._renamed_neighbours(size, lambda story, other: signs[story] * signs[other] < 0)
 
     def antonym(self, size: int) -> Pool:
         rng = seeded_rng(0, "antonyms")
-        return self.usable((antonym_edits(one.ending, rng, size) for one in self.stories), size)
+        edits = (antonym_edits(story.ending, rng, size) for story in self.stories)
+        return self.select(edits, size)
 
     def negated(self, size: int) -> Pool:
-        return self.usable((negation_edits(one.ending, self._usage) for one in self.stories), size)
+        edits = (negation_edits(story.ending, self._statistics) for story in self.stories)
+        return self.select(edits, size)
 
-    def _retold(self, size: int, suits: Callable[[int, int], bool]) -> Pool:
+    def _renamed_neighbours(self, size: int, accept: Callable[[int, int], bool]) -> Pool:
         def candidates(story: int) -> Iterable[str | None]:
-            for other in self._kindred[story]:
-                if suits(story, other):
-                    yield rename_characters(self.stories[other].ending, casts[other], casts[story])
+            for other in self._neighbours[story]:
+                if accept(story, other):
+                    ending = self.stories[other].ending
+                    yield rename_characters(ending, characters[other], characters[story])
 
-        casts = self._casts
-        return self.usable(map(candidates, range(len(self.stories))), size)
+        characters = self._characters
+        return self.select(map(candidates, range(len(self.stories))), size)
 
-    def usable(self, candidates: Iterable[Iterable[str | None]], size: int) -> Pool:
+    def select(self, candidates: Iterable[Iterable[str | None]], size: int) -> Pool:
+        """Keep each story's first `size` candidates that differ from its true ending."""
         pool = []
-        for story, some in zip(self.stories, candidates, strict=True):
-            true = fingerprint(story.ending)
-            pool.append(
-                list(islice((one for one in some if one and fingerprint(one) != true), size))
-            )
+        for story, texts in zip(self.stories, candidates, strict=True):
+            true_key = fingerprint(story.ending)
+            wrong = (text for text in texts if text and fingerprint(text) != true_key)
+            pool.append(list(islice(wrong, size)))
         return pool
 
     @cached_property
-    def _usage(self) -> WordStatistics:
+    def _statistics(self) -> WordStatistics:
         return WordStatistics(sentence for story in self.stories for sentence in story.sentences)
 
     @cached_property
-    def _casts(self) -> list[Characters]:
-        return [Characters.of(story.sentences, self._usage) for story in self.stories]
+    def _characters(self) -> list[Characters]:
+        return [Characters.of(story.sentences, self._statistics) for story in self.stories]
 
     @cached_property
-    def _topics(self) -> list[list[str]]:
+    def _context_words(self) -> list[list[str]]:
+        contexts = (WORD.findall(" ".join(story.context)) for story in self.stories)
         return [
-            [
-                word.lower()
-                for word in WORD.findall(" ".join(story.context))
-                if word not in cast.names
-            ]
-            for story, cast in zip(self.stories, self._casts, strict=True)
+            [word.lower() for word in words if word not in characters.names]
+            for words, characters in zip(contexts, self._characters, strict=True)
         ]
 
     @cached_property
-    def _kindred(self) -> list[list[int]]:
-        return nearest_by_words(self._topics, [cast.kin for cast in self._casts], SEARCHED)
+    def _neighbours(self) -> list[list[int]]:
+        groups = [characters.agreement for characters in self._characters]
+        return nearest_by_words(self._context_words, groups, NEIGHBOURS)

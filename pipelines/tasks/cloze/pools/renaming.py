@@ -1,4 +1,4 @@
-"""Another story's ending, told of this story's people."""
+"""Replaces the names and pronouns of one story's ending with those of another story."""
 
 import re
 from collections import Counter
@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from pipelines.tasks.cloze.pools.words import WORD, WordStatistics, match_case
 
-VOICES = {
+FORMS = {
     "i": ("i", "me", "my", "myself"),
     "we": ("we", "us", "our", "ourselves"),
     "he": ("he", "him", "his", "himself"),
@@ -27,31 +27,30 @@ AFTER_AN_OBJECT = re.compile(
 
 
 class Characters(NamedTuple):
-    voice: str  # The pronoun that the story is mostly told with.
+    pronoun: str  # The one that the story uses most.
     names: list[str]
 
     @classmethod
-    def of(cls, sentences: Sequence[str], usage: WordStatistics) -> "Characters":
-        words = Counter(word.lower() for one in sentences for word in WORD.findall(one))
-        counts = {voice: sum(words[form] for form in forms) for voice, forms in VOICES.items()}
+    def of(cls, sentences: Sequence[str], statistics: WordStatistics) -> "Characters":
+        words = Counter(word.lower() for text in sentences for word in WORD.findall(text))
+        counts = {pronoun: sum(words[form] for form in FORMS[pronoun]) for pronoun in FORMS}
         # Whoever says "I" tells the story, however often others come up.
-        narrators = [voice for voice in ("i", "we") if counts[voice]]
-        return cls(
-            max(narrators or ("he", "she", "they"), key=counts.__getitem__), usage.names(sentences)
-        )
+        narrators = [pronoun for pronoun in ("i", "we") if counts[pronoun]]
+        pronoun = max(narrators or ("he", "she", "they"), key=counts.__getitem__)
+        return cls(pronoun, statistics.names(sentences))
 
     @property
-    def kin(self) -> str:
-        """Stories of one kin can trade endings with no change to their verbs."""
-        return "he" if self.voice == "she" else self.voice
+    def agreement(self) -> str:
+        """The verb agreement of `pronoun`. Stories that share it can trade endings."""
+        return "he" if self.pronoun == "she" else self.pronoun
 
 
 def rename_characters(ending: str, source: Characters, target: Characters) -> str | None:
-    """None if the ending names more people than the target has."""
+    """Return `ending` with the target's characters, or None if the target has too few."""
     names = dict(zip(source.names, target.names, strict=False))
     if any(word in source.names and word not in names for word in WORD.findall(ending)):
         return None
-    swaps = SWAPS.get((source.voice, target.voice), {})
+    swaps = SWAPS.get((source.pronoun, target.pronoun), {})
 
     def change(word: re.Match[str]) -> str:
         if word[0].lower() not in swaps:

@@ -21,26 +21,26 @@ log = logging.getLogger(__name__)
 def read_pools(
     stories: Sequence[Story], sizes: Mapping[str, int], model: NextSentenceModel | None
 ) -> dict[str, Pool]:
-    """`model` writes the kind `lm`."""
-    writers, told = NegativeGenerator(stories), digest(stories) if sizes else None
+    """Return the pool of each kind in `sizes`, writing it if need be. `model` writes `lm`."""
+    generator, data_digest = NegativeGenerator(stories), digest(stories) if sizes else None
 
     def write(kind: str, size: int) -> dict[str, Pool]:
         log.info("Writing the %s wrong endings.", kind)
         if kind != "lm":
-            return {"endings": getattr(writers, kind)(size)}
+            return {"endings": getattr(generator, kind)(size)}
         assert model
-        return {"endings": writers.usable(_sampled(stories, model, size), size)}
+        return {"endings": generator.select(_sample_endings(stories, model, size), size)}
 
     pools = {}
     for kind, size in sizes.items():
-        writer = model.revision if model and kind == "lm" else None
-        table = CachedTable("pools", digest_of(RULES_VERSION, told, kind, size, writer))
+        revision = model.revision if model and kind == "lm" else None
+        table = CachedTable("pools", digest_of(RULES_VERSION, data_digest, kind, size, revision))
         table.ensure(partial(write, kind, size))
         pools[kind] = table.read()["endings"].to_pylist()
     return pools
 
 
-def _sampled(stories: Sequence[Story], model: NextSentenceModel, size: int) -> Pool:
+def _sample_endings(stories: Sequence[Story], model: NextSentenceModel, size: int) -> Pool:
     requests = [{"context": list(story.context)} for story in stories]
     pool: Pool = [[] for _ in stories]
     for seed in tqdm(range(size), "Sampling", leave=False):

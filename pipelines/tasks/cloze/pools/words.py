@@ -1,4 +1,4 @@
-"""What the edits know of English: opposites from a list, and names and verbs from the stories."""
+"""The English that the edits need: word lists, and names and verbs inferred from the stories."""
 
 import re
 from collections import Counter
@@ -21,7 +21,7 @@ MIN_CAPITALISED_SHARE = 0.1  # Within sentences. It is low for the sake of Bill,
 
 
 class WordStatistics:
-    """How a set of stories uses its words."""
+    """Word counts by position in the sentence, which tell names and verbs from other words."""
 
     def __init__(self, sentences: Iterable[str]) -> None:
         self.opening: Counter[str] = Counter()
@@ -42,7 +42,7 @@ class WordStatistics:
         return within >= MIN_CAPITALISED_SHARE * lower and opening >= MIN_OPENING_SHARE * within
 
     def names(self, sentences: Sequence[str]) -> list[str]:
-        """The most mentioned first."""
+        """Return the people's names in `sentences`, the most frequent first."""
         words = Counter(word for sentence in sentences for word in WORD.findall(sentence))
         return [word for word, _ in words.most_common() if self.is_name(word)]
 
@@ -63,43 +63,43 @@ class WordStatistics:
 
 
 def sentiment(sentence: str) -> int:
-    """1 if its words are mostly good, -1 if bad, else 0. A negation turns what follows it."""
+    """Return 1 for a positive sentence, -1 for a negative one, else 0. A negation flips it."""
     negation = NEGATION.search(sentence)
-    turn = negation.start() if negation else len(sentence)
+    scope = negation.start() if negation else len(sentence)
     total = sum(
-        _tones().get(word[0].lower(), 0) * (-1 if word.start() > turn else 1)
+        _polarities().get(word[0].lower(), 0) * (-1 if word.start() > scope else 1)
         for word in WORD.finditer(sentence)
     )
     return (total > 0) - (total < 0)
 
 
 def has_sentiment(word: str) -> bool:
-    return bool(_tones().get(word.lower()))
+    return bool(_polarities().get(word.lower()))
 
 
-def match_case(model: str, word: str) -> str:
-    """`word`, with a capital if `model` has one."""
-    return word[0].upper() + word[1:] if model[0].isupper() else word
+def match_case(template: str, word: str) -> str:
+    """Capitalise `word` if `template` is capitalised."""
+    return word[0].upper() + word[1:] if template[0].isupper() else word
 
 
 @cache
-def opposites() -> dict[str, list[str]]:
-    found: dict[str, list[str]] = {}
-    for left, right, _ in _sides():
+def antonyms() -> dict[str, list[str]]:
+    table: dict[str, list[str]] = {}
+    for left, right, _ in _antonym_sets():
         for words, others in ((left, right), (right, left)):
             for word in words:
-                found[word] = list(dict.fromkeys([*found.get(word, []), *others]))
-    return found
+                table[word] = list(dict.fromkeys([*table.get(word, []), *others]))
+    return table
 
 
 @cache
-def _tones() -> dict[str, int]:
-    sides = [(left, right) for left, right, takes_sides in _sides() if takes_sides]
-    good = {word: 1 for left, _ in sides for word in left}
-    return good | {word: -1 for _, right in sides for word in right}
+def _polarities() -> dict[str, int]:
+    polar = [(left, right) for left, right, is_polar in _antonym_sets() if is_polar]
+    good = {word: 1 for left, _ in polar for word in left}
+    return good | {word: -1 for _, right in polar for word in right}
 
 
-def _sides() -> list[tuple[list[str], list[str], bool]]:
+def _antonym_sets() -> list[tuple[list[str], list[str], bool]]:
     parts = [re.split("([>=])", line) for line in _lines("opposites.txt")]
     return [(left.split(), right.split(), sign == ">") for left, sign, right in parts]
 

@@ -32,7 +32,7 @@ class SentenceHypothesis(NamedTuple):
 
 
 class TrainingPairs(NamedTuple):
-    """What a family fits."""
+    """The token ids and validation items that a next-sentence family fits."""
 
     pairs: Mapping[str, Pairs]  # By the name of their stage.
     vocabularies: Mapping[str, Vocabulary]  # That the pairs are written in, by kind.

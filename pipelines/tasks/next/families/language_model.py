@@ -33,7 +33,7 @@ from pipelines.tasks.next.families.base import NextModel, SentenceHypothesis, Tr
 from pipelines.tasks.next.likelihood import Likelihood
 
 DEFAULT_BACKBONE = "HuggingFaceTB/SmolLM2-135M"
-CHECKED_ITEMS = 200  # Validation items whose perplexity chooses the checkpoint.
+VALID_ITEMS = 200  # Validation items whose perplexity chooses the checkpoint.
 STORED_SUBWORDS = 8000  # The cache holds the training text as these, which lose no word.
 BACKBONE_FOLDER = "backbone"
 PERPLEXITY_ITEMS = 1000  # Scoring an item takes nearly as long as writing its sentence.
@@ -41,7 +41,7 @@ PERPLEXITY_ITEMS = 1000  # Scoring an item takes nearly as long as writing its s
 
 @dataclass(frozen=True, kw_only=True)
 class LanguageModel(NextModel):
-    """It reads our tokens joined into text, and what it writes is split into them again."""
+    """A causal language model. Our tokens are joined for it, and its output is tokenised."""
 
     backbone: Backbone
     transformer: Transformer
@@ -57,13 +57,14 @@ class LanguageModel(NextModel):
         if isinstance(start, cls):
             model = start._copy(cpu)
         else:
-            model = cls._of(Backbone.find(config.backbone.name or DEFAULT_BACKBONE, cpu), config)
+            model = cls._from_backbone(
+                Backbone.find(config.backbone.name or DEFAULT_BACKBONE, cpu), config
+            )
         # Both refuse now, before any work is done.
         room_for_context(model.transformer, config.decoding)
         if model.system.learns:
-            model.transformer.prepare_for_training(
-                config.backbone.frozen_layers, config.model.dropout
-            )
+            frozen_layers = config.backbone.frozen_layers
+            model.transformer.prepare_for_training(frozen_layers, config.model.dropout)
             # Autocast would convert frozen weights anew at every token that is written.
             model.transformer.requires_grad_(True)
         return model
@@ -92,27 +93,21 @@ class LanguageModel(NextModel):
             return
         model, training = self._copy(device), config.training
         model.transformer.prepare_for_training(config.backbone.frozen_layers, config.model.dropout)
-        checked = [data.valid[row] for row in evenly_spaced(len(data.valid), CHECKED_ITEMS)]
+        valid = [data.valid[row] for row in evenly_spaced(len(data.valid), VALID_ITEMS)]
+        pairs, vocabulary = data.pairs[TEXT.kind], data.vocabularies[TEXT.kind]
+        sides, join = (pairs.source, pairs.target), model._tokenizer.join
 
         def passage(row: int) -> list[str]:
             """Return a pair's sentences, which become text only when a batch takes them."""
-            ids = np.concatenate(
-                [
-                    side.tokens[side.starts[row] :][: side.lengths[row]]
-                    for side in (pairs.source, pairs.target)
-                ]
-            )
+            spans = [side.tokens[side.starts[row] :][: side.lengths[row]] for side in sides]
+            ids = np.concatenate(spans)
             sentences = np.split(ids, np.flatnonzero(ids == END) + 1)[:-1]
-            return [
-                model._tokenizer.join(vocabulary.decode(sentence[:-1].tolist()))
-                for sentence in sentences
-            ]
+            return [join(vocabulary.decode(sentence[:-1].tolist())) for sentence in sentences]
 
         def valid_loss() -> float:
-            scores, words = model.scores_of(checked)
+            scores, words = model._target_scores(valid)
             return float(-scores.sum() / words.sum())
 
-        pairs, vocabulary = data.pairs[TEXT.kind], data.vocabularies[TEXT.kind]
         objective = CausalObjective(
             model.transformer, passage, len(pairs), training.batch_size, config.seed, valid_loss
         )
@@ -133,9 +128,8 @@ class LanguageModel(NextModel):
 
     @classmethod
     def load(cls, config: NextConfig, stored: StoredModel) -> Self:
-        return cls._of(
-            Backbone.of_entry(stored.header["backbone"], stored.folder, stored.device), config
-        )
+        backbone = Backbone.of_entry(stored.header["backbone"], stored.folder, stored.device)
+        return cls._from_backbone(backbone, config)
 
     def save(self, folder: Path, self_contained: bool, bundle: bool) -> dict[str, Any]:
         entry = {"name": self.backbone.name, "revision": self.backbone.revision}
@@ -156,9 +150,9 @@ class LanguageModel(NextModel):
     ) -> list[list[SentenceHypothesis]]:
         prompts = [" ".join(self._texts(context)) for context in contexts]
         return [
-            [SentenceHypothesis(self._first_sentence(text), score) for text, score in several]
+            [SentenceHypothesis(self._first_sentence(text), score) for text, score in outputs]
             or [SentenceHypothesis(Sentence(), None)]
-            for several in self._generator.generate(prompts, config, rng)
+            for outputs in self._generator.generate(prompts, config, rng)
         ]
 
     def log_likelihoods(
@@ -169,30 +163,28 @@ class LanguageModel(NextModel):
 
     def perplexities(self, items: Sequence[Item]) -> dict[str, Estimate]:
         items = [items[row] for row in evenly_spaced(len(items), PERPLEXITY_ITEMS)]
-        perplexity = bootstrap.perplexity(*self.scores_of(items), [one.document for one in items])
+        documents = [item.document for item in items]
+        perplexity = bootstrap.perplexity(*self._target_scores(items), documents)
         # It is not charged for ending a sentence, so an LSTM's would be of another task.
         task = "without ends", [item.target.tokens for item in items]
         return {"perplexity": with_reference(task, perplexity)}
 
-    def scores_of(self, items: Sequence[Item]) -> tuple[np.ndarray, np.ndarray]:
-        """Each target's log-probability, and the words that share it."""
-        found = self.log_likelihoods([i.context for i in items], [[i.target] for i in items])
+    def _target_scores(self, items: Sequence[Item]) -> tuple[np.ndarray, np.ndarray]:
+        """Return each target's log-probability and its number of words."""
+        contexts, targets = [item.context for item in items], [[item.target] for item in items]
+        likelihoods = self.log_likelihoods(contexts, targets)
         words = [TEXT.length(item.target, self.vocabularies) for item in items]
-        return np.array([score for ((score, _),) in found]), np.array(words)
+        return np.array([score for ((score, _),) in likelihoods]), np.array(words)
 
     def tokens_in(self, sentence: Sentence) -> int:
         text = self.transformer.word_separator + self._tokenizer.join(sentence.tokens)
         return len(self.transformer.tokens([text])[0])
 
     @classmethod
-    def _of(cls, backbone: Backbone, config: NextConfig) -> Self:
+    def _from_backbone(cls, backbone: Backbone, config: NextConfig) -> Self:
         transformer = backbone.load(causal=True, layers=config.backbone.layers)
-        return cls(
-            config.system.spec,
-            backbone=backbone,
-            transformer=transformer,
-            language=config.corpus.language,
-        )
+        system, language = config.system.spec, config.corpus.language
+        return cls(system, backbone=backbone, transformer=transformer, language=language)
 
     def _copy(self, device: torch.device) -> Self:
         """Copy the weights, since several trainings may start from one model."""
@@ -208,8 +200,8 @@ class LanguageModel(NextModel):
         return SentenceGenerator(self.transformer, lambda text: len(split(f"{text} A")) > 1)
 
     def _texts(self, sentences: Sequence[Sentence]) -> list[str]:
-        return [one.text or self._tokenizer.join(one.tokens) for one in sentences]
+        return [sentence.text or self._tokenizer.join(sentence.tokens) for sentence in sentences]
 
     def _first_sentence(self, text: str) -> Sentence:
-        """Where no space follows a full stop, as in Chinese, the search does not see the end."""
-        return next((Sentence(one.tokens) for one in self._tokenizer.split(text)), Sentence())
+        """Cut at the first sentence's end, which the search misses where no space follows it."""
+        return next((Sentence(first.tokens) for first in self._tokenizer.split(text)), Sentence())

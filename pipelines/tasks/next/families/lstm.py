@@ -37,8 +37,8 @@ from pipelines.tasks.next.config import NextConfig
 from pipelines.tasks.next.families.base import NextModel, SentenceHypothesis, TrainingPairs
 from pipelines.tasks.next.likelihood import Likelihood, stage_likelihoods
 
-WATCHED_ITEMS = 512  # The most validation items that are decoded for the learning curves.
-WATCHED_SCORES = ("strict_bleu", "strict_unigram_precision", "length_ratio")
+CURVE_ITEMS = 512  # The most validation items that are decoded for the learning curves.
+CURVE_SCORES = ("strict_bleu", "strict_unigram_precision", "length_ratio")
 
 
 def new_network(
@@ -87,7 +87,7 @@ class LstmModel(NextModel):
             else:
                 words = len(vocabularies[stage.target.kind])
                 network.output.start_from(target_counts(pairs, words))
-            watched = items[:: 1 + len(items) // WATCHED_ITEMS]
+            sample = items[:: 1 + len(items) // CURVE_ITEMS]
             objective = NextObjective(
                 network,
                 pairs,
@@ -95,7 +95,7 @@ class LstmModel(NextModel):
                 config.training.batch_size,
                 config.batches.by_length,
                 config.seed,
-                partial(self._watch, stage, network, watched, config.decoding),
+                partial(self._curve_scores, stage, network, sample, config.decoding),
                 sum(stage.target.length(item.target, vocabularies) for item in items),
             )
             checkpoints = Checkpoints(folder / stage.name)
@@ -109,14 +109,13 @@ class LstmModel(NextModel):
         stages = self.system.stages
         if not stages:
             yield "baseline", self
-        stores = [Checkpoints(folder / stage.name) for stage in stages]
-        for steps in zip(*(store.best_steps() for store in stores), strict=False):
+        per_stage = [Checkpoints(folder / stage.name) for stage in stages]
+        for steps in zip(*(checkpoints.best_steps() for checkpoints in per_stage), strict=False):
             networks = {}
-            for stage, store, step in zip(stages, stores, steps, strict=True):
-                networks[stage.name] = new_network(stage, config.model, self.vocabularies).to(
-                    device
-                )
-                networks[stage.name].load_state_dict(store.weights(step))
+            for stage, checkpoints, step in zip(stages, per_stage, steps, strict=True):
+                network = new_network(stage, config.model, self.vocabularies)
+                network.load_state_dict(checkpoints.weights(step))
+                networks[stage.name] = network.to(device)
             yield "-".join(f"step-{step}" for step in steps), replace(self, networks=networks)
 
     @classmethod
@@ -145,8 +144,8 @@ class LstmModel(NextModel):
 
     @property
     def requirements(self) -> list[str]:
-        spells = any(vocabulary.merges is not None for vocabulary in self.vocabularies.values())
-        return ["tokenizers"] if spells else []
+        merges = [vocabulary.merges for vocabulary in self.vocabularies.values()]
+        return ["tokenizers"] if any(rules is not None for rules in merges) else []
 
     def generate(
         self,
@@ -158,14 +157,14 @@ class LstmModel(NextModel):
             return [self._baseline(context, config) for context in contexts]
         *earlier, last = self.system.stages
         for stage in earlier:
-            guesses = self.run_stage(stage, contexts, replace(config, n_best=1), rng)
-            contexts = [[best.sentence] for (best,) in guesses]
+            beams = self.run_stage(stage, contexts, replace(config, n_best=1), rng)
+            contexts = [[best.sentence] for (best,) in beams]
         return self.run_stage(last, contexts, config, rng)
 
     def log_likelihoods(
         self, contexts: Sequence[Sequence[Sentence]], endings: Sequence[Sequence[Sentence]]
     ) -> list[list[Likelihood]]:
-        """By the first network, the only one that reads the context."""
+        """Score the endings by the first network, the only one that reads the context."""
         stage = self.system.stages[0]
         network = self.networks[stage.name]
         return stage_likelihoods(stage, network, self.vocabularies, contexts, endings)
@@ -176,11 +175,10 @@ class LstmModel(NextModel):
             usable, pairs = item_pairs(stage, items, self.vocabularies)
             if usable:
                 name = "perplexity" if len(stages) == 1 else f"{stage.name}_network_perplexity"
+                lengths = [stage.target.length(item.target, self.vocabularies) for item in usable]
                 perplexity = bootstrap.perplexity(
                     log_likelihoods(self.networks[stage.name], pairs),
-                    np.array(
-                        [stage.target.length(one.target, self.vocabularies) for one in usable]
-                    ),
+                    np.array(lengths),
                     [item.document for item in usable],
                 )
                 # Over other words it would be the perplexity of another task. All subwords agree.
@@ -207,47 +205,43 @@ class LstmModel(NextModel):
         config: DecodingConfig,
         rng: np.random.Generator,
     ) -> list[list[SentenceHypothesis]]:
+        """Decode with the network of one stage."""
         if stage.target.kind == "events":
             config = replace(config, min_tokens=0, no_repeat=0)
         sources = Spans.of(stage.source.encode(context, self.vocabularies) for context in contexts)
+        beams = decode(self.networks[stage.name], sources, stage.target.grammar, config, rng)
+        view, vocabularies = stage.target, self.vocabularies
         return [
             [
-                SentenceHypothesis(
-                    stage.target.decode(h.tokens, self.vocabularies), h.log_probability
-                )
-                for h in found
+                SentenceHypothesis(view.decode(h.tokens, vocabularies), h.log_probability)
+                for h in beam
             ]
             or [SentenceHypothesis(Sentence(), None)]
-            for found in decode(
-                self.networks[stage.name], sources, stage.target.grammar, config, rng
-            )
+            for beam in beams
         ]
 
     def _baseline(
         self, context: Sequence[Sentence], config: DecodingConfig
     ) -> list[SentenceHypothesis]:
-        """Some corpora, such as WikiText, come with `<unk>` in them."""
-        barred = set() if config.unknown else {UNKNOWN_WORD}
+        """Copy the last sentence or give the commonest events. Some corpora come with `<unk>`."""
+        banned = set() if config.unknown else {UNKNOWN_WORD}
         if self.system.writes == "text":
-            return [
-                SentenceHypothesis(
-                    Sentence([w for w in context[-1].tokens if w not in barred]), None
-                )
-            ]
-        events = [event for event in self.most_common_events if barred.isdisjoint(event.slots)]
+            tokens = [token for token in context[-1].tokens if token not in banned]
+            return [SentenceHypothesis(Sentence(tokens), None)]
+        events = [event for event in self.most_common_events if banned.isdisjoint(event.slots)]
         sentences = [Sentence(events=[event]) for event in events[: config.n_best]]
         return [SentenceHypothesis(sentence, None) for sentence in sentences or [Sentence()]]
 
-    def _watch(
+    def _curve_scores(
         self, stage: Stage, network: EncoderDecoder, items: list[Item], decoding: DecodingConfig
     ) -> dict[str, float]:
-        """Greedy text, because a falling loss does not show outputs that shrink."""
+        """Score greedy outputs, because a falling loss does not show that they shrink."""
         if stage.target.kind != "text":
             return {}
         model = replace(self, networks={stage.name: network})
         contexts = [stage.reads(item) for item in items]
         greedy = DecodingConfig(no_repeat=decoding.no_repeat, unknown=decoding.unknown)
-        guesses = model.run_stage(stage, contexts, greedy, seeded_rng(0, "unused"))
-        outputs, targets = [g[0].sentence.tokens for g in guesses], [i.target.tokens for i in items]
-        sums = text.strict_statistics(outputs, targets).sum(0)
-        return {name: text.SCORES[name.removeprefix("strict_")](sums) for name in WATCHED_SCORES}
+        beams = model.run_stage(stage, contexts, greedy, seeded_rng(0, "unused"))
+        outputs = [beam[0].sentence.tokens for beam in beams]
+        sums = text.strict_statistics(outputs, [item.target.tokens for item in items]).sum(0)
+        return {name: text.SCORES[name.removeprefix("strict_")](sums) for name in CURVE_SCORES}
