@@ -11,6 +11,7 @@ from modeling.cloze.recurrent import CELLS
 from modeling.encoders.pretrained import EncoderConfig
 from modeling.errors import require
 from modeling.hf.backbones import BackboneConfig
+from pipelines.embedding.trained_encoder import is_thenwhat_model
 from pipelines.protocols import TaskConfig
 from pipelines.tasks.cloze.splits import ItemsConfig, StoriesConfig
 
@@ -30,7 +31,7 @@ class ClozeConfig(TaskConfig):
         kind, traits = self.model.kind, self.model.traits
         has_no_backbone = traits.input_type in ("vectors", "n-grams")
         require(
-            has_no_backbone or bool(self.backbone.name), f"a {kind} model needs a backbone.name"
+            has_no_backbone or bool(self.backbone.name), f"model.kind {kind} needs a backbone.name"
         )
         if self.samples_endings:
             supported = {
@@ -40,7 +41,8 @@ class ClozeConfig(TaskConfig):
             for name, is_supported in supported.items():
                 count = getattr(self.negatives, name)
                 require(
-                    is_supported or not count, f"a {kind} model cannot learn from negatives.{name}"
+                    is_supported or not count,
+                    f"model.kind {kind} cannot learn from negatives.{name}",
                 )
 
     @property
@@ -65,11 +67,17 @@ class ClozeConfig(TaskConfig):
         (input_type, solver, _), kind = self.model.traits, self.model.kind
         # An entailment preset also serves as it is, and to learn from labelled items.
         is_entailment = input_type == "entailment"
+        has_steps, has_vectors = solver == "gradient" or is_entailment, input_type == "vectors"
+        loop = (f"training.{key}" for key in vars(self.training) if key != "precision")
         return super().setting_uses() | {
-            ("encoder.", "model.input_dropout"): input_type == "vectors",
+            (*loop, "model.loss", "model.dropout"): has_steps,
+            ("training.precision",): has_steps or input_type == "language-model",
+            ("encoder.",): has_vectors,
+            ("encoder.int8",): not all(map(is_thenwhat_model, self.encoder.names)),
+            ("model.input_dropout",): has_vectors and has_steps,
             ("backbone.name",): input_type not in ("vectors", "n-grams"),
             ("backbone.layers",): input_type in ("encoder", "language-model"),
-            ("backbone.frozen",): input_type in ("encoder", "entailment", "language-model"),
+            ("backbone.frozen",): has_steps and not has_vectors,
             ("likelihood.",): input_type in ("language-model", "next-model"),
             ("model.hidden_size",): kind in (*CELLS, "attention", "ranker"),
             ("model.attention",): kind in (*CELLS, "attention"),
@@ -77,7 +85,6 @@ class ClozeConfig(TaskConfig):
             ("model.widths", "model.filters", "model.dense_size"): kind == "tcnn",
             ("model.fine_tune",): is_entailment,
             ("model.read_once",): input_type == "encoder",
-            ("model.loss", "model.dropout"): solver == "gradient" or is_entailment,
             ("model.penalty",): solver == "regression",
             ("items.train",): bool(solver),
             ("negatives.", "stories.limit"): self.samples_endings or is_entailment,

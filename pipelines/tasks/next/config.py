@@ -10,6 +10,7 @@ from modeling.seq2seq.decoding import MAX_WIDTH, DecodingConfig
 from modeling.seq2seq.network import NetworkConfig
 from modeling.seq2seq.recipes import FAST, PAPER
 from modeling.training.loop import TrainingConfig
+from pipelines.configuration import flatten, settings_of
 from pipelines.data.corpus.shards import CorpusConfig
 from pipelines.data.corpus.splits import ScoredItemsConfig, SplitConfig
 from pipelines.data.parsing import ParserConfig
@@ -26,6 +27,11 @@ RECIPES: dict[str, dict[str, Any]] = {
     }
     for name, recipe in (("fast", FAST), ("paper", PAPER))
 }
+# The keys of `decoding` that a baseline ignores.
+NETWORK_DECODING = (
+    *("length_penalty", "temperature", "top_k", "seed", "min_tokens", "max_tokens", "no_repeat"),
+    "bfloat16",
+)
 
 
 @dataclass(frozen=True)
@@ -71,7 +77,10 @@ class NextConfig(TaskConfig):
     def setting_uses(self) -> dict[tuple[str, ...], bool]:
         system, model = self.system.spec, self.model
         has_lstm, is_full = bool(system.stages), model.output == "full"
+        has_steps = system.learns and not system.is_baseline
         return super().setting_uses() | {
+            ("training.", "model.dropout", "backbone.frozen"): has_steps,
+            tuple(f"decoding.{key}" for key in NETWORK_DECODING): not system.is_baseline,
             ("backbone.",): system.is_pretrained,
             ("system.subwords",): system.has_text_lstm,
             ("model.embedding_size", "model.hidden_size", "model.output", "batches."): has_lstm,
@@ -80,6 +89,12 @@ class NextConfig(TaskConfig):
             ("model.cutoffs",): has_lstm and not is_full,
             ("decoding.int8",): has_lstm and is_full and not model.pointer,
         }
+
+    def unused_notes(self, among: Collection[str] | None = None) -> list[str]:
+        """Leave out what the recipe set, since any system can be given any recipe."""
+        settings, recipe = flatten(settings_of(self)), flatten(RECIPES[self.recipe]).items()
+        keys = settings if among is None else among
+        return super().unused_notes([key for key in keys if (key, settings[key]) not in recipe])
 
     @property
     def scores_events(self) -> bool:
