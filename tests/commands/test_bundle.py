@@ -36,12 +36,12 @@ def test_a_hub_encoder_is_packed_only_when_asked(trained, tmp_path):
 
 def test_init_from_a_bundle_needs_no_hub_and_gives_a_bundle(thenwhat, tmp_path, empty_cache):
     predictor = load_model(V2 / "recurrent", CPU)
-    (encoder,) = predictor.embedder.encoders
+    (encoder,) = predictor.family.embedder.encoders
     encoder.name, encoder.revision = "nobody/not-on-the-hub", "0" * 40
     save_model(predictor, tmp_path / "start", bundle=True)
     result = thenwhat("train", "--init-from", tmp_path / "start", *TINY[:2], "--json").json
     with fetch_folder(result["model_uri"]) as folder:
-        assert load_model(folder, CPU).embedder.identity == Embedder([encoder]).identity
+        assert load_model(folder, CPU).family.embedder.identity == Embedder([encoder]).identity
         assert (folder / "encoder-1/model.safetensors").is_file()
 
 

@@ -74,7 +74,7 @@ def test_no_preset_goes_untrained():
         "nli-large",
         "nli-multilingual",
     }
-    bundled = {one.name for one in bundled_presets() if one.task == "cloze"}
+    bundled = {preset.name for preset in bundled_presets() if preset.task == "cloze"}
     assert bundled == {f"cloze/{name}" for name in PRESETS.keys() | elsewhere}
 
 
@@ -139,11 +139,11 @@ def test_a_registered_model_outlives_the_folder_that_it_stands_on(
 def test_a_stopped_fine_tuning_goes_on_to_the_same_weights(
     name, thenwhat, words, stop_after_a_checkpoint
 ):
-    longer = ["--training.epochs=3", "--negatives.near=1", "--negatives.neighbours=3"]
+    longer = ["--training.epochs=2", "--negatives.near=1", "--negatives.neighbours=3"]
     settings = [*words(name), *longer, "--model.dropout=0.1"]
     whole = thenwhat("train", *settings, "--json").json
     resumed = thenwhat("train", "--resume", stop_after_a_checkpoint(*settings), "--json").json
-    assert same_weights(*(model_weights(one["model_uri"]) for one in (whole, resumed)))
+    assert same_weights(*(model_weights(run["model_uri"]) for run in (whole, resumed)))
     assert resumed["metrics"] == whole["metrics"]
 
 
@@ -154,7 +154,7 @@ def test_labels_can_follow_stories(thenwhat, result_of):
     result = thenwhat("train", "--init-from", start, *more).json
     assert result["regime"] == "cloze-labelled"
     before, after = model_weights(start), model_weights(result["model_uri"])
-    assert all((before[name] - after[name]).abs().max() < 1e-6 for name in before)
+    assert before and all((before[name] - after[name]).abs().max() < 1e-6 for name in before)
     assert "did not learn step by step" in (
         thenwhat("train", "--data=sample", "--init-from", result_of("linear")["model_uri"]).refusal
     )
@@ -184,15 +184,12 @@ def test_a_pool_is_written_and_embedded_once(thenwhat, empty_cache):
     [
         ("cross-encoder", "--backbone.name={llama}", "must be an encoder"),
         ("best", "--backbone.name={roberta}", "must be an entailment model"),
-        ("best", "--backbone.layers=1", "takes no backbone.layers"),
-        ("cosine", "--model.fine_tune=false", "takes no model.fine_tune"),
         ("best", "--backbone.name=null", "needs a backbone.name"),
         ("best", "--backbone.frozen_layers=2", "must be below 2"),
-        ("best", "--negatives.shifted=1", "takes no negatives.shifted"),
+        ("best", "--negatives.shifted=1", "cannot learn from negatives.shifted"),
         ("language-model", "--backbone.name={roberta}", "must be a causal language model"),
-        ("language-model", "--items.train=true", "is not trained"),
         ("linear", f"--valid={V1}/stories.jsonl", "learns from labelled cloze items"),
-        ("ranker", "--model.kind=gru", "takes no negatives.shared"),
+        ("ranker", "--model.kind=gru", "cannot learn from negatives.shared"),
         ("next-model", f"--backbone.name={V1}/models/recurrent", "no next-sentence model"),
         ("next-model", f"--backbone.name={V1}/models/most-common", "is a baseline"),
         ("next-model", "--backbone.name=models:/absent/latest", "--preset next/t1-t2"),

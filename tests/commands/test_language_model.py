@@ -33,7 +33,8 @@ def backbone(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def given(backbone, tmp_path_factory):
-    rows = [{"text": " ".join([f"Day {number} began.", *STORY])} for number in range(120)]
+    # With a third sentence in common, the documents would count as copies.
+    rows = [{"text": " ".join([f"Day {number} began.", *STORY[:2]])} for number in range(120)]
     data = write_rows(tmp_path_factory.mktemp("days") / "days.jsonl", rows)
     return [f"--data={data}", f"--backbone.name={backbone}"]
 
@@ -68,7 +69,7 @@ def test_tuning_teaches_it_the_corpus_and_where_sentences_end(thenwhat, given, a
     assert list(served.predict([request], {"consensus": 8})["text"]) == [STORY[1]]
     models = as_it_is["model_uri"], tuned["model_uri"]
     command = ["compare", "--models", *models, given[0], "--scoring.split=test", "--json"]
-    gains = {one["metric"]: one["difference"] for one in thenwhat(*command).json["differences"]}
+    gains = {row["metric"]: row["difference"] for row in thenwhat(*command).json["differences"]}
     assert gains["strict_bleu"] > 0 > gains["perplexity"]
 
 
@@ -104,7 +105,7 @@ def test_samples_follow_their_seed(as_it_is):
         sampler = predictor.for_request(
             {"sample": True, "unknown": False, "seed": seed, "n_best": 3}
         )
-        return [one["text"] for one in next(sampler.predict([{"context": STORY}]))["candidates"]]
+        return [row["text"] for row in next(sampler.predict([{"context": STORY}]))["candidates"]]
 
     assert sampled(0) == sampled(0) != sampled(1)
     assert len(set(sampled(0))) == 3
@@ -153,8 +154,6 @@ def test_a_worker_needs_only_what_it_is_sent(given, backbone, tmp_path):
     [
         ([f"--backbone.name={V1}/encoder"], "must be a causal language model"),
         (["--backbone.frozen_layers=2"], "must be below 2"),
-        (["--system.name=t1-t2"], "t1-t2 has no backbone"),
-        (["--system.subwords=300"], "leave out system.subwords"),
         (["--decoding.max_tokens=300"], "lower decoding.max_tokens"),
     ],
 )

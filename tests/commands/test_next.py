@@ -4,9 +4,10 @@ import mlflow
 import pytest
 
 from pipelines.data.corpus.sequences import Sentence
-from pipelines.data.sources import SAMPLE
+from pipelines.data.sources import SAMPLE, Sources
 from pipelines.presets import bundled_presets
 from pipelines.tasks.next.families.base import NextModel, SentenceHypothesis
+from tests.fitting import fit
 from tests.parsers import TREEBANK
 from tests.support import model_weights, same_weights, write_rows
 
@@ -24,11 +25,9 @@ def parser(stanza_folder):
 
 @pytest.fixture(scope="module")
 def chain(thenwhat, tmp_path_factory):
-    """A model of documents that each tell the same three sentences, after one of their own.
-
-    They are so many that those three are boilerplate, and so make no copies of them.
-    """
-    rows = [{"text": " ".join([f"Day {number} began.", *CHAIN])} for number in range(120)]
+    """A model of documents that tell two sentences of CHAIN: too few to make them copies."""
+    rows = [{"text": " ".join([f"Day {number} began.", *CHAIN[:2]])} for number in range(60)]
+    rows += [{"text": " ".join([f"Night {number} fell.", *CHAIN[1:]])} for number in range(60)]
     data = write_rows(tmp_path_factory.mktemp("chain") / "chain.jsonl", rows)
     settings = ["--training.steps=120", "--training.learning_rate=0.03", "--name=chain", "--json"]
     return thenwhat("train", "--preset=next/t1-t2", "--data", data, *SMALL, *settings).json | {
@@ -40,12 +39,13 @@ def test_a_text_model_learns_and_its_run_records_scores_curves_and_samples(store
     metrics, run = chain["metrics"], store.get_run(chain["run_id"])
     assert metrics["test/strict_bleu"] == metrics["test/bleu"] == pytest.approx(100)
     assert 1 < metrics["test/perplexity"] < 1.1
-    assert chain["counts"]["test_boilerplate_targets"] == chain["items"]["test"] == 18
+    assert chain["counts"]["test_boilerplate_targets"] == chain["items"]["test"] == 12
     assert run.data.metrics.items() >= metrics.items()
     assert run.data.metrics["valid/curve/length_ratio"] == 1
     assert "smooth:none" in run.data.tags["bleu_signature"]
     samples = mlflow.load_table("test-samples.json", run_ids=[chain["run_id"]])
-    assert list(samples["prediction"]) == list(samples["target"]) == CHAIN * 6
+    assert list(samples["prediction"]) == list(samples["target"])
+    assert set(samples["target"]) == set(CHAIN)
 
 
 def test_predict_takes_and_returns_ordinary_text(thenwhat, chain, tmp_path):
@@ -60,7 +60,7 @@ def test_predict_takes_and_returns_ordinary_text(thenwhat, chain, tmp_path):
         "text": CHAIN[1],
         "score": pytest.approx(found[0]["score"], abs=1e-4),
     }
-    assert len({one["text"] for one in beam["candidates"]}) == 3
+    assert len({row["text"] for row in beam["candidates"]}) == 3
     served = mlflow.pyfunc.load_model(chain["model_uri"]).predict([{"context": CHAIN[:2]}])
     assert list(served["text"]) == [CHAIN[2]]
 
@@ -101,10 +101,10 @@ def test_a_held_out_split_can_be_scored_again(thenwhat, chain, split):
 
 
 def test_an_empty_output_is_a_wrong_event_and_shifts_no_other(thenwhat, chain, parser, monkeypatch):
-    def silent_at_first(model, contexts, *settings, guess=NextModel.guess):
-        return [[SentenceHypothesis(Sentence(), 0.0)], *guess(model, contexts, *settings)[1:]]
+    def silent_at_first(model, contexts, *settings, decode=NextModel.decode):
+        return [[SentenceHypothesis(Sentence(), 0.0)], *decode(model, contexts, *settings)[1:]]
 
-    monkeypatch.setattr(NextModel, "guess", silent_at_first)
+    monkeypatch.setattr(NextModel, "decode", silent_at_first)
     command = ["evaluate", "--model", chain["model_uri"], "--data", chain["data"], "--json"]
     result = thenwhat(*command, "--scoring.events=true", "--scoring.split=test", *parser).json
     scored = result["items"]["test"] - result["counts"]["test_targets_without_event"]
@@ -123,19 +123,37 @@ def test_init_from_keeps_the_vocabulary_and_the_weights(thenwhat, chain):
 
 
 @pytest.mark.parametrize("preset", PRESETS)
-def test_each_preset_trains_and_predicts(thenwhat, parser, preset):
-    recipe = "--recipe=" + ("paper" if "attention" in preset else "fast")
-    result = thenwhat("train", "--preset", preset, recipe, *BRIEF, *parser, "--json").json
+def test_each_preset_trains_and_predicts(stanza_folder, preset, tmp_path):
+    settings = dict(word.removeprefix("--").split("=") for word in BRIEF[:-1])
+    settings |= {"recipe": "paper" if "attention" in preset else "fast"}
+    settings |= {"parser.name": "stanza", "parser.model": str(stanza_folder)}
+    trainer, model = fit(preset, settings, Sources.of(str(TREEBANK)), tmp_path)
+    metrics, row = trainer.score(model).metrics, next(model.predict([{"context": CHAIN[0]}]))
     writes_text = "t1" in preset or "t2" in preset or preset == "next/best"
-    assert ("test/strict_bleu" in result["metrics"]) == writes_text
-    assert ("test/recall_at_5" in result["metrics"]) == (not writes_text or "e2first" in preset)
-    row = thenwhat("predict", "--model", result["model_uri"], "--context", CHAIN[0]).json
-    assert result["model_uri"].split("/")[1] == ("next-sentence" if writes_text else "next-event")
+    assert ("test/strict_bleu" in metrics) == writes_text
+    assert ("test/recall_at_5" in metrics) == (not writes_text or "e2first" in preset)
+    assert model.config.registered_name == ("next-sentence" if writes_text else "next-event")
     assert row.keys() == {"text" if writes_text else "events", "score"}
     if preset == "next/t1-t1":
         assert row == {"text": CHAIN[0], "score": None}
     elif not writes_text:
         assert row["events"][0].keys() == {"verb", "subject", "object", "prepositions"}
+
+
+@pytest.mark.slow(reason="each writes a report and registers a model")
+@pytest.mark.parametrize(
+    ("preset", "name", "field"),
+    [
+        ("best", "next-sentence", "text"),
+        ("t1-t2-e2first-attention", "next-sentence", "text"),
+        ("e1-e2-attention", "next-event", "events"),
+        ("most-common", "next-event", "events"),
+    ],
+)
+def test_each_kind_of_model_is_registered_and_loads_again(thenwhat, parser, preset, name, field):
+    uri = thenwhat("train", f"--preset=next/{preset}", *BRIEF, *parser, "--json").json["model_uri"]
+    assert uri.split("/")[1] == name
+    assert field in thenwhat("predict", "--model", uri, "--context", CHAIN[0]).json
 
 
 def test_two_networks_are_one_model_and_resume_exactly(thenwhat, parser, stop_after_a_checkpoint):

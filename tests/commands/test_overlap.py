@@ -102,7 +102,7 @@ def test_one_file_cannot_both_choose_and_test(thenwhat):
 
 
 def test_stories_are_found_in_the_plain_text_that_a_writer_learnt_from(thenwhat, tmp_path):
-    lines = [" ".join([*one.context, one.ending]) for one in (*TEST[:10], *STORIES[:20])]
+    lines = [" ".join([*item.context, item.ending]) for item in (*TEST[:10], *STORIES[:20])]
     (text := tmp_path / "stories.txt").write_text("\n".join(lines))
     valid = f"--valid={FIXTURES}/v1/stories.jsonl"
     command = ["train", *WRITER, "--training.steps=1", "--data", text, valid, "--json"]
@@ -139,7 +139,7 @@ def test_each_file_has_its_score_beside_the_pooled_one(thenwhat, models, evaluat
     write_rows(tmp_path / "set-b.jsonl", [row(i, endings=[i.ending] * 2) for i in TEST[50:]])
     command = ["evaluate", "--model", models[0], "--data", tmp_path / "set-*.jsonl"]
     files = thenwhat(*command, "--json").json["files"]["test"]
-    assert [(one["file"], one["items"], one["value"]) for one in files] == [
+    assert [(file["file"], file["items"], file["value"]) for file in files] == [
         ("set-a.jsonl", 50, alone),
         ("set-b.jsonl", 30, 0.5),
     ]
@@ -151,5 +151,5 @@ def test_a_writer_has_each_files_score_too(thenwhat, tmp_path):
         write_rows(tmp_path / f"{name}.jsonl", [{"text": " ".join(text)} for text in texts])
     data = ["--data=sample", "--test", tmp_path / "*.jsonl"]
     result = thenwhat("train", "--preset=next/t1-t1", *data, "--name=copy", "--json").json
-    found = {one["file"]: round(one["value"]) for one in result["files"]["test"]}
+    found = {file["file"]: round(file["value"]) for file in result["files"]["test"]}
     assert found == {"a.jsonl": 100, "b.jsonl": 0}

@@ -43,8 +43,8 @@ def test_the_default_answers_sensibly_with_no_run_and_no_store(thenwhat, tmp_pat
 
 def test_the_presets_listed_as_ready_are_and_their_backbones_are_pinned():
     for preset in bundled_presets():
-        ready, config = find_task(preset.task).ready, configure(preset)
-        is_ready = bool(ready and ready.config(config, flatten(preset.settings)))
+        config, stated = configure(preset), flatten(preset.settings)
+        is_ready = bool(find_task(preset.task).load_ready and config.without_training(stated))
         # That one stands on a model which the user has trained.
         assert is_ready == (preset.listing["purpose"] == "ready" or "next-model" in preset.name)
         assert "/nli" not in preset.name or len(config.backbone.name.partition("@")[2]) == 40
@@ -126,7 +126,6 @@ def test_a_training_that_gains_nothing_registers_the_untrained_weights(thenwhat,
         (["--model=skip-thought/uni"], "needs training"),
         (["--model=cloze/nli-smal"], "Did you mean cloze/nli-small?"),
         (["--model=cloze/nli", "--training.epochs=2"], "is not a setting for scoring"),
-        (["--model=cloze/nli", "--likelihood.per_token=true"], "makes no use of likelihood"),
     ],
 )
 def test_what_is_not_ready_is_refused(thenwhat, words, message):

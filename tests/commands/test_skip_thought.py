@@ -12,22 +12,23 @@ from mlflow.artifacts import load_text
 import thenwhat as api
 from modeling.encoders.pretrained import EncoderConfig
 from modeling.errors import UserError
-from pipelines import shards as chores
 from pipelines.data.readers import read_records
 from pipelines.data.records import ClozeItem
 from pipelines.data.sources import Sources
-from pipelines.embedding.embedder import Embedder
+from pipelines.embedding.embedder import Embedder, embedding_job
 from pipelines.runs.job import plan_job
 from pipelines.store.model_folder import load_model, save_model
 from pipelines.store.registry import fetch_folder
 from pipelines.tasks.cloze.items import LabelledItems
+from tests.fitting import fit
 from tests.support import CPU, FIXTURES, GRU, TINY, model_weights, same_weights, write_rows
 
 V1, V2 = FIXTURES / "v1", FIXTURES / "v2"
 STORIES, ITEMS, HUB_LIKE = V1 / "stories.jsonl", V1 / "items.jsonl", str(V1 / "encoder")
 LSTM = str(V1 / "models/t1-t2-attention")
 SMALL = ["--model.embedding_size=4", "--model.hidden_size=6", "--training.steps=4", "--json"]
-DATA = [f"--data={STORIES}", f"--valid={V1}/trees.conllu"]
+TREES = str(V1 / "trees.conllu")
+DATA = [f"--data={STORIES}", f"--valid={TREES}"]
 STORED = json.loads((V2 / "expected-encoders.json").read_text())
 SENTENCES = ["Mia baked a cake.", "It was burnt. She cried.", "Oh"]
 
@@ -36,10 +37,15 @@ def embedder(*names):
     return Embedder.find(EncoderConfig(tuple(map(str, names))), CPU)
 
 
+def saved(preset, sources, folder, settings):
+    small = {"model.embedding_size": 4, "model.hidden_size": 6, "training.steps": 4}
+    _, model = fit(preset, small | settings, sources, folder / "checkpoints")
+    save_model(model, folder / "trained")
+    return folder / "trained"
+
+
 @pytest.fixture(scope="module")
 def uni(thenwhat):
-    refusal = thenwhat("train", "--preset=cloze/gru-skip-thought").refusal
-    assert "thenwhat train --preset skip-thought/uni-small" in refusal
     return thenwhat("train", "--preset=skip-thought/uni-small", *DATA, *SMALL).json
 
 
@@ -63,6 +69,16 @@ def test_a_preset_has_the_published_size_and_its_small_form_the_same_name(name):
     assert large.name == small.name == f"{name}-skip"
     assert (config.model.hidden_size, config.corpus.vocabulary_size) == (2400, 20_000)
     assert config.training.optimizer == small.config.training.optimizer == "adam"
+
+
+def test_an_encoder_that_is_not_registered_yet_comes_with_the_commands(thenwhat, monkeypatch):
+    def absent(client, name):
+        raise UserError(f"cannot find {name}")
+
+    # Other tests register it in the shared store.
+    monkeypatch.setattr("pipelines.store.versions.find_version", absent)
+    refusal = thenwhat("train", "--preset=cloze/gru-skip-thought").refusal
+    assert "thenwhat train --preset skip-thought/uni-small" in refusal
 
 
 def test_evaluate_repeats_the_trainings_score_and_has_a_report(thenwhat, uni):
@@ -130,14 +146,14 @@ def test_the_reports_model_pins_and_contains_its_encoders(thenwhat, uni, bi, tmp
     monkeypatch.setenv("MLFLOW_TRACKING_URI", f"sqlite:///{tmp_path}/absent.db")
     for row, before in zip(thenwhat(*command, copy).rows, expected, strict=True):
         assert row["probabilities"] == pytest.approx(before["probabilities"], abs=1e-5)
-    loaded = load_model(copy, CPU).embedder
+    loaded = load_model(copy, CPU).family.embedder
     assert (loaded.regime, loaded.requirements) == ("stories-only", ["spacy"])
 
 
 def test_an_encoder_is_known_by_its_content(uni, bi, folder, empty_cache):
-    assert embedder(uni["model_uri"]).store(SENTENCES) == 3
-    assert embedder(folder).store(SENTENCES) == 0
-    assert embedder(bi["model_uri"]).store(SENTENCES) == 3
+    assert embedder(uni["model_uri"]).fill_cache(SENTENCES) == 3
+    assert embedder(folder).fill_cache(SENTENCES) == 0
+    assert embedder(bi["model_uri"]).fill_cache(SENTENCES) == 3
 
 
 def test_a_checkpoint_names_its_encoder_and_notices_a_change(folder, tmp_path):
@@ -146,7 +162,7 @@ def test_a_checkpoint_names_its_encoder_and_notices_a_change(folder, tmp_path):
     assert not (tmp_path / "checkpoint").exists()
     assert Embedder.load(tmp_path, entries, CPU, True).identity == before.identity
     model = load_model(folder, CPU)
-    model.network.encoder.embedding.weight.data[0, 0] += 1
+    model.model.network.encoder.embedding.weight.data[0, 0] += 1
     save_model(model, folder)
     with pytest.raises(UserError, match="has changed"):
         Embedder.load(tmp_path, entries, CPU, True)
@@ -163,9 +179,9 @@ def test_kinds_mix_and_come_back_from_a_folder(folder, tmp_path):
     assert loaded.requirements == ["sentence-transformers", "spacy", "transformers"]
 
 
-def test_an_lstm_over_subwords_tells_unknown_words_apart(thenwhat, tmp_path):
-    words = ["--preset=next/t1-t2-subword", "--system.subwords=300", "--decoding.max_tokens=4"]
-    found = embedder(thenwhat("train", *words, "--name=spells", *DATA, *SMALL).json["model_uri"])
+def test_an_lstm_over_subwords_tells_unknown_words_apart(tmp_path):
+    sources = Sources.of(str(STORIES), TREES)
+    found = embedder(saved("next/t1-t2-subword", sources, tmp_path, {"system.subwords": 300}))
     loaded = Embedder.load(tmp_path, found.save(tmp_path, True, False), CPU, use_cache=False)
     rare = ["Zorblax ran.", "Quuxly ran."]
     assert torch.equal(loaded.vectors(rare), found.vectors(rare))
@@ -174,12 +190,11 @@ def test_an_lstm_over_subwords_tells_unknown_words_apart(thenwhat, tmp_path):
     assert loaded.requirements == ["spacy", "tokenizers"]
 
 
-def test_what_an_encoder_learnt_from_is_known(thenwhat, folder):
-    trees = [f"--data={V1}/trees.conllu", f"--valid={ITEMS}", "--name=from-text"]
-    text = thenwhat("train", "--preset=skip-thought/uni-small", *trees, *SMALL).json["model_uri"]
+def test_what_an_encoder_learnt_from_is_known(folder, tmp_path):
+    text = saved("skip-thought/uni-small", Sources.of(TREES, str(ITEMS)), tmp_path, {})
     assert embedder(HUB_LIKE, text).regime == "zero-shot"
     assert embedder(text, folder).regime == "stories-only"
-    seen = [ClozeItem(one.context, ("No.", one.ending), 2) for one in read_records(str(STORIES))]
+    seen = [ClozeItem(row.context, ("No.", row.ending), 2) for row in read_records(str(STORIES))]
     items = [*seen[:2], *read_records(str(ITEMS))]
     labelled = LabelledItems("items", items)
     assert labelled.overlap(embedder(folder, text, folder).seen).trained.sum() == 2
@@ -188,22 +203,22 @@ def test_what_an_encoder_learnt_from_is_known(thenwhat, folder):
 
 def test_a_worker_needs_only_what_it_is_sent(folder, tmp_path, empty_cache):
     found = embedder(folder)
-    job = chores.embedding(found.encoders[0], SENTENCES)
+    job = embedding_job(found.encoders[0], SENTENCES)
     job.pack(tmp_path / "sent")
     shutil.rmtree(folder)
     model = pickle.loads(pickle.dumps(job.load))(tmp_path / "sent", CPU)
     for sentences, store in job.shards:
         store(model(sentences))
-    assert found.store(SENTENCES) == 0
+    assert found.fill_cache(SENTENCES) == 0
     torch.testing.assert_close(found.vectors(SENTENCES), found.encoders[0].encode(SENTENCES))
 
 
 @pytest.mark.parametrize(
     ("name", "message"),
     [
-        (V1 / "models/e1-e2-t2", "e1-e2-t2 model, which has no encoder of text"),
-        (V1 / "models/most-common", "most-common model, which has no encoder of text"),
-        (V1 / "models/recurrent", "cloze model, which has no encoder of text"),
+        (V1 / "models/e1-e2-t2", "next model that has no encoder of text"),
+        (V1 / "models/most-common", "next model that has no encoder of text"),
+        (V1 / "models/recurrent", "cloze model that has no encoder of text"),
         ("models:/uni-skip@absent", "has no @absent"),
         ("models:/uni-skip/99", "cannot load models:/uni-skip/99"),
         ("models:/absent/latest", "cannot find the model absent"),
@@ -226,4 +241,4 @@ def test_a_stored_cloze_model_with_trained_encoders_gives_what_it_gave(empty_cac
     model = load_model(V2 / "models/trained-encoders", CPU)
     for row, expected in zip(model.predict_file(str(ITEMS)), STORED["probabilities"], strict=True):
         assert row["probabilities"] == pytest.approx(expected, abs=1e-4)
-    assert model.embedder.encoders[0].identity == embedder(V2 / "models/bi-skip").identity
+    assert model.family.embedder.encoders[0].identity == embedder(V2 / "models/bi-skip").identity

@@ -16,7 +16,7 @@ from pipelines.presets import load_preset
 from pipelines.runs.workspace import Workspace
 from pipelines.store.model_folder import load_model, save_model
 from pipelines.task import configure
-from pipelines.tasks.next.families.base import NextModel
+from pipelines.tasks.next.families.lstm import LstmModel
 from pipelines.tasks.next.systems import SYSTEMS
 from tests.parsers import TREEBANK
 from tests.support import CPU, FIXTURES, write_rows
@@ -107,9 +107,9 @@ def test_the_baselines_pass_on_none_that_the_text_came_with(thenwhat):
     assert thenwhat(*command, "--decoding.unknown=true").json["text"] == "The <unk> dog met Zork."
     events = [Event("ran", "<unk>"), Event("sat", "He")]
     for known, expected in ((events, events[1:]), (events[:1], ())):
-        model = NextModel(SYSTEMS["most-common"], {}, {}, known)
-        ((guess,),) = model.guess([[]], DecodingConfig(), None)
-        assert guess.sentence.events == expected
+        model = LstmModel(SYSTEMS["most-common"], {}, {}, known)
+        ((hypothesis,),) = model.decode([[]], DecodingConfig(), None)
+        assert hypothesis.sentence.events == expected
 
 
 @pytest.mark.parametrize("budget", BUDGETS)

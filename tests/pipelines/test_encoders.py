@@ -26,7 +26,7 @@ def test_vectors_equal_those_of_sentence_transformers(monkeypatch):
 def test_two_teams_of_threads_give_the_vectors_of_one(monkeypatch, int8):
     monkeypatch.setitem(pretrained.BATCH_TOKENS, "cpu", 32)
     (encoder,) = Embedder.find(EncoderConfig(SMALL_ENCODER, int8), CPU).encoders
-    sentences = [f"{one} {number}" for one in SENTENCES for number in range(20)]
+    sentences = [f"{text} {number}" for text in SENTENCES for number in range(20)]
     before, vectors = torch.get_num_threads(), []
     try:
         for threads in (2, 1):
@@ -48,15 +48,15 @@ def test_a_plain_hugging_face_encoder_is_mean_pooled():
 
 def test_several_encoders_are_concatenated_and_cached_apart(empty_cache):
     both = Embedder.find(EncoderConfig((SMALL_ENCODER, str(PLAIN_ENCODER))), CPU)
-    assert both.store(SENTENCES) == 8
-    assert Embedder.find(EncoderConfig(SMALL_ENCODER), CPU).store(SENTENCES) == 0
+    assert both.fill_cache(SENTENCES) == 8
+    assert Embedder.find(EncoderConfig(SMALL_ENCODER), CPU).fill_cache(SENTENCES) == 0
     parts = [encoder.encode(SENTENCES) for encoder in both.encoders]
     torch.testing.assert_close(both.vectors(SENTENCES), torch.cat(parts, 1))
 
 
 def test_int8_vectors_are_close_and_cached_apart(empty_cache, tmp_path):
     exact, quick = (Embedder.find(EncoderConfig(SMALL_ENCODER, on), CPU) for on in (False, True))
-    assert exact.store(SENTENCES) == quick.store(SENTENCES) == 4
+    assert exact.fill_cache(SENTENCES) == quick.fill_cache(SENTENCES) == 4
     cosines = (exact.vectors(SENTENCES) * quick.vectors(SENTENCES)).sum(1)
     assert cosines.min() > 0.98 and cosines.max() < 0.99999
 

@@ -35,12 +35,12 @@ def test_likelihoods_equal_those_of_single_pairs_and_of_the_mean_over_references
     references = reference_contexts(
         *model.system.stages, model.networks["text"], model.vocabularies
     )
-    assert len(Counter(tuple(one.tokens) for (one,) in references)) > 8
+    assert len(Counter(tuple(reference.tokens) for (reference,) in references)) > 8
     found = predictor.log_likelihoods(CONTEXTS, ENDINGS)
     for context, endings, row in zip(CONTEXTS, ENDINGS, found, strict=True):
         read = [[Sentence(context[-1].split())]] if context else references
         for ending, (score, tokens) in zip(endings, row, strict=True):
-            mean = sum(math.exp(plain(model, one, ending)) for one in read) / len(read)
+            mean = sum(math.exp(plain(model, reference, ending)) for reference in read) / len(read)
             assert score == pytest.approx(math.log(mean), abs=1e-4)
             assert tokens == len(ending.split()) + 1
     assert predictor.log_likelihoods([], []) == []

@@ -8,7 +8,7 @@ from pipelines.tasks.cloze.pools import neighbours
 from pipelines.tasks.cloze.pools.generator import NegativeGenerator
 from pipelines.tasks.cloze.pools.renaming import Characters, rename_characters
 from pipelines.tasks.cloze.pools.reversal import antonym_edits, negation_edits
-from pipelines.tasks.cloze.pools.words import WordStatistics, opposites, sentiment
+from pipelines.tasks.cloze.pools.words import WordStatistics, antonyms, sentiment
 
 TOLD = [
     ["Tom wanted to bake a cake.", "He had no oven.", "Tom was sad that his cake failed."],
@@ -19,7 +19,7 @@ TOLD = [
 MORE = "They're here to see his talent, and to be paid."
 STORIES = [Story(tuple(told[:-1]), told[-1]) for told in TOLD]
 USAGE = WordStatistics(
-    [*(one for told in TOLD for one in told), "They tried to decide on Monday.", MORE]
+    [*(entry for told in TOLD for entry in told), "They tried to decide on Monday.", MORE]
 )
 
 
@@ -119,20 +119,21 @@ def test_an_antonym_keeps_the_capital_and_mends_the_article():
 
 
 def test_opposites_go_both_ways_and_a_negation_turns_the_tone():
-    assert all(word in opposites()[one] for word, some in opposites().items() for one in some)
-    assert not any(word in some for word, some in opposites().items())
+    pairs = {(word, other) for word, others in antonyms().items() for other in others}
+    assert ("happy", "sad") in pairs
+    assert all(word != other and (other, word) in pairs for word, other in pairs)
     assert list(map(sentiment, ["He was happy.", "He was not happy.", "He sat."])) == [1, -1, 0]
 
 
 def test_pools_stay_on_the_topic_with_the_story_s_own_people():
-    writers = NegativeGenerator(STORIES)
-    assert writers.near(1) == [[STORIES[other].ending] for other in (1, 0, 3, 2)]
-    assert writers.renamed(1)[:2] == [
+    generator = NegativeGenerator(STORIES)
+    assert generator.near(1) == [[STORIES[other].ending] for other in (1, 0, 3, 2)]
+    assert generator.renamed(1)[:2] == [
         ["Tom was happy with his cake."],
         ["Ann was sad that her cake failed."],
     ]
-    assert writers.renamed(1)[3] == []  # No other story is told by an "I".
-    assert writers.contrary(4)[1:3] == [
+    assert generator.renamed(1)[3] == []  # No other story is told by an "I".
+    assert generator.contrary(4)[1:3] == [
         ["Ann was sad that her cake failed."],
         ["Joe was sad that his cake failed."],
     ]
@@ -143,9 +144,9 @@ def test_no_pool_holds_the_true_ending_even_when_stories_repeat_or_are_not_engli
     stories = [*STORIES, *STORIES, Story(("雨が降った。",), "傘を買った。"), Story(("...",), "1")]
     pool = getattr(NegativeGenerator(stories), kind)(3)
     assert any(pool)
-    for story, some in zip(stories, pool, strict=True):
-        assert story.ending not in some
-        assert len(some) <= 3
+    for story, endings in zip(stories, pool, strict=True):
+        assert story.ending not in endings
+        assert len(endings) <= 3
 
 
 def test_neighbours_found_in_blocks_are_those_found_at_once(monkeypatch):
@@ -157,4 +158,4 @@ def test_neighbours_found_in_blocks_are_those_found_at_once(monkeypatch):
     assert neighbours.nearest_by_words(topics, groups, 3) == at_once
     for story, found in enumerate(at_once):
         assert story not in found
-        assert [groups[one] for one in found] == [groups[story]] * 3
+        assert [groups[entry] for entry in found] == [groups[story]] * 3

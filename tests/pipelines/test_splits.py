@@ -89,7 +89,7 @@ def test_stories_given_as_valid_get_sampled_endings(split):
 def test_the_items_of_the_shift_leave_validation_and_training(split):
     splits = split(stories(10), valid=[*items(5), item(0)], shift_items=3)
     parts = splits.shift_items, splits.scored["valid"].items
-    shifted, valid = ({one.context for one in part} for part in parts)
+    shifted, valid = ({record.context for record in part} for part in parts)
     assert (len(shifted), len(valid), len(shifted | valid)) == (3, 2, 5)
     assert len(splits.stories) == 5
 
@@ -133,7 +133,7 @@ def test_labelled_items_are_trained_on_or_chosen_on_or_tested_on(tmp_path, given
     paths = [rows and write_rows(tmp_path / f"{n}.jsonl", rows) for n, rows in files.items()]
     splits = labelled_splits(Sources.of(*paths), ItemsConfig(train=True, holdout=0.5))
     parts = [splits.items, *(splits.scored[split].items for split in ("valid", "test"))]
-    contexts = [{one.context for one in part} for part in parts]
+    contexts = [{record.context for record in part} for part in parts]
     assert list(map(len, contexts)) == [9, 9, 7]
     assert len(set.union(*contexts)) == 25
     assert splits.summary.counts["items_also_in_test"] == 4
