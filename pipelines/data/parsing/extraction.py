@@ -1,4 +1,4 @@
-"""Events from a UD tree. docs/events.md gives each decision with an example."""
+"""Events from a UD tree. docs/next-sentence.md gives each decision with an example."""
 
 from modeling.text.events import Event
 from pipelines.data.documents import Tree

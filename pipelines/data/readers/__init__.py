@@ -1,4 +1,4 @@
-"""Users' files -> stories and cloze items (`docs/data.md`), or documents (`docs/corpora.md`)."""
+"""Readers of stories, cloze items and documents, in the formats that docs/data.md lists."""
 
 from pipelines.data.readers.corpora import corpus_files, read_documents
 from pipelines.data.readers.sentences import split_sentences

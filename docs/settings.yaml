@@ -1,0 +1,135 @@
+# The meaning of each setting, under its heading in settings.md, in the page's order.
+# After a change, run `python -m docs.generate_settings`.
+
+cloze, next, skip-thought:
+  seed: Decides the first weights, the order, the wrong endings and dropout (`--seed`).
+  training.optimizer: "`rmsprop` (decay 0.9), `adam`, `adadelta` or `sgd`."
+  training.learning_rate: The peak rate.
+  training.momentum: For `sgd` and `rmsprop`.
+  training.schedule: "`constant`, `linear` or `plateau`, as in the [recipes](next-sentence.md#recipes)."
+  training.clip_norm: The largest gradient norm.
+  training.batch_size: Stories or sentence pairs in a step.
+  training.epochs: A bound. Training ends at the first of its four bounds.
+  training.steps: A bound in updates.
+  training.examples: A bound in stories or pairs.
+  training.minutes: A bound in time, without validation.
+  training.validate_every: Steps between validations. Each epoch and the run also end with one.
+  training.validate_every_examples: The same in stories or pairs, which replaces it.
+  training.keep_checkpoints: How many of the best are kept.
+  training.patience: Stop after so many validations with no gain.
+  training.precision: "`auto` multiplies in bfloat16 on a GPU that can, `mixed` also on a CPU that can, and `float32` never. Weights stay in float32."
+
+cloze:
+  stories.limit: Train on a sample of so many stories.
+  stories.holdout: The share of stories in a [held-out split](data.md#splits).
+  encoder.name: One or several [sentence encoders](story-cloze.md#encoders).
+  encoder.int8: Run the encoder's linear layers in 8-bit integers.
+  model.kind: "`gru`, `lstm`, `vanilla`, `attention`, `tcnn`, `entailment` or [another kind](story-cloze.md#other-models)."
+  model.hidden_size: Units of a recurrent direction, of additive attention and of the ranker.
+  model.bidirectional: For the recurrent kinds.
+  model.attention: "`bahdanau` or `luong`."
+  model.input_dropout: On the sentence vectors. A story's endings share the context's mask.
+  model.dropout: Before the output, or in a backbone's trained layers.
+  model.widths: The filter widths of `tcnn`.
+  model.filters: Its filters of each width.
+  model.dense_size: Its dense layer's units.
+  model.loss: "`binary` (the default of the report's models), `softmax` over a story's endings (of the others), or [`sigmoid`](story-cloze.md#entailment-models)."
+  model.penalty: On a regression's squared weights.
+  model.read_once: A cross-encoder's endings share one reading of the context.
+  model.fine_tune: Train an entailment model. `--model` takes a preset untrained unless the preset sets this to true.
+  negatives.random: The number of [wrong endings](story-cloze.md#wrong-endings) from random stories.
+  negatives.backward: From the story's own context.
+  negatives.near: From similar stories.
+  negatives.shifted: Made by shifting the true ending's vector.
+  negatives.neighbours: How many similar stories `near` draws on.
+  negatives.shift_items: How many validation items give the shift.
+  negatives.renamed: From similar stories, with the names replaced.
+  negatives.contrary: Renamed, and of the opposite sentiment.
+  negatives.antonym: With one word reversed.
+  negatives.negated: With a negation added or removed.
+  negatives.lm: Written by `negatives.writer`.
+  negatives.shared: Common to a `ranker`'s whole batch.
+  negatives.fill: Replace each missing kind with a random ending. If false, do so only when a story has no kind at all.
+  negatives.pool_size: Cached candidates for each story and written kind.
+  negatives.writer: A next-sentence model's URI or folder.
+  items.train: Learn from [labelled items](story-cloze.md#learning-from-labelled-items) in place of stories.
+  items.holdout: The share of those that is held out.
+  items.valid_limit: Validate on a sample of so many items.
+  likelihood.prior_weight: The weight of log P(ending), which is subtracted. 0 gives the plain likelihood.
+  likelihood.per_token: Divide the score by the ending's tokens.
+  likelihood.context: If false, score log P(ending) alone, as a control.
+
+cloze, next:
+  backbone.name: A [Hugging Face model](story-cloze.md#backbones).
+  backbone.layers: Keep only so many layers, from the bottom.
+  backbone.frozen_layers: So many of the lowest layers do not learn.
+
+next:
+  recipe: "`fast` or `paper` (`--recipe`)."
+  system.name: "`t1-t1`, `most-common`, `t1-t2`, `e1-e2`, `e1-e2first`, `e1-e2-t2`, `language-model` or `language-model-tuned`."
+  system.context: Sentences that the model reads.
+  system.subwords: 256 to 100,000 byte-pair pieces. Null means whole words.
+  parser.name: "`stanza` or `spacy` (`--parser`)."
+  parser.model: The [parser's model](next-sentence.md#parsers).
+  model.embedding_size: The width of the embeddings.
+  model.hidden_size: Units of each LSTM.
+  model.attention: Add additive attention.
+  model.attention_size: Its units.
+  model.dropout: On the embeddings and before the output layer.
+  model.output: The softmax, `adaptive` or `full`.
+  model.cutoffs: The ranks at which the adaptive softmax's clusters start.
+  model.pointer: Copy from the context, which needs attention.
+  batches.by_length: Batch pairs of similar length.
+  decoding.beam_size: 1 is greedy, as in the paper.
+  decoding.length_penalty: A beam ranks by log-probability over length to this power.
+  decoding.n_best: Above 1, answers have `candidates`.
+  decoding.sample: Sample in place of searching.
+  decoding.temperature: The sampler's temperature.
+  decoding.top_k: Sample among so many words. 0 means all.
+  decoding.seed: The sampler's seed.
+  decoding.min_tokens: The least length of a text.
+  decoding.max_tokens: The greatest length of any output.
+  decoding.unknown: Allow `<unk>`, as the paper does.
+  decoding.no_repeat: No run of so many tokens stands twice. 0 allows any, and `fast` sets 3.
+  decoding.consensus: Draw so many samples and write the one with the highest BLEU against the others. `sample` or a beam turns it off.
+  decoding.bfloat16: Multiply in bfloat16 where the device can.
+  decoding.int8: On x86, a full softmax shortlists words in 8-bit integers.
+  scoring.events: Also score a text model on events.
+  scoring.recall_at: The beam for the recall of events. 0 skips it.
+
+next, skip-thought:
+  corpus.language: Of the tokeniser and the parser (`--language`).
+  corpus.limit: Read only so many documents of `--data`, from the start.
+  corpus.max_tokens: Longer sentences are cut, and counted.
+  corpus.vocabulary_size: So many of the commonest training tokens are kept. Others are `<unk>`.
+  corpus.documents: A document of [plain text](data.md#corpora) is a `file`, `paragraph` or `line`.
+  split.valid_share: The share of documents [held out](data.md#splits) for validation.
+  split.min_valid_sentences: The least number of sentences in those.
+  split.test_sentences: Sentences held out for testing.
+  scoring.limit: Score a sample of at most so many items.
+  scoring.split: Make `evaluate` score the held-out `valid` or `test` part of the training corpus.
+
+skip-thought:
+  model.embedding_size: The width of the word vectors.
+  model.hidden_size: The width of a sentence's vector, and of each decoder.
+  model.bidirectional: Each direction gives half of the vector.
+  model.dropout: The dropout rate.
+  model.output: The softmax, `adaptive` or `full`.
+  model.cutoffs: The ranks at which the adaptive softmax's clusters start.
+
+sweeps:
+  search: "`grid`, `random` or `optuna`. The default is `grid` if every dimension is one, and else `random`."
+  trials: The most trainings (`--trials`), rounded down to whole points, up to 10,000. The default is the whole grid, or 20 points.
+  minutes: After so long (`--minutes`), trials stop and the best finished point wins, which favours fast ones.
+  seeds: Trainings of each point (`--seeds`), from `--seed` up.
+  metric: By default `accuracy`, `strict_bleu` or `strict_event_accuracy`. Cloze also takes `loss`, and next takes `perplexity`, `strict_unigram_precision`, `strict_partial_credit` and the lenient forms.
+  prune: Stop weak trials with ASHA.
+  prune_after: Examples before the first comparison. The default is the first validation.
+  checkpoint_seconds: The least time between a trial's stored checkpoints.
+
+serving:
+  serve_on: "`auto`, `cpu`, `cuda` or `cuda:N`."
+  max_rows: Rows in a request.
+  max_texts: Sentences and endings, over all rows.
+  max_characters: Their characters.
+  max_output_tokens: Rows × `max_tokens` × `beam_size` (or `consensus`, or `n_best` if sampling) × the model's networks.
