@@ -1,5 +1,6 @@
 """Real Ray, and only where it cannot reach a network: a cluster started by hand calls home."""
 
+import os
 import socket
 
 import pytest
@@ -17,7 +18,8 @@ QUICK_TO_MISS_A_NODE = {"health_check_period_ms": 500, "health_check_initial_del
 @pytest.fixture(scope="session", autouse=True)
 def sealed():
     if [name for _, name in socket.if_nameindex() if name.startswith(("e", "w"))]:
-        pytest.skip("these tests need Linux, unshare and ip; run them under tests/cluster/sealed")
+        stop = pytest.fail if os.environ.get("THENWHAT_REQUIRE_CLUSTER") else pytest.skip
+        stop("these tests need Linux, unshare and ip; run them under tests/cluster/sealed")
 
 
 class TwoNodes:
