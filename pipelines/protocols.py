@@ -59,6 +59,9 @@ class TaskConfig(ABC):
         """
         return None
 
+    def unused_keys(self) -> list[str]:
+        return [key for key in flatten(settings_of(self)) if not self.uses(key)]
+
     def setting_uses(self) -> dict[tuple[str, ...], bool]:
         """Map prefixes of keys to whether this model uses them. Keys not listed count as used."""
         return {("training.momentum",): self.training.takes_momentum}

@@ -7,10 +7,12 @@ import pytest
 
 from pipelines.data.parsing import ParserConfig, load_parser, spacy_parser
 from pipelines.embedding.embedder import Embedder
+from pipelines.presets import load_preset
+from pipelines.store.loading import load_ready
 from pipelines.store.model_folder import load_model, save_model
 from pipelines.store.registry import fetch_folder
 from tests.parsers import TREEBANK
-from tests.support import CPU, FIXTURES, TINY
+from tests.support import CPU, FIXTURES, SMALL_ENCODER, TINY
 
 V2 = FIXTURES / "v2/models"
 SENTENCES = [["Eva", "sent", "a", "letter", "."]]
@@ -27,10 +29,11 @@ def stanza(tmp_path):
     return shutil.copytree(V2 / "e1-e2-t2/parser", tmp_path / "stanza")
 
 
-def test_a_hub_encoder_is_packed_only_when_asked(trained, tmp_path):
-    with fetch_folder(trained["model_uri"]) as folder:
-        assert not (folder / "encoder-1").exists()
-        save_model(load_model(folder, CPU), tmp_path, bundle=True)
+def test_a_hub_encoder_is_packed_only_when_asked(tmp_path):
+    model = load_ready(load_preset("cloze/cosine"), CPU, overrides={"encoder.name": SMALL_ENCODER})
+    save_model(model, tmp_path / "named")
+    assert not (tmp_path / "named/encoder-1").exists()
+    save_model(load_model(tmp_path / "named", CPU), tmp_path, bundle=True)
     assert "encoder-1/model.safetensors" in files_in(tmp_path)
 
 
@@ -45,6 +48,7 @@ def test_init_from_a_bundle_needs_no_hub_and_gives_a_bundle(thenwhat, tmp_path, 
         assert (folder / "encoder-1/model.safetensors").is_file()
 
 
+@pytest.mark.slow(reason="trains and registers a model of its own")
 def test_a_parser_from_a_folder_goes_with_the_model(thenwhat, stanza):
     data = f"--data={FIXTURES}/v1/stories.jsonl"
     uri = thenwhat("train", *EVENTS, *BRIEF, data, f"--parser.model={stanza}").json["model_uri"]
@@ -56,6 +60,7 @@ def test_a_parser_from_a_folder_goes_with_the_model(thenwhat, stanza):
     assert "which is no folder" in thenwhat(*command, "--parser.model=another").refusal
 
 
+@pytest.mark.slow(reason="trains and registers a model of its own")
 def test_init_from_takes_the_packed_parser_and_resumes(thenwhat, stop_after_a_checkpoint):
     start = ["--init-from", V2 / "e1-e2-t2", f"--data={FIXTURES}/v1/stories.jsonl", *BRIEF]
     stopped = stop_after_a_checkpoint(*start, network="text")
@@ -63,6 +68,7 @@ def test_init_from_takes_the_packed_parser_and_resumes(thenwhat, stop_after_a_ch
         assert files_in(folder / "parser") == files_in(V2 / "e1-e2-t2/parser")
 
 
+@pytest.mark.slow(reason="trains and registers a model of its own")
 def test_stanzas_own_folder_is_packed_only_when_asked(thenwhat, stanza, monkeypatch):
     monkeypatch.setattr("stanza.resources.common.DEFAULT_MODEL_DIR", str(stanza))
     for bundle in (False, True):
@@ -96,6 +102,7 @@ def test_only_what_stanza_reads_is_copied(stanza, tmp_path):
     assert (copy.identity, copy.parse(SENTENCES)) == (parser.identity, parser.parse(SENTENCES))
 
 
+@pytest.mark.slow(reason="loads spaCy's model twice")
 def test_a_copy_of_spacys_model_parses_alike_and_forgets_words(spacy_model, tmp_path, monkeypatch):
     parser = load_parser(ParserConfig("spacy", spacy_model), "en", CPU)
     assert parser.is_only_here

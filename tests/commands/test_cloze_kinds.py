@@ -37,6 +37,8 @@ PRESETS = {
     "cross-encoder": ("stories-only", ["--backbone.name={roberta}", *TUNING]),
     "cross-encoder-labelled": ("cloze-labelled", ["--backbone.name={roberta}", *TUNING]),
 }
+VARIANTS = ("ranker", "gru-antonym", "language-model-tuned", "cross-encoder-labelled")
+VARIANT = pytest.mark.slow(reason="another preset of its family is among the quick tests")
 
 
 @pytest.fixture(scope="module")
@@ -78,7 +80,9 @@ def test_no_preset_goes_untrained():
     assert bundled == {f"cloze/{name}" for name in PRESETS.keys() | elsewhere}
 
 
-@pytest.mark.parametrize("name", PRESETS)
+@pytest.mark.parametrize(
+    "name", [pytest.param(name, marks=[VARIANT] * (name in VARIANTS)) for name in PRESETS]
+)
 def test_a_preset_is_registered_and_served_with_the_answers_that_it_was_scored_on(name, result_of):
     result = result_of(name)
     assert result["regime"] == PRESETS[name][0]
@@ -124,6 +128,7 @@ def test_a_model_that_learns_nothing_names_no_training_data(result_of, store):
 
 
 @pytest.mark.parametrize("name", ["next-model", "best"])
+@pytest.mark.slow(reason="trains and registers a model of its own")
 def test_a_registered_model_outlives_the_folder_that_it_stands_on(
     name, thenwhat, words, backbones, tmp_path, empty_cache
 ):
@@ -136,6 +141,7 @@ def test_a_registered_model_outlives_the_folder_that_it_stands_on(
 
 
 @pytest.mark.parametrize("name", ["cross-encoder", "best"])
+@pytest.mark.slow(reason="trains three times")
 def test_a_stopped_fine_tuning_goes_on_to_the_same_weights(
     name, thenwhat, words, stop_after_a_checkpoint
 ):
@@ -149,8 +155,8 @@ def test_a_stopped_fine_tuning_goes_on_to_the_same_weights(
 
 def test_labels_can_follow_stories(thenwhat, result_of):
     start = result_of("best")["model_uri"]
-    tiny_steps = "--training.learning_rate=1e-9"
-    more = ["--data=sample", "--items.train=true", tiny_steps, "--json"]
+    tiny_step = ["--training.learning_rate=1e-9", "--training.steps=1"]
+    more = ["--data=sample", "--items.train=true", *tiny_step, "--json"]
     result = thenwhat("train", "--init-from", start, *more).json
     assert result["regime"] == "cloze-labelled"
     before, after = model_weights(start), model_weights(result["model_uri"])

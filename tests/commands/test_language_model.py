@@ -59,6 +59,7 @@ def weights(result):
     return opened(result).model.transformer.model.state_dict()
 
 
+@pytest.mark.slow(reason="needs 200 steps of fine-tuning")
 def test_tuning_teaches_it_the_corpus_and_where_sentences_end(thenwhat, given, as_it_is, tuned):
     assert tuned["metrics"]["test/strict_bleu"] > 50 > as_it_is["metrics"]["test/strict_bleu"]
     assert tuned["metrics"]["test/perplexity"] < as_it_is["metrics"]["test/perplexity"] / 10
@@ -73,6 +74,7 @@ def test_tuning_teaches_it_the_corpus_and_where_sentences_end(thenwhat, given, a
     assert gains["strict_bleu"] > 0 > gains["perplexity"]
 
 
+@pytest.mark.slow(reason="trains and registers a model of its own")
 def test_only_a_tuned_one_has_learnt_from_its_data(thenwhat, backbone, as_it_is):
     stories = [f"--data={V1}/stories.jsonl", f"--valid={V1}/trees.conllu", "--training.steps=1"]
     learnt = opened(thenwhat("train", *TUNED, *stories, f"--backbone.name={backbone}").json)
@@ -111,6 +113,7 @@ def test_samples_follow_their_seed(as_it_is):
     assert len(set(sampled(0))) == 3
 
 
+@pytest.mark.slow(reason="needs 200 steps of fine-tuning")
 def test_it_resumes_exactly_and_frozen_layers_stay(thenwhat, given, tuned, stop_after_a_checkpoint):
     words = ["--init-from", tuned["model_uri"], given[0], "--backbone.frozen_layers=1", "--json"]
     words += ["--training.steps=4", "--training.validate_every=2"]

@@ -111,6 +111,7 @@ def test_an_empty_output_is_a_wrong_event_and_shifts_no_other(thenwhat, chain, p
     assert result["metrics"]["test/event_accuracy"] == (scored - 1) / scored
 
 
+@pytest.mark.slow(reason="trains and registers a model of its own")
 def test_init_from_keeps_the_vocabulary_and_the_weights(thenwhat, chain):
     start = ["train", "--init-from", chain["model_uri"], "--data", SAMPLE / "stories.csv"]
     result = thenwhat(*start, "--training.steps=1", "--training.learning_rate=1e-6", "--json").json
@@ -156,6 +157,7 @@ def test_each_kind_of_model_is_registered_and_loads_again(thenwhat, parser, pres
     assert field in thenwhat("predict", "--model", uri, "--context", CHAIN[0]).json
 
 
+@pytest.mark.slow(reason="trains three times")
 def test_two_networks_are_one_model_and_resume_exactly(thenwhat, parser, stop_after_a_checkpoint):
     words = ["--preset=next/e1-e2-t2-attention", *BRIEF, *parser, "--model.dropout=0.2"]
     whole = model_weights(thenwhat("train", *words, "--json").json["model_uri"])

@@ -87,6 +87,7 @@ def test_the_items_that_chose_a_model_give_no_test_score(evaluate):
     assert evaluate([row(item) for item in VALID + TEST]).json["items"] == {"test": 80}
 
 
+@pytest.mark.slow(reason="trains and registers a model of its own")
 def test_a_continued_model_is_scored_only_on_what_its_start_has_not_seen(
     thenwhat, models, tmp_path
 ):
@@ -101,6 +102,7 @@ def test_one_file_cannot_both_choose_and_test(thenwhat):
     assert "too few" in thenwhat("train", *FAST, *data).refusal
 
 
+@pytest.mark.slow(reason="trains and registers a model of its own")
 def test_stories_are_found_in_the_plain_text_that_a_writer_learnt_from(thenwhat, tmp_path):
     lines = [" ".join([*item.context, item.ending]) for item in (*TEST[:10], *STORIES[:20])]
     (text := tmp_path / "stories.txt").write_text("\n".join(lines))
@@ -121,6 +123,7 @@ def test_equal_endings_share_the_credit(evaluate, label):
     assert evaluate(rows).json["metrics"]["test/accuracy"] == 0.5
 
 
+@pytest.mark.slow(reason="evaluates six times")
 def test_repeats_of_ten_items_have_the_intervals_of_ten(thenwhat, models, evaluate, tmp_path):
     def both(rows):
         metrics = evaluate(rows).json["metrics"]
@@ -146,6 +149,7 @@ def test_each_file_has_its_score_beside_the_pooled_one(thenwhat, models, evaluat
     assert "set-b.jsonl: accuracy 50.0%" in thenwhat(*command).out
 
 
+@pytest.mark.slow(reason="trains and registers a model of its own")
 def test_a_writer_has_each_files_score_too(thenwhat, tmp_path):
     for name, texts in {"a": [["It rained all day."] * 2], "b": [TEST[0].context]}.items():
         write_rows(tmp_path / f"{name}.jsonl", [{"text": " ".join(text)} for text in texts])

@@ -12,6 +12,7 @@ WHOLE = ["--backbone.layers=null", "--backbone.frozen_layers=0", "--training.pre
 @pytest.mark.parametrize(
     ("preset", "name"), [("cross-encoder", "deberta-v2"), ("language-model-tuned", "bloom")]
 )
+@pytest.mark.slow(reason="trains and registers a model of its own")
 def test_it_is_tuned_and_its_run_records_how_it_read(thenwhat, store, tmp_path, preset, name):
     words = [f"--preset=cloze/{preset}", f"--backbone.name={backbone(tmp_path, name).name}"]
     result = thenwhat("train", *words, *FEW, *WHOLE, "--json").json

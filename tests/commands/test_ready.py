@@ -97,6 +97,7 @@ def test_a_ready_preset_is_evaluated_and_compared_as_its_registered_twin(thenwha
     assert gap["difference"] == 0
 
 
+@pytest.mark.slow(reason="trains and registers a model of its own")
 def test_a_training_that_gains_nothing_registers_the_untrained_weights(thenwhat, nli, tmp_path):
     untrained = thenwhat("predict", "--model=cloze/nli-small", *nli, "--input", ITEMS).rows
     labelled = [

@@ -123,6 +123,7 @@ def test_a_stopped_run_ends_as_an_unstopped_one(thenwhat, stop_after_a_checkpoin
     assert len(further.encoders[0].trained_on) == 6 + 3
 
 
+@pytest.mark.slow(reason="evaluates three times")
 def test_compare_and_promote_go_by_perplexity(thenwhat, uni, bi):
     data = [f"--data={ITEMS}", "--json"]
     found = thenwhat("compare", "--models", uni["model_uri"], bi["model_uri"], *data).json

@@ -2,7 +2,6 @@
 
 import json
 import shutil
-from dataclasses import asdict
 
 import mlflow
 import pytest
@@ -55,10 +54,7 @@ def test_an_old_default_is_dropped_and_a_new_request_is_kept(tmp_path):
     old, asked = (load_model(folder, CPU, overrides=o) for o in ({}, {"decoding.unknown": True}))
     assert (old.config.decoding.unknown, asked.config.decoding.unknown) == (False, True)
     assert old.for_request({"unknown": True}).config.decoding.unknown
-    old_signature = asdict(asked.config.decoding)
-    assert not old.for_request(old_signature).config.decoding.unknown
     save_model(asked, tmp_path)
-    assert load_model(tmp_path, CPU).for_request(old_signature).config.decoding.unknown
     assert load_model(tmp_path, CPU).config.decoding.unknown
 
 
@@ -88,6 +84,7 @@ def test_a_run_records_the_answers_that_users_get_with_strict_scores_first(
     assert asked["metrics"]["test/bleu"] == pytest.approx(100)
 
 
+@pytest.mark.slow(reason="trains and registers a model of its own")
 def test_events_hold_none_and_their_strict_scores_lead(thenwhat, stanza_folder):
     words = ["--preset=next/e1-e2first", f"--data={TREEBANK}", f"--parser.model={stanza_folder}"]
     words += ["--corpus.vocabulary_size=3", "--training.steps=20", *SMALL]

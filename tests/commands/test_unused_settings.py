@@ -4,11 +4,13 @@ import pytest
 
 from pipelines.data.sources import Sources
 from pipelines.presets import bundled_presets, load_preset
+from pipelines.runs.job import plan_job
+from pipelines.store.model_folder import load_model
 from pipelines.task import configure, find_task
 from tests.backbones import NLI_LABELS, write_backbone
 from tests.fitting import fit
 from tests.parsers import TREEBANK
-from tests.support import FIXTURES, TINY
+from tests.support import CPU, FIXTURES, TINY
 
 V1, V2 = FIXTURES / "v1", FIXTURES / "v2"
 NOTE = "This model makes no use of "
@@ -23,7 +25,7 @@ LOOP = {"training.learning_rate": 0.5, "training.batch_size": 3, "model.dropout"
 # For each preset, the settings that make it small, and some that it has no use for.
 CASES = {
     "cloze/gru": (
-        VECTORS | STEPS | {"model.hidden_size": 4},
+        VECTORS | STEPS | {"model.hidden_size": 4, "training.optimizer": "adam"},
         BACKBONE | {"model.filters": 3, "model.fine_tune": False, "training.momentum": 0.5},
     ),
     "cloze/tcnn": (VECTORS | STEPS | {"model.filters": 3}, HEADS | {"model.penalty": 9}),
@@ -65,6 +67,16 @@ def test_they_are_named_in_one_note_and_train_the_same_model(preset, tmp_path):
     assert not notes
     assert set(note.removeprefix(NOTE).removesuffix(".").split(", ")) == set(unused)
     assert changed == plain
+
+
+@pytest.mark.parametrize(
+    ("name", "key", "data"),
+    [("recurrent", "model.filters", "sample"), ("t1-t2-attention", "backbone.layers", TREEBANK)],
+)
+def test_they_need_not_match_the_model_to_start_from(name, key, data):
+    start = load_model(V1 / "models" / name, CPU)
+    job = plan_job(None, {key: 3}, Sources.of(str(data)), start=start)
+    assert job.trainer(CPU, start).config.unused_notes([key]) == [f"{NOTE}{key}."]
 
 
 def test_the_commands_pass_the_note_on(thenwhat):

@@ -23,6 +23,7 @@ def test_vectors_equal_those_of_sentence_transformers(monkeypatch):
 
 
 @pytest.mark.parametrize("int8", [False, True])
+@pytest.mark.slow(reason="runs a real encoder on two threads")
 def test_two_teams_of_threads_give_the_vectors_of_one(monkeypatch, int8):
     monkeypatch.setitem(pretrained.BATCH_TOKENS, "cpu", 32)
     (encoder,) = Embedder.find(EncoderConfig(SMALL_ENCODER, int8), CPU).encoders

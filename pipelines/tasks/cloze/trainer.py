@@ -183,7 +183,7 @@ def _inherit_family(
         "it; train from a --preset",
     )
     fixed = ("model.", "encoder.int8", "backbone.layers", "backbone.frozen_layers")
-    require_same(config, trained, fixed, FREE)
+    require_same(config, trained, fixed, (*FREE, *config.unused_keys()))
     new, old = ((each.encoder.names, each.backbone.name) for each in (config, trained))
     if new != old and start.family.find(config, device).revisions != start.family.revisions:
         require_same(config, trained, ("encoder.", "backbone."), FREE)

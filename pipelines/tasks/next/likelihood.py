@@ -59,9 +59,8 @@ def stage_likelihoods(
         Spans.of(stage.source.encode(context, vocabularies) for context, _ in queries),
         [ids for _, ids in queries],
     )
-    means = (
-        np.logaddexp.reduce(log_probs[len(conditional) :]) - math.log(REFERENCES) if bare else []
-    )
+    after_references = log_probs[len(conditional) :]
+    means = np.logaddexp.reduce(after_references) - math.log(REFERENCES) if bare else []
     marginal, in_context = dict(zip(bare, means, strict=True)), iter(log_probs)
     scores = (
         next(in_context) if context else [marginal[target] for target in ids]

@@ -186,9 +186,8 @@ class NextPredictor:
         )
 
     def add_scores(self, result: Result, split: str, items: Sequence[Item]) -> None:
-        Evaluator(self.model, self.config, self.boilerplate, self.parser).add_to(
-            result, split, items
-        )
+        evaluator = Evaluator(self.model, self.config, self.boilerplate, self.parser)
+        evaluator.add_to(result, split, items)
 
     def predict_file(self, source: str) -> Iterator[Row]:
         return self._answers(read_contexts(locate(source, "test")))

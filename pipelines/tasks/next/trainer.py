@@ -28,7 +28,10 @@ from pipelines.tasks.next.predictor import NextPredictor
 from pipelines.tasks.next.scoring import selection_scores
 
 # What a training must share with the model of --init-from.
-FIXED = ("system.name", "system.subwords", "corpus.language", "corpus.vocabulary_size", "model.")
+FIXED = (
+    *("system.name", "system.subwords", "corpus.language", "corpus.vocabulary_size"),
+    *("model.", "backbone."),
+)
 
 
 @dataclass(frozen=True)
@@ -58,8 +61,8 @@ class NextTrainer:
     ) -> None:
         require(not config.scoring.split, "scoring.split is for `evaluate`; leave it out")
         if start:
-            require_same(config, start.config, FIXED, free=("model.dropout",))
-            require_same(config, start.config, ("backbone.",), free=("backbone.frozen_layers",))
+            free = "model.dropout", "backbone.frozen_layers", *config.unused_keys()
+            require_same(config, start.config, FIXED, free)
         has_same_parser = start and start.config.parser == config.parser
         self.parser_copy = start.parser_copy if start and has_same_parser else None
         if config.parser.model and (folder := Path(config.parser.model).expanduser()).is_dir():

@@ -38,7 +38,9 @@ class SkipThoughtTrainer:
         require(not config.scoring.split, "scoring.split is for `evaluate`; leave it out")
         if start:
             free = "model.dropout", "corpus.limit", "corpus.max_tokens", "corpus.documents"
-            require_same(config, start.config, ("corpus.", "model."), free)
+            require_same(
+                config, start.config, ("corpus.", "model."), (*free, *config.unused_keys())
+            )
         seen = start.seen if start else SeenData()
         self.splits = make_splits(sources, config.corpus, config.split, config.scoring.limit, seen)
         self.summary = self.splits.summary

@@ -57,9 +57,8 @@ class LanguageModel(NextModel):
         if isinstance(start, cls):
             model = start._copy(cpu)
         else:
-            model = cls._from_backbone(
-                Backbone.find(config.backbone.name or DEFAULT_BACKBONE, cpu), config
-            )
+            backbone = Backbone.find(config.backbone.name or DEFAULT_BACKBONE, cpu)
+            model = cls._from_backbone(backbone, config)
         # Both refuse now, before any work is done.
         room_for_context(model.transformer, config.decoding)
         if model.system.learns:

@@ -210,12 +210,9 @@ class LstmModel(NextModel):
             config = replace(config, min_tokens=0, no_repeat=0)
         sources = Spans.of(stage.source.encode(context, self.vocabularies) for context in contexts)
         beams = decode(self.networks[stage.name], sources, stage.target.grammar, config, rng)
-        view, vocabularies = stage.target, self.vocabularies
+        to_sentence = partial(stage.target.decode, vocabularies=self.vocabularies)
         return [
-            [
-                SentenceHypothesis(view.decode(h.tokens, vocabularies), h.log_probability)
-                for h in beam
-            ]
+            [SentenceHypothesis(to_sentence(hyp.tokens), hyp.log_probability) for hyp in beam]
             or [SentenceHypothesis(Sentence(), None)]
             for beam in beams
         ]
