@@ -3,10 +3,10 @@
 import io
 import re
 import warnings
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
-from matplotlib import cycler, style
+from matplotlib import style
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
@@ -22,7 +22,7 @@ STYLE = {
     "text.parse_math": False,
     "font.family": "DejaVu Sans",
     "font.size": 11.5,
-    "axes.prop_cycle": cycler(color=[COLOURS[name] for name in VARIABLES[:3]]),
+    "axes.prop_cycle": f"cycler(color={[COLOURS[name] for name in VARIABLES[:3]]})",
     "axes.edgecolor": COLOURS["axis"],
     "grid.color": COLOURS["rule"],
 } | dict.fromkeys(("text.color", "axes.labelcolor", "xtick.color", "ytick.color"), COLOURS["soft"])
@@ -142,20 +142,20 @@ def _axes(width: int, height: int, x_label: str, y_label: str = "") -> Axes:
     return axes
 
 
-def _with_legend(axes: Axes) -> Any:
+def _with_legend(axes: Axes) -> Figure:
     if (count := len(axes.get_legend_handles_labels()[1])) > 1:
         spacing = {"handlelength": 1.2, "handletextpad": 0.5, "columnspacing": 1, "borderpad": 0}
         axes.legend(loc=(0, 1.04), ncols=count, frameon=False, **spacing)
-    return axes.figure
+    return cast(Figure, axes.figure)
 
 
 def _locator(integer: bool = False) -> MaxNLocator:
     return MaxNLocator(6, steps=[1, 2, 5], integer=integer)
 
 
-def _percent(share: float, _: int) -> str:
+def _percent(share: float, _: float) -> str:
     return f"{round(100 * share, 9):zg}%" if 0 <= round(share, 9) <= 1 else ""
 
 
-def _number(value: float, _: int) -> str:
+def _number(value: float, _: float) -> str:
     return f"{value / 1000:,g}k" if 10_000 <= value < 1e6 else f"{round(value, 12):z,g}"
