@@ -69,6 +69,8 @@ def parse(argv: Sequence[str] | None = None) -> tuple[Command, dict[str, Any]]:
     namespace, rest = parser.parse_known_args(argv)
     arguments = {name: value for name, value in vars(namespace).items() if value not in (None, [])}
     verb = arguments.pop("verb")
+    for flag, options in flags_of(COMMANDS[verb]).items():
+        require(flag in arguments or not options.get("required"), f"--{flag} needs a value")
     settings = _settings(rest, verb)
     for flag, (key, _) in SHORTCUTS.items():
         if value := arguments.pop(flag, None):

@@ -46,6 +46,12 @@ def test_no_flag_drops_a_value(verb, flag):
         parse([*words, f"--{flag}", second])
 
 
+@pytest.mark.parametrize(("verb", "flag"), [("evaluate", "--model"), ("compare", "--models")])
+def test_a_required_flag_cannot_be_empty(verb, flag):
+    with pytest.raises(UserError, match=f"{flag} needs a value"):
+        parse([verb, flag, ""])
+
+
 def test_a_short_flag_must_agree_with_its_setting():
     agreed = parse(["train", "--parser=spacy", "--parser.name=spacy", "--language="])
     assert agreed[1] == {"settings": {"parser.name": "spacy"}}
