@@ -22,8 +22,8 @@ def evaluate(
     score_seen: bool = False,
 ) -> Result:
     given, model = model, pin_version(model)
-    with fetch_model(model) as load:
-        predictor = load(choose_device(device), overrides=overrides)
+    with fetch_model(model, choose_device(device), overrides) as load:
+        predictor = load()
         tracking.connect()  # Before the slow part, which a bad store would waste.
         result = predictor.evaluate(data, score_seen=score_seen)
         find_task(predictor.task).diagnose(predictor, result)

@@ -16,11 +16,11 @@ from pipelines.store.loading import fetch_model
 
 
 def predict(
-    model: str, source: str | Row, overrides: Mapping[str, Any], device: str = "auto"
+    model: str, source: str | Row, overrides: Mapping[str, Any], device: str
 ) -> Iterator[Row]:
     """Yield the model's answers to the files that `source` names, or to one request."""
-    with fetch_model(model) as load:
-        predictor = load(choose_device(device), overrides=overrides)
+    with fetch_model(model, choose_device(device), overrides) as load:
+        predictor = load()
         if isinstance(source, str):
             # Unlike pathlib's, this test takes a long list of files for no file.
             is_one_file = source == "sample" or os.path.isfile(source)  # noqa: PTH113

@@ -114,9 +114,9 @@ def load(
     from pipelines.store.model_folder import warm_up
 
     require(isinstance(uri, str | os.PathLike), f"expected a URI or a folder, not {uri!r:.60}")
-    where = choose_device(device)
-    with fetch_model(os.fspath(uri)) as read:
-        return Model(warm_up(read(where, use_cache=False, overrides=plain_settings(settings))))
+    where, overrides = choose_device(device), plain_settings(settings)
+    with fetch_model(os.fspath(uri), where, overrides, use_cache=False) as read:
+        return Model(warm_up(read()))
 
 
 def _text(row: Mapping[str, Any]) -> Text:

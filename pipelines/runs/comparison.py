@@ -3,7 +3,6 @@
 from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, field
-from functools import partial
 from itertools import combinations
 from typing import Any, NamedTuple
 
@@ -131,8 +130,7 @@ def score_on_shared_items(
     with ExitStack() as stack:
         where = choose_device(device)
         loaders = {
-            model: partial(stack.enter_context(fetch_model(model)), where, overrides=overrides)
-            for model in models
+            model: stack.enter_context(fetch_model(model, where, overrides)) for model in models
         }
         # Each is loaded twice, so that only one is in memory at a time.
         known = {model: _task_and_seen(load()) for model, load in loaders.items()}
@@ -143,11 +141,8 @@ def score_on_shared_items(
         seen, results = SeenData.join(seen for _, seen in known.values()), []
         for model, load in loaders.items():
             predictor = load()
-            results.append(
-                ModelResult(
-                    model, predictor.config, predictor.evaluate(data, split, score_seen, seen)
-                )
-            )
+            result = predictor.evaluate(data, split, score_seen, seen)
+            results.append(ModelResult(model, predictor.config, result))
             del predictor
     for scored in results:
         require(
@@ -188,11 +183,13 @@ def _task_and_seen(predictor: Predictor) -> tuple[str, SeenData]:
 
 
 def _notes(results: Sequence[ModelResult], left_out: Sequence[str]) -> list[str]:
+    own = {scored.model: scored.result.data.notes for scored in results}
     common = [
-        n for n in results[0].result.data.notes if all(n in e.result.data.notes for e in results)
+        note for note in own[results[0].model] if all(note in notes for notes in own.values())
     ]
-    specific = [f"{e.model}: {n}" for e in results for n in e.result.data.notes if n not in common]
-    notes = [*common, *specific]
+    notes = common + [
+        f"{model}: {note}" for model in own for note in own[model] if note not in common
+    ]
     if left_out:
         notes.append(
             f"Not compared: {', '.join(left_out)}. These depend on a model's vocabulary, training "

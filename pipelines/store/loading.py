@@ -1,11 +1,11 @@
 """The model that `--model` names: a folder, an MLflow URI, or a preset that needs no training."""
 
 import logging
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Any
 
 import torch
 
@@ -20,24 +20,19 @@ from pipelines.task import configure, find_task
 log = logging.getLogger(__name__)
 
 
-class Loader(Protocol):
-    def __call__(
-        self,
-        device: torch.device,
-        use_cache: bool = True,
-        overrides: Mapping[str, Any] | None = None,
-    ) -> Predictor: ...
-
-
 @contextmanager
-def fetch_model(model: str) -> Iterator[Loader]:
+def fetch_model(
+    model: str, device: torch.device, overrides: Mapping[str, Any], use_cache: bool = True
+) -> Iterator[Callable[[], Predictor]]:
     """Yield a function that loads the model. A download lasts as long as the block."""
     path, presets = Path(model).expanduser(), sorted(BUNDLED_PRESETS)
     if path.is_dir() or ":/" in model:
         with fetch_folder(model) as folder:
-            yield partial(load_model, folder)
+            yield partial(load_model, folder, device, use_cache, overrides)
     elif model in presets or (path.is_file() and path.suffix.lower() in (".yaml", ".yml")):
-        yield partial(load_ready, load_preset(model, may_continue=True))
+        yield partial(
+            load_ready, load_preset(model, may_continue=True), device, use_cache, overrides
+        )
     else:
         raise UserError(
             f"there is no folder {path.absolute()}; give a model folder, a URI such as "
