@@ -31,16 +31,14 @@ class EventsConfig:
 
 
 def find_events(
-    source: str | None, text: str | None, overrides: Mapping[str, Any], device: str = "auto"
+    source: str | None, text: str, overrides: Mapping[str, Any], device: str
 ) -> Iterator[Row]:
     """Yield the events of each sentence of `source`, or else of `text`. Given trees are kept."""
     config = resolve(EventsConfig, overrides)
     language = config.corpus.language
     parser = load_parser(config.parser, language, choose_device(device))
     documents = (
-        read_documents(locate(source, "train"), "file")
-        if source
-        else [Document(paragraphs(text or ""))]
+        read_documents(locate(source, "train"), "file") if source else [Document(paragraphs(text))]
     )
     sentences = _sentences(
         documents, Tokenizer(language), bool(source and not Path(source).is_file())

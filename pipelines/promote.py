@@ -7,18 +7,14 @@ from dataclasses import dataclass
 from typing import Any
 
 import mlflow
-from mlflow import MlflowClient
-from mlflow.entities.model_registry import ModelVersion
-from mlflow.exceptions import MlflowException
 
 from modeling.errors import UserError, require, require_choice
 from modeling.metrics.intervals import direction
 from pipelines import tracking
-from pipelines.compare import log_comparison
 from pipelines.data.sources import NAMED, name_of
 from pipelines.runs.comparison import Comparison, score_on_shared_items
 from pipelines.store.promotion_history import CHAMPION, PREVIOUS, PromotionHistory
-from pipelines.store.versions import URI, find_version, uri_of
+from pipelines.store.versions import URI, find_version, tags_of, uri_of
 
 ROUNDING = 1e-9  # An interval that starts at zero can come out just above it.
 
@@ -27,9 +23,9 @@ ROUNDING = 1e-9  # An interval that starts at zero can come out just above it.
 class PromotionRule:
     """What a challenger must achieve: a gain in `metric` of more than `margin`."""
 
-    metric: str | None = None
-    margin: float = 0.0
-    force: bool = False
+    metric: str | None
+    margin: float
+    force: bool
 
     def __post_init__(self) -> None:
         require(math.isfinite(self.margin), "--margin must be a number")
@@ -67,8 +63,8 @@ def promote(
     data: str | None,
     rule: PromotionRule,
     overrides: Mapping[str, Any],
-    device: str = "auto",
-    score_seen: bool = False,
+    device: str,
+    score_seen: bool,
 ) -> PromotionDecision:
     client = tracking.connect(must_exist=True)
     name, version = find_version(client, model)
@@ -77,7 +73,7 @@ def promote(
     require(version != champion, f"version {version} of {name} is @champion already")
     uris = [uri_of(name, number) for number in (champion, version) if number]
     if not data:
-        trained_on = _version(client, name, version).tags.get("data")
+        trained_on = tags_of(uris[-1]).get("data")
         require(trained_on == "sample", "give --data: items that neither model was trained on")
         data = "sample"
     # Promoting is choosing, and test data chooses nothing.
@@ -86,7 +82,13 @@ def promote(
         comparison.notes.append(f"These are the validation items of {data}.")
     _refuse_unfair(comparison)
     metric = _metric(comparison, rule)
-    moves, reason = _judge(comparison, metric, rule)
+    moves, reason = (
+        _beats_champion(comparison, metric, rule.margin)
+        if champion
+        else _beats_chance(comparison, metric)
+    )
+    if rule.force and not moves:
+        moves, reason = True, f"by --force, though {reason}"
     require(
         history.sync().get(CHAMPION) == champion,
         "@champion moved while the models were scored; run this again",
@@ -98,7 +100,7 @@ def promote(
         moves, afterwards and uri_of(name, afterwards), reason, comparison, metric
     )
     with tracking.open_run(tags | {"promoted": json.dumps(moves)}) as run_id:
-        log_comparison(comparison)
+        comparison.log(run_id)
         tracking.describe_run(decision.notes, decision.as_text())
         mlflow.log_params({f"rule.{key}": value for key, value in vars(rule).items()})
         # The aliases first, so that no tag tells of a move that did not happen.
@@ -139,13 +141,6 @@ def roll_back(model: str) -> PromotionDecision:
     return decision
 
 
-def _version(client: MlflowClient, name: str, version: str) -> ModelVersion:
-    try:
-        return client.get_model_version(name, version)
-    except MlflowException as error:
-        raise UserError(f"cannot load {uri_of(name, version)} ({error.message})") from error
-
-
 def _refuse_unfair(comparison: Comparison) -> None:
     """Refuse models whose answers differ in kind, even with --force."""
     first, last = comparison.results[0], comparison.results[-1]
@@ -165,27 +160,17 @@ def _metric(comparison: Comparison, rule: PromotionRule) -> str:
     return metric
 
 
-def _judge(comparison: Comparison, metric: str, rule: PromotionRule) -> tuple[bool, str]:
-    holds, finding = (_beats_champion if comparison.pairs else _beats_chance)(
-        comparison, metric, rule
-    )
-    return (
-        holds or rule.force,
-        f"by --force, though {finding}" if rule.force and not holds else finding,
-    )
-
-
-def _beats_champion(comparison: Comparison, metric: str, rule: PromotionRule) -> tuple[bool, str]:
+def _beats_champion(comparison: Comparison, metric: str, margin: float) -> tuple[bool, str]:
     (gain,) = (pair.difference.gain for pair in comparison.pairs if pair.metric == metric)
     least = gain.low if direction(metric) > 0 else -gain.high
-    holds = least > rule.margin
+    holds = least > margin
     return holds, (
         f"the lower bound of the challenger's gain in {metric}, {least:+.4f}, is "
-        f"{'above' if holds else 'not above'} the margin of {rule.margin:g}"
+        f"{'above' if holds else 'not above'} the margin of {margin:g}"
     )
 
 
-def _beats_chance(comparison: Comparison, metric: str, rule: PromotionRule) -> tuple[bool, str]:
+def _beats_chance(comparison: Comparison, metric: str) -> tuple[bool, str]:
     """Judge a first champion: it must beat chance or, if it generates, score above zero."""
     (first,) = comparison.results
     if metric not in first.result.chance and direction(metric) < 0:

@@ -2,11 +2,10 @@
 
 import logging
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
 
 import mlflow
 from mlflow import MlflowClient
@@ -15,12 +14,10 @@ from mlflow.entities import Run
 from modeling.errors import UserError, require
 from pipelines import tracking
 from pipelines.configuration import settings_of
-from pipelines.data.sources import Sources
-from pipelines.disk import require_writable_cache
 from pipelines.protocols import Predictor, Trainer
 from pipelines.results import Result
-from pipelines.runs.initial_model import load_initial_model
-from pipelines.runs.job import Job, initial_model_name, plan_job
+from pipelines.runs.initial_model import InitialModel
+from pipelines.runs.job import Job
 from pipelines.runs.progress import track_progress
 from pipelines.runs.publish import publish, score_best
 from pipelines.runs.resume import (
@@ -31,7 +28,7 @@ from pipelines.runs.resume import (
     workspace_of,
 )
 from pipelines.runs.seeds import across_seeds, is_better
-from pipelines.runs.workers import FitHandle, Workers, choose_workers
+from pipelines.runs.workers import FitHandle, Workers
 from pipelines.runs.workspace import Workspace
 from pipelines.store import registry
 from pipelines.store.model_folder import load_model
@@ -39,44 +36,24 @@ from pipelines.store.model_folder import load_model
 log = logging.getLogger(__name__)
 
 
-def train(
-    preset: str | None,
-    overrides: Mapping[str, Any],
-    sources: Sources,
-    name: str | None = None,
-    init_from: str | None = None,
-    device: str = "auto",
-    *,
-    bundle: bool = False,
-    seeds: int | None = None,
-    ray_address: str | None = None,
-) -> Result:
-    require_writable_cache()
-    workers = choose_workers(device, ray_address)
-    given = initial_model_name(preset, init_from)
-    with load_initial_model(given, workers.device) as start:
-        job = plan_job(preset, overrides, sources, name, start.name, start.model)
-        job = replace(job, bundle=bundle, seeds=job.seeds if seeds is None else seeds)
-        registry.check_name(job.name)
-        tracking.connect()  # Before reading a corpus, which can take long.
-        with workers.joined():
-            trainer = job.trainer(workers.device, start.model)
-            job = replace(job, settings=settings_of(trainer.config))
-            tags = _tags(job, trainer) | {
-                "init_from_as_given": given if given != start.name else None
-            }
+def train(job: Job, start: InitialModel, workers: Workers) -> Result:
+    registry.check_name(job.name)
+    tracking.connect()  # Before reading a corpus, which can take long.
+    with workers.joined():
+        trainer = job.trainer(workers.device, start.model)
+        job = replace(job, settings=settings_of(trainer.config))
+        tags = _tags(job, trainer)
+        tags["init_from_as_given"] = start.given if start.given != start.name else None
 
-            def record(run_id: str) -> None:
-                Workspace(run_id).create(job, inputs_of(trainer), start.folder)
+        def record(run_id: str) -> None:
+            Workspace(run_id).create(job, inputs_of(trainer), start.folder)
 
-            with open_resumable_run(tags, record) as run_id:
-                return _Training(job, start.model, workers, Workspace(run_id)).run(trainer, run_id)
+        with open_resumable_run(tags, record) as run_id:
+            return _Training(job, start.model, workers, Workspace(run_id)).run(trainer, run_id)
 
 
-def resume(run_id: str, device: str = "auto", ray_address: str | None = None) -> Result:
+def resume(run_id: str, workers: Workers) -> Result:
     """Go on from a stopped run's last checkpoint, in a new run."""
-    require_writable_cache()
-    workers = choose_workers(device, ray_address)
     client = tracking.connect(must_exist=True, writing=True)
     stopped = find_stopped_run(client, run_id, "train")
     attempts, workspace = _attempts(client, stopped), workspace_of(stopped)

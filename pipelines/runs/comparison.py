@@ -2,14 +2,17 @@
 
 from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from itertools import combinations
 from typing import Any, NamedTuple
+
+import mlflow
 
 from modeling.devices import choose_device
 from modeling.errors import require
 from modeling.metrics.intervals import Estimate
 from modeling.metrics.paired import Difference, are_comparable, difference
+from pipelines import tracking
 from pipelines.data.overlap import SeenData
 from pipelines.protocols import Predictor, TaskConfig
 from pipelines.results import Dataset, Result
@@ -62,7 +65,7 @@ class Comparison:
     results: list[ModelResult]
     metrics: list[str]  # Those that mean the same for all of them.
     pairs: list[PairedDifference]
-    notes: list[str] = field(default_factory=list)
+    notes: list[str]
     run_id: str | None = None
 
     def as_json(self) -> dict[str, Any]:
@@ -117,14 +120,21 @@ class Comparison:
             parts.append(f"{model} minus {against}:\n{as_table(rows)}")
         return "\n\n".join(parts)
 
+    def log(self, run_id: str) -> None:
+        """Log the data, the scores and the differences to the run, which must be active."""
+        self.run_id = run_id
+        tracking.log_datasets(self.results[0].result.data)
+        tracking.log_rows([pair.as_json() for pair in self.pairs], "differences.json")
+        mlflow.log_dict(self.as_json(), "comparison.json")
+
 
 def score_on_shared_items(
     models: Sequence[str],
     data: str,
     overrides: Mapping[str, Any],
     device: str,
-    split: str = "test",
-    score_seen: bool = False,
+    split: str,
+    score_seen: bool,
 ) -> Comparison:
     """Score models on the items that none has seen, and pair each with those before it."""
     with ExitStack() as stack:

@@ -47,11 +47,6 @@ class Job:
         return trainer
 
 
-def initial_model_name(preset: str | None, init_from: str | None) -> str | None:
-    """Return the model that a training continues: that of --init-from, or else of its preset."""
-    return init_from or (load_preset(preset, may_continue=True).init_from if preset else None)
-
-
 def plan_job(
     preset: str | None,
     overrides: Mapping[str, Any],

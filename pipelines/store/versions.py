@@ -45,6 +45,17 @@ def pin_version(model: str) -> str:
     return uri_of(*find_version(connect(must_exist=True), model))
 
 
+def tags_of(model: str) -> dict[str, str]:
+    """Return the tags of the version that a pinned URI names. Any other model has none."""
+    parts = URI.fullmatch(model)
+    if not parts or not parts["version"]:
+        return {}
+    try:
+        return dict(MlflowClient().get_model_version(parts["name"], parts["version"]).tags)
+    except MlflowException as error:
+        raise UserError(f"cannot load {model} ({error.message})") from error
+
+
 def aliases_of(client: MlflowClient, name: str) -> dict[str, str]:
     return {alias: str(version) for alias, version in _registered(client, name).aliases.items()}
 

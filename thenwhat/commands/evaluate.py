@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Annotated
 
+from pipelines.configuration import settings_of
 from thenwhat.command import Command, CommandResult, without_telemetry
 from thenwhat.display import result_text
 from thenwhat.flags import (
@@ -38,12 +39,32 @@ def evaluate(
     score_seen: ScoreSeen = False,
 ) -> Evaluated:
     """Score a model on data."""
-    from pipelines import evaluate as step
+    from modeling.devices import choose_device
+    from pipelines import tracking
+    from pipelines.runs.publish import log_report
+    from pipelines.store.loading import fetch_model
+    from pipelines.store.versions import pin_version, tags_of
+    from pipelines.task import find_task
 
     source, overrides = source_of(data) or "sample", plain_settings(settings)
-    result = step.evaluate(str(as_text(model)), source, overrides, device or "auto", score_seen)
+    given = str(as_text(model))
+    pinned = pin_version(given)
+    with fetch_model(pinned, choose_device(device or "auto"), overrides) as load:
+        predictor = load()
+        tracking.connect()  # Before the slow part, which a bad store would waste.
+        result = predictor.evaluate(source, score_seen=score_seen)
+        find_task(predictor.task).diagnose(predictor, result)
+    tags = {"verb": "evaluate", "task": predictor.task, "regime": predictor.regime, "model": pinned}
+    tags["model_as_given"] = given if given != pinned else None
+    with tracking.open_run(tags | {"mlflow.runName": f"evaluate {pinned}"}) as run_id:
+        result.run_id, result.model_uri = run_id, pinned
+        init_from = tags_of(pinned).get("init_from")
+        tracking.log_settings(predictor.task, settings_of(predictor.config), init_from=init_from)
+        tracking.log_datasets(result.data)
+        tracking.log_result(result)
+        log_report(predictor, result, f"Evaluation of {pinned}")
     return Evaluated(
-        run_id=str(result.run_id),
+        run_id=run_id,
         regime=result.regime and str(result.regime),
         metrics=result.metrics,
         notes=tuple(result.data.notes),

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Annotated
 
+from pipelines.results import Result
 from thenwhat.command import Command, CommandResult, without_telemetry
 from thenwhat.display import result_text
 from thenwhat.flags import (
@@ -43,10 +44,20 @@ def preprocess(
     score_seen: ScoreSeen = False,
 ) -> Preprocessed:
     """Check the data and fill the cache, without training."""
-    from pipelines import preprocess as step
+    from pipelines.disk import require_writable_cache
+    from pipelines.runs.initial_model import load_initial_model
+    from pipelines.runs.job import plan_job
+    from pipelines.runs.workers import choose_workers
 
     sources, overrides = sources_of(data, valid, test, score_seen), plain_settings(settings)
-    result = step.preprocess(as_text(preset), overrides, sources, device or "auto", ray_address)
+    require_writable_cache()
+    workers = choose_workers(device or "auto", ray_address)
+    with load_initial_model(as_text(preset), None, workers.device) as start, workers.joined():
+        job = plan_job(as_text(preset), overrides, sources, None, start.name, start.model)
+        trainer = job.trainer(workers.device, start.model)
+        workers.preprocess(trainer)
+    trainer.summary.notes += trainer.config.unused_notes()
+    result = Result(trainer.summary)
     json, notes = result.as_json(), tuple(result.data.notes)
     return Preprocessed(
         items=json["items"], counts=json["counts"], notes=notes, text=result_text(result), json=json

@@ -1,7 +1,7 @@
 """`thenwhat train`."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Annotated, Any, Self
 
 from pipelines.results import Result
@@ -77,8 +77,13 @@ def train(
     If an MLflow run is active, the new one is its child.
     """
     from pipelines import train as step
-    from pipelines.runs.job import initial_model_name
+    from pipelines.disk import require_writable_cache
+    from pipelines.runs.initial_model import load_initial_model
+    from pipelines.runs.job import plan_job
+    from pipelines.runs.workers import choose_workers
 
+    require_writable_cache()
+    workers = choose_workers(device or "auto", ray_address)
     if resume:
         refuse_with_resume(
             settings,
@@ -92,20 +97,13 @@ def train(
             seeds=seeds,
             score_seen=score_seen,
         )
-        return Trained.of(step.resume(resume, device or "auto", ray_address))
-    continued = bool(initial_model_name(as_text(preset), as_text(init_from)))
-    result = step.train(
-        as_text(preset),
-        plain_settings(settings),
-        sources_of(data, valid, test, score_seen, continued),
-        name,
-        as_text(init_from),
-        device or "auto",
-        bundle=bundle,
-        seeds=seeds,
-        ray_address=ray_address,
-    )
-    return Trained.of(result)
+        return Trained.of(step.resume(resume, workers))
+    overrides = plain_settings(settings)
+    with load_initial_model(as_text(preset), as_text(init_from), workers.device) as start:
+        sources = sources_of(data, valid, test, score_seen, continued=bool(start.given))
+        job = plan_job(as_text(preset), overrides, sources, name, start.name, start.model)
+        job = replace(job, bundle=bundle, seeds=job.seeds if seeds is None else seeds)
+        return Trained.of(step.train(job, start, workers))
 
 
 COMMAND = Command(train)
