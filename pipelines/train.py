@@ -133,7 +133,7 @@ class _Training:
         self, trainer: Trainer, fit: FitHandle, folder: Path, run_id: str
     ) -> tuple[Predictor, Result]:
         try:
-            track_progress(fit, self.workspace.journal(trainer.config.seed))
+            track_progress(fit, self.workspace.journal(trainer.config.seed), run_id)
         except BaseException:
             with tracking.best_effort():
                 mlflow.set_tags(fit.tags)

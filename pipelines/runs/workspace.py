@@ -15,7 +15,6 @@ from pipelines.cache import cache_root, make_private_folder
 from pipelines.data.sources import Sources
 from pipelines.migrations import migrate, with_version
 from pipelines.runs.job import Job
-from pipelines.runs.journal import MetricJournal
 
 
 class Workspace:
@@ -29,8 +28,8 @@ class Workspace:
         self.checkpoints = self.folder / "checkpoints"
         self._job = self.folder / "job.json"
 
-    def journal(self, seed: int) -> MetricJournal:
-        return MetricJournal(self.folder / f"curves-seed-{seed}.jsonl")
+    def journal(self, seed: int) -> Path:
+        return self.folder / f"curves-seed-{seed}.jsonl"
 
     def exists(self) -> bool:
         return self._job.is_file()

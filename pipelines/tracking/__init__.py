@@ -1,6 +1,6 @@
 """Runs in MLflow: the store, opening and closing a run, and what it records."""
 
-from pipelines.tracking.curves import curve_points, log_progress, uploading_curves
+from pipelines.tracking.curves import CurveUploader, curve_points
 from pipelines.tracking.launcher import resume_hint
 from pipelines.tracking.links import run_url
 from pipelines.tracking.logs import (
@@ -22,6 +22,7 @@ from pipelines.tracking.store import best_effort, connect
 
 __all__ = [
     "PARENT",
+    "CurveUploader",
     "best_effort",
     "children",
     "close_abandoned",
@@ -30,7 +31,6 @@ __all__ = [
     "describe_run",
     "find_run",
     "log_datasets",
-    "log_progress",
     "log_result",
     "log_rows",
     "log_settings",
@@ -38,5 +38,4 @@ __all__ = [
     "resume_hint",
     "run_url",
     "set_outcome",
-    "uploading_curves",
 ]

@@ -3,10 +3,9 @@
 import logging
 import threading
 import time
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Mapping
+from typing import Self
 
-import mlflow
 from mlflow import MlflowClient
 from mlflow.entities import Metric
 
@@ -31,7 +30,21 @@ class CurveUploader:
         self._waiting_since = time.monotonic()
         self._error: Exception | None = None
         self._has_warned = self._is_closed = False
+
+    def __enter__(self) -> Self:
         threading.Thread(target=self._send, daemon=True).start()
+        return self
+
+    def __exit__(self, error_type: type[BaseException] | None, *_: object) -> None:
+        """Wait until the run has every point, unless the block has failed."""
+        try:
+            if not error_type:
+                self._flush()
+        finally:
+            with self._changed:
+                self._changed.wait_for(lambda: not self._pending or self._error, RETRY_SECONDS)
+                self._is_closed = True
+                self._changed.notify_all()
 
     def add(self, points: Mapping[str, float], step: int, timestamp: int) -> None:
         with self._changed:
@@ -46,7 +59,7 @@ class CurveUploader:
             fault = unreachable(f"no answer for {self._waited:.0f} seconds")
             log.warning("Warning: %s. Training and its checkpoints go on.", fault)
 
-    def flush(self) -> None:
+    def _flush(self) -> None:
         with self._changed:
             deadline = time.monotonic() + WARNING_SECONDS  # A last try, however long it was away.
             while self._pending and not self._error:
@@ -55,12 +68,6 @@ class CurveUploader:
                 self._changed.wait(RETRY_SECONDS)
             if self._error:
                 raise self._error
-
-    def close(self) -> None:
-        with self._changed:
-            self._changed.wait_for(lambda: not self._pending or self._error, RETRY_SECONDS)
-            self._is_closed = True
-            self._changed.notify_all()
 
     @property
     def _waited(self) -> float:
@@ -87,25 +94,6 @@ class CurveUploader:
                 self._changed.notify_all()
 
 
-_uploaders: dict[str, CurveUploader] = {}  # By run.
-
-
-@contextmanager
-def uploading_curves() -> Iterator[CurveUploader]:
-    """Upload what `log_progress` gets within the block, which ends once the run has it all."""
-    run_id = _active_id()
-    uploader = _uploaders[run_id] = CurveUploader(run_id)
-    try:
-        yield uploader
-        uploader.flush()
-    finally:
-        _uploaders.pop(run_id).close()
-
-
-def log_progress(progress: Progress) -> None:
-    _uploaders[_active_id()].add(curve_points(progress), progress.step, int(1000 * time.time()))
-
-
 def curve_points(progress: Progress) -> dict[str, float]:
     network = f"{progress.network}/" if progress.network else ""
     measured = progress.metrics | {"examples": progress.examples}
@@ -115,9 +103,3 @@ def curve_points(progress: Progress) -> dict[str, float]:
         curves = progress.validation.metrics.items()
         metrics |= {f"valid/curve/{network}{name}": value for name, value in curves}
     return metrics
-
-
-def _active_id() -> str:
-    run = mlflow.active_run()
-    assert run
-    return str(run.info.run_id)

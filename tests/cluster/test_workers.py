@@ -21,11 +21,11 @@ LONG = [*CLOZE, "--training.epochs=40"]
 
 def test_a_training_on_a_worker_outlives_it(thenwhat, store, cluster, monkeypatch, one_thread):
     here = thenwhat("train", *LONG, "--json").json
-    log_progress, killed = tracking.log_progress, []
+    add, killed = tracking.CurveUploader.add, []
 
-    def kill_once(progress):
-        log_progress(progress)
-        if progress.step >= 8 and not killed:
+    def kill_once(uploader, points, step, timestamp):
+        add(uploader, points, step, timestamp)
+        if step >= 8 and not killed:
             killed.append(fitting_process())
             killed[0].kill()
 
@@ -38,7 +38,7 @@ def test_a_training_on_a_worker_outlives_it(thenwhat, store, cluster, monkeypatc
         return found
 
     monkeypatch.setattr(fitting, "CHECKPOINT_SECONDS", 0)
-    monkeypatch.setattr(tracking, "log_progress", kill_once)
+    monkeypatch.setattr(tracking.CurveUploader, "add", kill_once)
     outcome = thenwhat("train", *LONG, cluster.flag, "--device=cuda", "--json")
     there, local = store.get_run(outcome.json["run_id"]), store.get_run(here["run_id"])
     assert "The worker died" in outcome.err

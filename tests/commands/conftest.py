@@ -8,6 +8,7 @@ from dataclasses import dataclass
 import pytest
 
 from pipelines import tracking
+from pipelines.runs.progress import MetricJournal
 from tests.support import QUICK, overridden
 from thenwhat.cli import main
 
@@ -66,12 +67,16 @@ def trained(thenwhat):
 @pytest.fixture
 def stop_after_a_checkpoint(thenwhat, monkeypatch):
     def run(*words, network=None):
-        def interrupt(progress):
+        append = MetricJournal.append
+
+        def interrupt(journal, progress):
+            entry = append(journal, progress)
             if progress.network == network:
                 raise KeyboardInterrupt
+            return entry
 
         with monkeypatch.context() as patch:
-            patch.setattr(tracking, "log_progress", interrupt)
+            patch.setattr(MetricJournal, "append", interrupt)
             outcome = thenwhat("train", *words)
         assert outcome.code == 130
         return re.search(r"--resume (\w+)", outcome.err)[1]

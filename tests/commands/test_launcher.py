@@ -7,6 +7,7 @@ import sys
 import pytest
 
 from pipelines import tracking
+from pipelines.runs.progress import MetricJournal
 from tests.support import ROOT, TINY, with_scripts_on_path
 
 
@@ -46,10 +47,10 @@ def test_a_refused_resume_is_plain_in_the_run_and_to_a_script(store):
 def test_a_stopped_training_keeps_a_given_name_and_hints_at_a_parameter(
     thenwhat, store, launched, monkeypatch, given, name
 ):
-    def interrupt(_):
+    def interrupt(*_):
         raise KeyboardInterrupt
 
-    monkeypatch.setattr(tracking, "log_progress", interrupt)
+    monkeypatch.setattr(MetricJournal, "append", interrupt)
     run_id = launched("train", given)
     said = thenwhat("train", *TINY).err
     assert f"-P resume={run_id}" in said and "outcome stopped, exit code 130" in said

@@ -77,14 +77,14 @@ def test_a_server_that_is_down_is_named_without_its_password(thenwhat, server, m
 def test_training_outlasts_the_server_and_a_resume_makes_the_records_whole(
     thenwhat, server, monkeypatch
 ):
-    log_progress = tracking.log_progress
+    add = curves.CurveUploader.add
 
     def train(*words, events):
-        def hook(progress):
-            log_progress(progress)
-            events.get(progress.step, lambda: None)()
+        def hook(uploader, points, step, timestamp):
+            add(uploader, points, step, timestamp)
+            events.get(step, lambda: None)()
 
-        monkeypatch.setattr(tracking, "log_progress", hook)
+        monkeypatch.setattr(curves.CurveUploader, "add", hook)
         return thenwhat("train", *words)
 
     server.start()
