@@ -4,7 +4,6 @@ import thenwhat.packages  # noqa: F401 (first, since it checks the packages belo
 
 # isort: split
 from modeling.errors import UserError
-from thenwhat.answers import Choice, Event, Events, Text
 from thenwhat.command import CommandResult
 from thenwhat.commands.compare import Compared, compare
 from thenwhat.commands.evaluate import Evaluated, evaluate
@@ -16,7 +15,7 @@ from thenwhat.commands.promote import Promoted, promote
 from thenwhat.commands.reproduce import Reproduced, reproduce
 from thenwhat.commands.train import Trained, train
 from thenwhat.commands.tune import Tuned, tune
-from thenwhat.model import Decoding, Model, load
+from thenwhat.model import Choice, Decoding, Event, Events, Model, Text, load
 
 __version__ = "0.1.0"
 

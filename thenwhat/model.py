@@ -1,12 +1,12 @@
-"""`thenwhat.load`, and the model that it returns."""
+"""`thenwhat.load`, the model that it returns, and that model's answers."""
 
 import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
 from threading import RLock
 from typing import TYPE_CHECKING, Any, TypedDict, Unpack
 
 from modeling.errors import require
-from thenwhat.answers import Choice, Event, Events, Text
 from thenwhat.command import without_telemetry
 from thenwhat.flags import plain_settings
 
@@ -14,6 +14,47 @@ if TYPE_CHECKING:
     from pipelines.protocols import Predictor
 
 METHODS = {"choice": "choose", "text": "generate", "events": "events", "vectors": "embed"}
+
+
+@dataclass(frozen=True, kw_only=True)
+class Choice:
+    """A cloze model's answer. `choice` counts from 1; each ending has a probability and a score."""
+
+    choice: int
+    ending: str
+    probabilities: tuple[float, ...]
+    scores: tuple[float, ...]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Text:
+    """A next sentence with its log-probability, which a baseline lacks.
+
+    With `n_best` above 1, `candidates` holds them all, this one first.
+    """
+
+    text: str
+    score: float | None
+    candidates: tuple["Text", ...] = ()
+
+
+@dataclass(frozen=True, kw_only=True)
+class Event:
+    """A verb with the head words of its arguments. `prepositions` are (noun, preposition)."""
+
+    verb: str
+    subject: str | None
+    object: str | None
+    prepositions: tuple[tuple[str, str], ...]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Events:
+    """A next sentence's events. `score` and `candidates` are as in `Text`."""
+
+    events: tuple[Event, ...]
+    score: float | None
+    candidates: tuple["Events", ...] = ()
 
 
 class Decoding(TypedDict, total=False):

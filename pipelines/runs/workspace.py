@@ -2,8 +2,7 @@
 
 import json
 import shutil
-from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager
 from dataclasses import asdict
 from pathlib import Path
 
@@ -46,19 +45,13 @@ class Workspace:
         job = content["job"]
         return Job(**job | {"sources": Sources(**job["sources"])}), content["inputs"]
 
-    @contextmanager
-    def in_use(self) -> Iterator[None]:
+    def in_use(self) -> AbstractContextManager[object]:
         """Lock the folder. A killed run's lock is gone, which tells it from a live one."""
         make_private_folder(self.folder)
-        lock = FileLock(self.folder / "in-use.lock")
         try:
-            lock.acquire(blocking=False)
+            return FileLock(self.folder / "in-use.lock").acquire(blocking=False)
         except Timeout:
             raise UserError("that run is still training; stop it before you resume it") from None
-        try:
-            yield
-        finally:
-            lock.release()
 
     def remove(self) -> None:
         shutil.rmtree(self.folder)
