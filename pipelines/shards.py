@@ -18,9 +18,8 @@ class ShardJob:
     label: str
     shards: Iterable[Shard]  # Those that the cache lacks.
     pack: Callable[[Path], None] | None  # Writes the model's files, if a worker cannot get them.
-    load: Callable[
-        [Path | None, torch.device], ShardFunction
-    ]  # Runs on the worker, with those files.
+    # Runs on the worker, with those files.
+    load: Callable[[Path | None, torch.device], ShardFunction]
 
 
-Executor = Callable[[ShardJob], int]  # Does a chore, and returns the number of its sentences.
+Executor = Callable[[ShardJob], int]  # Runs a job, and returns the number of its sentences.

@@ -2,12 +2,13 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
+from statistics import fmean, stdev
 from typing import Any
 
 from modeling.metrics.intervals import direction
 from pipelines.protocols import TaskConfig
 from pipelines.results import Result
-from pipelines.runs.selection import SelectionResult, mean_and_std
+from pipelines.runs.selection import SelectionResult
 
 
 def is_better(result: Result, other: Result, metric: str) -> bool:
@@ -20,12 +21,10 @@ def across_seeds(results: Mapping[int, Result], chosen: TaskConfig, run_id: str)
     """Summarise the seeds' results. `chosen` is the configuration of the registered model."""
     best = results[chosen.seed]
     names = [f"{split}/{name}" for split, scores in best.scores.items() for name in scores]
-    values = {name: [result.metrics[name] for result in results.values()] for name in names}
-    means, deviations = zip(*map(mean_and_std, values.values()), strict=True)
-    overall = {
-        "mean": dict(zip(names, means, strict=True)),
-        "std": dict(zip(names, deviations, strict=True)),
-    }
+    overall: dict[str, dict[str, float]] = {"mean": {}, "std": {}}
+    for name in names:
+        values = [result.metrics[name] for result in results.values()]
+        overall["mean"][name], overall["std"][name] = fmean(values), stdev(values)
     shown = [f"{split}/{chosen.selection_metrics[0]}" for split in best.scores]
     by_row: dict[Any, Any] = {seed: result.metrics for seed, result in results.items()} | overall
     best.data.notes.append(

@@ -1,4 +1,4 @@
-"""What the active run records: settings, data sets, curves, results and tables."""
+"""What the active run records: settings, data sets, results and tables."""
 
 import json
 import resource

@@ -101,10 +101,9 @@ def best_effort() -> Iterator[None]:
 
 def _open(must_exist: bool, writing: bool) -> tuple[MlflowClient, Path | None]:
     _quieten_mlflow()
+    uris = mlflow.get_tracking_uri(), mlflow.get_registry_uri()
     require(
-        not any(
-            map(UNESCAPED_PASSWORD.match, [mlflow.get_tracking_uri(), mlflow.get_registry_uri()])
-        ),
+        not any(map(UNESCAPED_PASSWORD.match, uris)),
         "the password in MLFLOW_TRACKING_URI or MLFLOW_REGISTRY_URI holds a character that a URL "
         "cannot; percent-encode it, or give MLFLOW_TRACKING_USERNAME and MLFLOW_TRACKING_PASSWORD",
     )
