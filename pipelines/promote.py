@@ -82,11 +82,10 @@ def promote(
         comparison.notes.append(f"These are the validation items of {data}.")
     _refuse_unfair(comparison)
     metric = _metric(comparison, rule)
-    moves, reason = (
-        _beats_champion(comparison, metric, rule.margin)
-        if champion
-        else _beats_chance(comparison, metric)
-    )
+    if champion:
+        moves, reason = _beats_champion(comparison, metric, rule.margin)
+    else:
+        moves, reason = _beats_chance(comparison, metric)
     if rule.force and not moves:
         moves, reason = True, f"by --force, though {reason}"
     require(

@@ -53,7 +53,7 @@ def tags_of(model: str) -> dict[str, str]:
     try:
         return dict(MlflowClient().get_model_version(parts["name"], parts["version"]).tags)
     except MlflowException as error:
-        raise UserError(f"cannot load {model} ({error.message})") from error
+        raise UserError(f"cannot load {model} ({error.message})") from None
 
 
 def aliases_of(client: MlflowClient, name: str) -> dict[str, str]:

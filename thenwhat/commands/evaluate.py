@@ -50,7 +50,7 @@ def evaluate(
     given = str(as_text(model))
     pinned = pin_version(given)
     with fetch_model(pinned, choose_device(device or "auto"), overrides) as load:
-        predictor = load()
+        predictor, init_from = load(), tags_of(pinned).get("init_from")
         tracking.connect()  # Before the slow part, which a bad store would waste.
         result = predictor.evaluate(source, score_seen=score_seen)
         find_task(predictor.task).diagnose(predictor, result)
@@ -58,7 +58,6 @@ def evaluate(
     tags["model_as_given"] = given if given != pinned else None
     with tracking.open_run(tags | {"mlflow.runName": f"evaluate {pinned}"}) as run_id:
         result.run_id, result.model_uri = run_id, pinned
-        init_from = tags_of(pinned).get("init_from")
         tracking.log_settings(predictor.task, settings_of(predictor.config), init_from=init_from)
         tracking.log_datasets(result.data)
         tracking.log_result(result)
