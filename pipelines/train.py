@@ -2,19 +2,22 @@
 
 import logging
 import time
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
+from statistics import fmean, stdev
+from typing import Any
 
 import mlflow
 from mlflow import MlflowClient
 from mlflow.entities import Run
 
 from modeling.errors import UserError, require
+from modeling.metrics.intervals import direction
 from pipelines import tracking
 from pipelines.configuration import settings_of
-from pipelines.protocols import Predictor, Trainer
+from pipelines.protocols import Predictor, TaskConfig, Trainer
 from pipelines.results import Result
 from pipelines.runs.initial_model import InitialModel
 from pipelines.runs.job import Job
@@ -27,7 +30,7 @@ from pipelines.runs.resume import (
     require_unchanged,
     workspace_of,
 )
-from pipelines.runs.seeds import across_seeds, is_better
+from pipelines.runs.selection import SelectionResult
 from pipelines.runs.workers import FitHandle, Workers
 from pipelines.runs.workspace import Workspace
 from pipelines.store import registry
@@ -124,10 +127,10 @@ class _Training:
                 predictor, result = self._fit_and_score(trainer, fit, folder, run_id)
                 tracking.log_result(result)
             results[config.seed] = result
-            if not best or is_better(result, best[1], metric):
+            if not best or _is_better(result, best[1], metric):
                 best = predictor, result
         assert best
-        return best[0], across_seeds(results, best[0].config, parent_id)
+        return best[0], _across_seeds(results, best[0].config, parent_id)
 
     def _fit_and_score(
         self, trainer: Trainer, fit: FitHandle, folder: Path, run_id: str
@@ -166,3 +169,35 @@ def _tags(job: Job, trainer: Trainer) -> dict[str, str | None]:
         "regime": trainer.regime,
         "init_from": job.init_from,
     }
+
+
+def _is_better(result: Result, other: Result, metric: str) -> bool:
+    """Return whether `result` beats `other` on validation."""
+    mine, theirs = (scored.scores["valid"][metric].value for scored in (result, other))
+    return direction(metric) * (mine - theirs) > 0
+
+
+def _across_seeds(
+    results: Mapping[int, Result], chosen: TaskConfig, run_id: str
+) -> SelectionResult:
+    """Summarise the seeds' results. `chosen` is the configuration of the registered model."""
+    best = results[chosen.seed]
+    names = [f"{split}/{name}" for split, scores in best.scores.items() for name in scores]
+    overall: dict[str, dict[str, float]] = {"mean": {}, "std": {}}
+    for name in names:
+        values = [result.metrics[name] for result in results.values()]
+        overall["mean"][name], overall["std"][name] = fmean(values), stdev(values)
+    shown = [f"{split}/{chosen.selection_metrics[0]}" for split in best.scores]
+    by_row: dict[Any, Any] = {seed: result.metrics for seed, result in results.items()} | overall
+    best.data.notes.append(
+        f"The registered model is that of seed {chosen.seed}, the best of {len(results)} on "
+        "validation, and the scores with intervals are its own. Quote the mean for the method."
+    )
+    return SelectionResult(
+        **vars(replace(best, run_id=run_id, tags=best.tags | {"best_run": str(best.run_id)})),
+        rows=[{"seed": key} | {name: row[name] for name in shown} for key, row in by_row.items()],
+        rows_name="seeds",
+        more_metrics={
+            f"{name}_{kind}": value for kind, row in overall.items() for name, value in row.items()
+        },
+    )
