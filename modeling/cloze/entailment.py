@@ -2,14 +2,13 @@
 
 from collections.abc import Mapping
 
-import numpy as np
 import torch
 from torch import Tensor
 from tqdm import tqdm
 
 from modeling.batching import by_length
 from modeling.cloze.fine_tuned import FineTunedScorer
-from modeling.cloze.packing import BATCH_TOKENS
+from modeling.cloze.packing import BATCH_TOKENS, EMPTY, layout_of, pack
 from modeling.cloze.pairs import PairTemplate
 from modeling.cloze.score_cache import Texts
 from modeling.errors import require
@@ -30,27 +29,19 @@ class EntailmentScorer(FineTunedScorer):
     def _forward(self, contexts: Texts, endings: Texts) -> Tensor:
         transformer, device = self.transformer, self.transformer.device
         stories, candidates = self.template.encode(transformer, contexts, endings)
-        groups = zip(stories, candidates, strict=True)
-        pairs = [(story, ending) for story, group in groups for ending in group]
-        lengths = [len(story) + len(ending) for story, ending in pairs]
+        rows = pack(stories, candidates, shared=False)
         # Without a pad token, a decoder's head cannot find the end of a row in a batch.
         pad = transformer.model.config.pad_token_id
         budget = 0 if pad is None else BATCH_TOKENS[device.type]
         scores, order = [], []
-        batches = list(by_length(lengths, budget, transformer.can_pad))
+        batches = list(by_length([row.length for row in rows], budget, transformer.can_pad))
         for batch in tqdm(batches, "Scoring", leave=False, delay=5, disable=self.training or None):
-            # [3, B, T]: the tokens, the mask, and which tokens are the ending's
-            layout = np.zeros((3, len(batch), lengths[batch[-1]]), np.int64)
-            layout[0] = pad or 0
-            for row, index in enumerate(batch):
-                story, ending = pairs[index]
-                layout[0, row, : lengths[index]] = story + ending
-                layout[1, row, : lengths[index]] = 1
-                layout[2, row, len(story) : lengths[index]] = 1
-            tokens, mask, is_ending = torch.from_numpy(layout).to(device, non_blocking=True)
-            inputs = {"input_ids": tokens, "attention_mask": mask}
+            layout = layout_of([rows[index] for index in batch])
+            tokens, _, ending_ids, _ = torch.from_numpy(layout).to(device, non_blocking=True)
+            real = ending_ids != EMPTY
+            inputs = {"input_ids": tokens.where(real, pad or 0), "attention_mask": real.long()}
             if self.template.ending_type is not None:
-                inputs["token_type_ids"] = is_ending * self.template.ending_type
+                inputs["token_type_ids"] = (ending_ids >= 0) * self.template.ending_type
             logits = transformer.model(**inputs).logits.float()
             scores.append(logits[:, self.entailed] - logits[:, self.contradicted])
             order += batch

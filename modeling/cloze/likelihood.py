@@ -9,7 +9,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from modeling.cloze.fine_tuned import FineTunedScorer
-from modeling.cloze.packing import ending_outputs, truncate
+from modeling.cloze.packing import ending_outputs, tokenize
 from modeling.cloze.score_cache import Texts
 from modeling.cloze.text_scorer import TextScorer, concatenate, nested_like
 from modeling.errors import require
@@ -52,6 +52,8 @@ class LikelihoodScorer(TextScorer):
 
 
 class FineTunedLikelihoodScorer(FineTunedScorer):
+    """Scorer by the likelihoods of a language model that learns from the scores."""
+
     def __init__(
         self, transformer: Transformer, config: LikelihoodConfig, precision: str = "auto"
     ) -> None:
@@ -81,16 +83,13 @@ def ending_log_likelihoods(
 def log_likelihoods(
     transformer: Transformer, contexts: Texts, endings: Texts
 ) -> tuple[Tensor, Tensor]:
+    """Return the log-probability, with its gradient, and the token count of each ending."""
     device, space = transformer.device, transformer.word_separator
     spaced = [
         [space + ending if context else ending for ending in group]
         for context, group in zip(contexts, endings, strict=True)
     ]
-    stories, candidates = truncate(
-        transformer.tokens([" ".join(context) for context in contexts]),
-        nested_like(transformer.tokens(concatenate(spaced)), endings),
-        transformer.max_tokens - 1,
-    )
+    stories, candidates = tokenize(transformer, contexts, spaced, special_tokens=1)
     stories = [[transformer.start_token, *story] for story in stories]
     # The story's last token opens each ending, whose own states then predict all of it.
     inputs = [

@@ -14,6 +14,8 @@ import torch
 from torch import Tensor
 
 from modeling.batching import by_length
+from modeling.cloze.score_cache import Texts
+from modeling.cloze.text_scorer import concatenate, nested_like
 from modeling.hf.architectures import local_window
 from modeling.hf.backbones import Transformer
 
@@ -42,29 +44,17 @@ class EndingOutputs(NamedTuple):
     offsets: np.ndarray  # [N], the token's offset in that ending
 
 
-def _pack(
-    contexts: Sequence[list[int]], endings: Sequence[Sequence[list[int]]], shared: bool
-) -> list[PackedRow]:
-    rows, index = [], 0
-    for context, candidates in zip(contexts, endings, strict=True):
-        free = 0
-        for ending in candidates:
-            if len(ending) > free:
-                rows.append(PackedRow(context, [], index))
-                free = ROW_TOKENS if shared else 0
-            rows[-1].endings.append(ending)
-            free, index = free - len(ending), index + 1
-    return rows
-
-
-def truncate(
-    contexts: Sequence[list[int]], endings: Sequence[Sequence[list[int]]], max_tokens: int
+def tokenize(
+    transformer: Transformer, contexts: Texts, endings: Texts, special_tokens: int
 ) -> tuple[list[list[int]], list[list[list[int]]]]:
-    """Truncate each context's start and each ending's end, independently of each other."""
-    for_ending = max_tokens // 4
-    for_context = max_tokens - for_ending
-    cut = sum(len(context) > for_context for context in contexts)
-    cut += sum(len(ending) > for_ending for group in endings for ending in group)
+    """Tokenize, and cut each context's start and each ending's end, independently of each other."""
+    stories = transformer.tokens([" ".join(context) for context in contexts])
+    candidates = transformer.tokens(concatenate(endings))
+    room = transformer.max_tokens - special_tokens
+    for_ending = room // 4
+    for_context = room - for_ending
+    cut = sum(len(story) > for_context for story in stories)
+    cut += sum(len(ending) > for_ending for ending in candidates)
     if cut:
         log.warning(
             "The backbone reads the last %d tokens of a context and the first %d of an ending, "
@@ -72,9 +62,25 @@ def truncate(
             *(for_context, for_ending, cut),
         )
     return (
-        [context[-for_context:] for context in contexts],
-        [[ending[:for_ending] for ending in group] for group in endings],
+        [story[-for_context:] for story in stories],
+        nested_like([ending[:for_ending] for ending in candidates], endings),
     )
+
+
+def pack(
+    contexts: Sequence[list[int]], endings: Sequence[Sequence[list[int]]], shared: bool
+) -> list[PackedRow]:
+    """Return a row for each ending, or with `shared` for as many of a context's as fit."""
+    rows, index = [], 0
+    for context, candidates in zip(contexts, endings, strict=True):
+        free = 0
+        for ending in candidates:
+            if not shared or len(ending) > free:
+                rows.append(PackedRow(context, [], index))
+                free = ROW_TOKENS
+            rows[-1].endings.append(ending)
+            free, index = free - len(ending), index + 1
+    return rows
 
 
 def ending_outputs(
@@ -86,10 +92,10 @@ def ending_outputs(
 ) -> Iterator[EndingOutputs]:
     """Run the model batch by batch. With `share` the context sees no ending, even in an encoder."""
     device, shared = transformer.device, share and transformer.can_share_context
-    rows = _pack(contexts, endings, shared)
+    rows = pack(contexts, endings, shared)
     lengths = [row.length for row in rows]
     for batch in by_length(lengths, BATCH_TOKENS[device.type], transformer.can_pad):
-        layout = _layout([rows[index] for index in batch])
+        layout = layout_of([rows[index] for index in batch])
         tokens, positions, ending_ids = torch.from_numpy(layout[:3]).to(device, non_blocking=True)
         inputs = {} if ending_type is None else {"token_type_ids": (ending_ids >= 0) * ending_type}
         last = tokens.shape[1] - min(len(rows[index].context) for index in batch)
@@ -113,7 +119,7 @@ def ending_outputs(
         yield EndingOutputs(outputs, ending_id[kept], offset[kept])
 
 
-def _layout(rows: Sequence[PackedRow]) -> np.ndarray:
+def layout_of(rows: Sequence[PackedRow]) -> np.ndarray:
     """Return [4, rows, T]: tokens, positions, ending indices and offsets within each ending."""
     layout = np.zeros((4, len(rows), max(row.length for row in rows)), np.int64)
     layout[2] = EMPTY

@@ -2,9 +2,8 @@
 
 from typing import Any, NamedTuple, Self
 
-from modeling.cloze.packing import truncate
+from modeling.cloze.packing import tokenize
 from modeling.cloze.score_cache import Texts
-from modeling.cloze.text_scorer import concatenate, nested_like
 from modeling.hf.backbones import Transformer
 
 
@@ -32,12 +31,9 @@ class PairTemplate(NamedTuple):
         self, transformer: Transformer, contexts: Texts, endings: Texts, prefix: str = ""
     ) -> tuple[list[list[int]], list[list[list[int]]]]:
         """Tokenize each story and each of its endings, so that story + ending is a model input."""
-        texts = [prefix + ending for ending in concatenate(endings)]
-        stories, candidates = truncate(
-            transformer.tokens([" ".join(context) for context in contexts]),
-            nested_like(transformer.tokens(texts), endings),
-            transformer.max_tokens - len(self.opening + self.middle + self.closing),
-        )
+        prefixed = [[prefix + ending for ending in group] for group in endings]
+        special_tokens = len(self.opening + self.middle + self.closing)
+        stories, candidates = tokenize(transformer, contexts, prefixed, special_tokens)
         return (
             [self.opening + story + self.middle for story in stories],
             [[ending + self.closing for ending in group] for group in candidates],
