@@ -1,6 +1,7 @@
 """The objective for fine-tuning a causal language model on running text."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 
 import numpy as np
 from torch import Tensor
@@ -14,20 +15,16 @@ from modeling.training.loop import Validation
 LOSS_SENTENCES = 5  # The last of a passage. Those before them are only context.
 
 
+@dataclass(frozen=True)
 class CausalObjective:
     """Next-token loss on a passage's last sentences, and so on context as well as target."""
 
-    def __init__(
-        self,
-        transformer: Transformer,
-        passage: Callable[[int], Sequence[str]],
-        passages: int,
-        batch_size: int,
-        seed: int,
-        valid_loss: Callable[[], float],
-    ) -> None:
-        self.transformer, self.passage, self.passages = transformer, passage, passages
-        self.batch_size, self.seed, self.valid_loss = batch_size, seed, valid_loss
+    transformer: Transformer
+    passage: Callable[[int], Sequence[str]]
+    passages: int
+    batch_size: int
+    seed: int
+    valid_loss: Callable[[], float]
 
     def batches(self, epoch: int) -> list[np.ndarray]:
         order = seeded_rng(self.seed, "order", epoch).permutation(self.passages)

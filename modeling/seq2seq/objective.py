@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 
 import numpy as np
 import torch
@@ -16,27 +17,21 @@ SCORING_PAIRS = 128
 COUNTED_PAIRS = 200_000
 
 
+@dataclass(frozen=True)
 class NextObjective:
     """Objective that validates by perplexity. `extra_metrics` adds to the learning curves.
 
     Perplexity is by token, unless `valid_words` says how many words those tokens spell.
     """
 
-    def __init__(
-        self,
-        network: EncoderDecoder,
-        pairs: Pairs,
-        valid: Pairs,
-        batch_size: int,
-        by_length: bool,
-        seed: int,
-        extra_metrics: Callable[[], dict[str, float]] = dict,
-        valid_words: int | None = None,
-    ) -> None:
-        self.network, self.pairs, self.valid = network, pairs, valid
-        self.batch_size, self.by_length, self.seed = batch_size, by_length, seed
-        self.extra_metrics = extra_metrics
-        self.valid_words = valid_words or int(valid.target.lengths.sum())
+    network: EncoderDecoder
+    pairs: Pairs
+    valid: Pairs
+    batch_size: int
+    by_length: bool
+    seed: int
+    extra_metrics: Callable[[], dict[str, float]] = dict
+    valid_words: int | None = None
 
     def batches(self, epoch: int) -> EpochBatches:
         rng = seeded_rng(self.seed, "order", epoch)
@@ -47,10 +42,12 @@ class NextObjective:
 
     def validate(self) -> Validation:
         total = log_likelihoods(self.network, self.valid).sum()
-        return perplexity_validation(float(-total / self.valid_words), self.extra_metrics())
+        words = self.valid_words or self.valid.target.lengths.sum()
+        return perplexity_validation(float(-total / words), self.extra_metrics())
 
 
 def perplexity_validation(loss: float, metrics: dict[str, float]) -> Validation:
+    """Score by the negated loss. The loop takes an infinite perplexity for divergence."""
     return Validation(-loss, {"perplexity": math.exp(loss) if loss < 700 else math.inf, **metrics})
 
 

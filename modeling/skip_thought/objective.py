@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 
 from modeling.seeds import seeded_rng
-from modeling.seq2seq.objective import SCORING_PAIRS
+from modeling.seq2seq.objective import SCORING_PAIRS, perplexity_validation
 from modeling.skip_thought.network import SkipThought
 from modeling.text.batches import Batch, EpochBatches, Pairs
 from modeling.training.loop import Validation
@@ -35,9 +35,8 @@ class SkipThoughtObjective:
 
 
 def validate(network: SkipThought, pairs: Pairs) -> Validation:
-    score = float(log_likelihoods(network, pairs).sum() / token_counts(pairs).sum())
-    with np.errstate(over="ignore"):  # The loop takes infinity for divergence.
-        return Validation(score, {"perplexity": float(np.exp(-score))})
+    loss = -log_likelihoods(network, pairs).sum() / token_counts(pairs).sum()
+    return perplexity_validation(float(loss), {})
 
 
 def log_likelihoods(network: SkipThought, pairs: Pairs) -> np.ndarray:
