@@ -100,11 +100,6 @@ class Pointer(nn.Module):
         nn.init.constant_(self.sentinel.bias, INITIAL_SENTINEL)
         nn.init.constant_(self.bonus.bias, INITIAL_BONUS)
 
-    def bonuses(self, outputs: Tensor, continues: Tensor) -> Tensor:
-        """Boost the positions that follow the last token, which attention is slow to find."""
-        bonuses: Tensor = self.bonus(outputs) * continues
-        return bonuses
-
     def forward(self, states: Tensor, energies: Tensor, tokens: Tensor) -> CopyDistribution:
         copy_log_probs = torch.cat([energies, self.sentinel(states)], 1).log_softmax(1)
         return CopyDistribution(tokens, copy_log_probs[:, :-1], copy_log_probs[:, -1:])

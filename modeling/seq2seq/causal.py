@@ -20,8 +20,7 @@ from modeling.errors import require
 from modeling.hf.backbones import Transformer
 from modeling.kernels import masked_topk, onednn_matmul
 from modeling.seq2seq import grammars
-from modeling.seq2seq.decoder_state import TopK
-from modeling.seq2seq.decoding import DecodingConfig, search
+from modeling.seq2seq.decoding import DecodingConfig, TopK, search
 from modeling.text.vocabulary import END, FIRST_WORD
 
 CACHED_TOKENS = {"cpu": 16_384, "cuda": 65_536}  # The most whose keys and values a batch may hold.

@@ -2,11 +2,12 @@
 
 import math
 import secrets
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, fields, replace
+from functools import partial
 from numbers import Integral, Real
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 import torch
@@ -14,11 +15,11 @@ from torch import Tensor
 
 from modeling.devices import mixed_precision
 from modeling.errors import require, suggestion
-from modeling.kernels import onednn_matmul
-from modeling.seq2seq.decoder_state import DecoderState, LstmDecoderState, TopK
+from modeling.kernels import masked_topk, onednn_matmul
+from modeling.seq2seq.attention import OutputIndex
 from modeling.seq2seq.grammars import BANNED, FINAL, FIRST, WORD
 from modeling.seq2seq.network import EncoderDecoder
-from modeling.text.batches import Spans
+from modeling.text.batches import PackedTokens, Spans
 from modeling.text.vocabulary import END, FIRST_WORD, START, UNKNOWN
 
 ROWS = 256  # Hypotheses that advance together.
@@ -107,6 +108,44 @@ class Hypothesis(NamedTuple):
     log_probability: float
 
 
+# Given k, returns each row's top k next tokens: their log-probabilities and their ids.
+TopK = Callable[[int], tuple[Tensor, Tensor]]
+
+
+class DecoderState(Protocol):
+    """The state of a batch of hypotheses, with `width` neighbouring rows for each source."""
+
+    vocab_size: int
+
+    def advance(self, live: Tensor, history: Tensor, banned: Tensor) -> TopK:
+        """Feed the `live` rows their last token. `banned` masks special tokens."""
+
+    def reorder(self, parents: Tensor) -> None:
+        """Give each row the state of its parent."""
+
+
+class _LstmDecoderState:
+    def __init__(self, network: EncoderDecoder, sources: Spans, width: int, int8: bool) -> None:
+        self.network, self.width, self.int8 = network, width, int8
+        self.vocab_size = network.output.words
+        state, self.memory = network.encode(PackedTokens.of(sources, network.device))
+        self.output, self.cell = (part.repeat_interleave(width, 0) for part in state)
+
+    def advance(self, live: Tensor, history: Tensor, banned: Tensor) -> TopK:
+        network, previous = self.network, history[:, -1]
+        output, cell = network.step(previous, (self.output[live], self.cell[live]))
+        self.output[live], self.cell[live] = output, cell
+        index = OutputIndex(live // self.width, live % self.width, self.width)
+        states, _, copies = network.attend(output, previous, self.memory, index)
+        if copies is None:
+            return partial(network.output.topk, states, banned=banned, int8=self.int8)
+        mixture = copies.distribution(network.output.distribution(states))
+        return partial(masked_topk, mixture, banned=banned)
+
+    def reorder(self, parents: Tensor) -> None:
+        self.output, self.cell = self.output[parents], self.cell[parents]
+
+
 @torch.no_grad()
 @onednn_matmul()
 def decode(
@@ -123,7 +162,7 @@ def decode(
     with config.precision(network.device):
         for start in range(0, len(sources), size):
             batch = sources[start : start + size]
-            decoder_state = LstmDecoderState(network, batch, config.width, config.int8)
+            decoder_state = _LstmDecoderState(network, batch, config.width, config.int8)
             hypotheses += search(decoder_state, len(batch), grammar, config, rng)
     return hypotheses
 

@@ -101,8 +101,9 @@ class EncoderDecoder(nn.Module):
             return DecoderOutput(self.dropout(outputs))
         energies = self.attention.energies(outputs, memory, index.rows)
         if self.pointer:
+            # Boost the positions that follow the last token, which attention is slow to find.
             continues = memory.previous[index.rows] == previous[:, None]
-            energies = energies + self.pointer.bonuses(outputs, continues)
+            energies = energies + self.pointer.bonus(outputs) * continues
         weights = energies.softmax(1)
         states = self.dropout(self.attention(outputs, weights, memory, index))
         copies = self.pointer(states, energies, memory.tokens[index.rows]) if self.pointer else None
