@@ -47,18 +47,13 @@ class NegativesConfig:
             f"negatives.{{{','.join(self.counts)}}} must add up to between 1 and "
             f"{MAX_WRONG_ENDINGS}",
         )
-        require(
-            1 <= self.pool_size <= MAX_POOL_SIZE,
-            f"negatives.pool_size must be between 1 and {MAX_POOL_SIZE}",
-        )
+        for key, limit in (("pool_size", MAX_POOL_SIZE), ("neighbours", MAX_WRONG_ENDINGS)):
+            value = getattr(self, key)
+            require(1 <= value <= limit, f"negatives.{key} must be between 1 and {limit}")
         require(
             not self.lm or bool(self.writer),
             "negatives.lm needs a next-sentence model as negatives.writer, such as "
             "models:/next-sentence/1",
-        )
-        require(
-            1 <= self.neighbours <= MAX_WRONG_ENDINGS,
-            f"negatives.neighbours must be between 1 and {MAX_WRONG_ENDINGS}",
         )
         require(self.shift_items > 0, "negatives.shift_items must be above 0")
 

@@ -25,20 +25,14 @@ def _recurrent(config: ScorerConfig, width: int) -> Head:
     return RNNHead(width, config.kind, config.hidden_size, config.bidirectional, config.attention)
 
 
-def _attention(config: ScorerConfig, width: int) -> Head:
-    return AttentionHead(width, str(config.attention), config.hidden_size)
-
-
-def _convolutional(config: ScorerConfig, width: int) -> Head:
-    return CNNHead(width, config.widths, config.filters, config.dense_size)
-
-
 # A head maps (context, mask, endings) to [B, E, head.features], or, if it has no
 # `features`, to the logits themselves, [B, E, 1].
 HEADS: dict[str, Callable[[ScorerConfig, int], Head]] = {
     **dict.fromkeys(CELLS, _recurrent),
-    "attention": _attention,
-    "tcnn": _convolutional,
+    "attention": lambda config, width: AttentionHead(
+        width, str(config.attention), config.hidden_size
+    ),
+    "tcnn": lambda config, width: CNNHead(width, config.widths, config.filters, config.dense_size),
     "ranker": lambda config, width: RankerHead(width, config.hidden_size, config.dropout),
     "cosine": lambda config, width: CosineHead(),
     "linear": lambda config, width: ProductHead(width),

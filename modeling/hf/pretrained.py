@@ -2,7 +2,8 @@
 
 import hashlib
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from itertools import product
 from pathlib import Path
 from typing import ClassVar, Self
 
@@ -102,16 +103,12 @@ class Pretrained:
         candidates = [repository]
         if "/" not in repository:
             candidates.insert(0, f"sentence-transformers/{repository}")
-        for offline in (True, False):
-            for candidate in candidates:
-                for marker in MODEL_MARKERS:
-                    try:
-                        path = hf_hub_download(
-                            candidate, marker, revision=revision or None, local_files_only=offline
-                        )
-                    except (OSError, ValueError):
-                        continue
-                    return candidate, Path(path).parent.name
+        for offline, candidate, marker in product((True, False), candidates, MODEL_MARKERS):
+            with suppress(OSError, ValueError):
+                path = hf_hub_download(
+                    candidate, marker, revision=revision or None, local_files_only=offline
+                )
+                return candidate, Path(path).parent.name
         raise UserError(
             f"the {cls.role} '{name}' is not a folder, and the Hugging Face hub does not have it "
             "or cannot be reached; check the name, or download it elsewhere and give its folder"

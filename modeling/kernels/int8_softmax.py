@@ -1,6 +1,6 @@
 """Top-k words of a large softmax: shortlisted in int8, then scored in float32."""
 
-from typing import Any, NamedTuple
+from typing import Any
 from weakref import WeakKeyDictionary
 
 import torch
@@ -12,14 +12,8 @@ from modeling.kernels.softmax import BLOCK_WORDS, blockwise_topk, can_topk_by_bl
 SPARE_WORDS = 2  # So many may pass a likelier word by rounding alone, and it is still found.
 STATE_STEPS = ZERO_POINT - 1
 
-
-class _Quantized(NamedTuple):
-    bias: Tensor
-    blocks: list[Int8Matmul]
-
-
 # Quantizing takes as long as many steps, so the result is kept until the weights change.
-_CACHE: WeakKeyDictionary[Any, _Quantized] = WeakKeyDictionary()
+_CACHE: WeakKeyDictionary[Any, tuple[Tensor, list[Int8Matmul]]] = WeakKeyDictionary()
 
 
 def topk_log_probs_int8(
@@ -40,11 +34,11 @@ def topk_log_probs_int8(
 
 
 def _quantized_blocks(layer: Any) -> list[Int8Matmul]:
-    cached = _CACHE.get(layer)
+    bias, matmuls = _CACHE.get(layer, (None, []))
     # Training moves the bias too. A tensor's version would not show a fused optimiser's step.
-    if not (cached and torch.equal(cached.bias, layer.bias)):
+    if bias is None or not torch.equal(bias, layer.bias):
         bias = layer.bias.clone()
         blocks = zip(layer.weight.split(BLOCK_WORDS), bias.split(BLOCK_WORDS), strict=True)
         matmuls = [Int8Matmul(*quantize_weights(weight), part) for weight, part in blocks]
-        cached = _CACHE[layer] = _Quantized(bias, matmuls)
-    return cached.blocks
+        _CACHE[layer] = bias, matmuls
+    return matmuls

@@ -16,23 +16,18 @@ Tokens = Sequence[str]
 
 # A token can be anything without white space, so strict scoring marks every other token instead.
 _WORD_MARK = "w"
-
-
-def _scorer() -> BLEU:
-    return BLEU(tokenize="none", smooth_method="none", force=True)
+_SCORER = BLEU(tokenize="none", smooth_method="none", force=True)
 
 
 def signature() -> str:
-    scorer = _scorer()
-    scorer.corpus_score(["a"], [["a"]])  # It learns the number of references by scoring.
-    return str(scorer.get_signature())
+    _SCORER.corpus_score(["a"], [["a"]])  # It learns the number of references by scoring.
+    return str(_SCORER.get_signature())
 
 
 def statistics(outputs: Sequence[Tokens], targets: Sequence[Tokens]) -> np.ndarray:
     """Return each item's matches and totals of 1- to 4-grams, and its two lengths."""
-    scorer = _scorer()
     scores = (
-        scorer.corpus_score([" ".join(output)], [[" ".join(target)]])
+        _SCORER.corpus_score([" ".join(output)], [[" ".join(target)]])
         for output, target in zip(outputs, targets, strict=True)
     )
     return np.array([[*s.counts, *s.totals, s.sys_len, s.ref_len] for s in scores])
