@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Collection, Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple, Protocol, Self
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Protocol, Self
 
 import torch
 from typing_extensions import TypeVar
@@ -92,42 +92,40 @@ class StoredModel(NamedTuple):
 class Predictor(Protocol):
     """A trained model. It stands behind `evaluate`, `predict` and the served model alike."""
 
-    @property
-    def task(self) -> str: ...
+    task: ClassVar[str]
+    example: ClassVar[Row]  # A request that `predict` takes.
+
+    config: TaskConfig
+    training_regime: Regime  # The least that a cloze model has if this model is a part of it.
+    own_seen: SeenData  # Without what its pretrained parts have seen.
 
     @property
-    def config(self) -> TaskConfig: ...
-
-    @property
-    def regime(self) -> str | None: ...
-
-    @property
-    def training_regime(self) -> Regime:
-        """The regime that a cloze model has at the least if this model is a part of it."""
+    def regime(self) -> Regime | None:
+        """The regime that goes beside its scores, in a task that tells regimes apart."""
+        return None
 
     @property
     def seen(self) -> SeenData:
         """The texts that the model and its parts were trained and validated on."""
+        return self.own_seen
 
     @property
-    def example(self) -> Row:
-        """A request that `predict` takes."""
+    def is_ready(self) -> bool:
+        """Whether it can predict with no model beyond those that training used."""
+        return True
+
+    @property
+    def max_decoded_tokens(self) -> int:
+        """How many tokens answering one request can take to decode."""
+        return 0
 
     @property
     def requirements(self) -> list[str]:
         """The packages that serving this model needs beyond the common ones."""
 
     @property
-    def is_ready(self) -> bool:
-        """Whether it can predict with no model beyond those that training used."""
-
-    @property
     def output_field(self) -> str:
         """The field that holds its answer: choice, text, events or vectors."""
-
-    @property
-    def max_decoded_tokens(self) -> int:
-        """How many tokens answering one request can take to decode."""
 
     def save(self, folder: Path, self_contained: bool, bundle: bool = False) -> dict[str, Any]:
         """Write the model's files, and return what its `config.json` must hold besides.
@@ -144,13 +142,19 @@ class Predictor(Protocol):
         seen: SeenData | None = None,
     ) -> Result:
         """Score the items of `source` that are not in `seen`, which is by default its own."""
+        return self._evaluate(source, split, score_seen, seen or self.seen)
+
+    def _evaluate(self, source: str, split: str, score_seen: bool, seen: SeenData) -> Result: ...
 
     def predict_file(self, source: str) -> Iterator[Row]: ...
 
     def predict(self, requests: Iterable[Mapping[str, Any]]) -> Iterator[Row]: ...
 
-    def for_request(self, params: Mapping[str, Any]) -> "Predictor":
+    def for_request(self, params: Mapping[str, Any]) -> Self:
         """Return the same model with one request's `params`, without loading it again."""
+        names = ", ".join(params)
+        require(not params, f"a {self.task} model takes no parameters; leave out {names}")
+        return self
 
     def signature(self) -> "ModelSignature": ...
 
@@ -164,7 +168,10 @@ class TextPredictor(Predictor, Protocol):
     def log_likelihoods(
         self, contexts: Sequence[Sequence[str]], endings: Sequence[Sequence[str]]
     ) -> list[list[tuple[float, int]]]:
-        """Return the log-probability and the number of tokens of each context's endings."""
+        """Return the log-probability and the number of tokens of each context's endings.
+
+        Each text is one sentence. An empty context asks for the ending's own probability.
+        """
 
 
 ConfigT = TypeVar("ConfigT", bound=TaskConfig, default=TaskConfig)
@@ -207,19 +214,10 @@ class TrainingData(Protocol[ConfigT_contra]):
 class Trainer(Protocol[ConfigT, PredictorT]):
     """A configuration with its data. Constructing one reads and checks the user's files."""
 
-    @property
-    def config(self) -> ConfigT:
-        """The configuration, with each pretrained model pinned to its revision."""
-
-    @property
-    def summary(self) -> DataSummary: ...
-
-    @property
-    def regime(self) -> str | None: ...
-
-    @property
-    def revisions(self) -> dict[str, str]:
-        """The revision of each pretrained model that the result depends on."""
+    config: ConfigT  # With each pretrained model pinned to its revision.
+    summary: DataSummary
+    revisions: dict[str, str]  # Of each pretrained model that the result depends on.
+    regime: Regime | None = None
 
     def check_bundle(self) -> None:
         """Refuse now what would keep the trained model from being bundled."""

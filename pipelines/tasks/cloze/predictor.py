@@ -14,14 +14,14 @@ from modeling.cloze.calibration import fit_temperature
 from modeling.cloze.examples import Examples
 from modeling.cloze.objective import AnyScorer
 from modeling.cloze.ties import tie_equal_endings
-from modeling.errors import UserError, require
+from modeling.errors import UserError
 from modeling.files import save_tensors
 from pipelines.data.overlap import SeenData
 from pipelines.data.readers import read_records
 from pipelines.data.records import ClozeItem
 from pipelines.data.requests import chunks, cloze_item_in, input_schema, join_keys, read_requests
 from pipelines.data.sources import locate, notes_on, require_stories
-from pipelines.protocols import Row, StoredModel
+from pipelines.protocols import Predictor, Row, StoredModel
 from pipelines.results import DataSummary, Regime, Result
 from pipelines.store.model_folder import WEIGHTS
 from pipelines.tasks.cloze.config import ClozeConfig
@@ -36,21 +36,19 @@ if TYPE_CHECKING:
 
 
 @dataclass(frozen=True)
-class ClozePredictor:
+class ClozePredictor(Predictor):
     task: ClassVar[str] = "cloze"
     output_field: ClassVar[str] = "choice"
-    max_decoded_tokens: ClassVar[int] = 0
-    is_ready: ClassVar[bool] = True
     example: ClassVar[Row] = {
         "context": ["Eva ran a race.", "She led all the way."],
         "endings": ["She came last.", "She won."],
     }
 
     config: ClozeConfig
-    regime: Regime
+    training_regime: Regime
     family: ClozeFamily
     scorer: AnyScorer
-    own_seen: SeenData  # Without what its pretrained parts have seen.
+    own_seen: SeenData
     temperature: float = 1.0
 
     @classmethod
@@ -81,8 +79,8 @@ class ClozePredictor:
         return self.family.requirements
 
     @property
-    def training_regime(self) -> Regime:
-        return self.regime
+    def regime(self) -> Regime:
+        return self.training_regime
 
     @property
     def seen(self) -> SeenData:
@@ -94,15 +92,9 @@ class ClozePredictor:
         factor = fit_temperature(self.logits(items), answers(items), valid.sampled)
         return replace(self, temperature=self.temperature * factor)
 
-    def evaluate(
-        self,
-        source: str,
-        split: str = "test",
-        score_seen: bool = False,
-        seen: SeenData | None = None,
-    ) -> Result:
+    def _evaluate(self, source: str, split: str, score_seen: bool, seen: SeenData) -> Result:
         labelled, summary = LabelledItems.read(source, split), DataSummary(notes=notes_on(source))
-        overlap = labelled.overlap(seen or self.seen)
+        overlap = labelled.overlap(seen)
         split = overlap.split_for(split, summary, score_seen)
         labelled = labelled.unseen(overlap, split, summary, score_seen)
         summary.datasets[split] = labelled.dataset
@@ -130,10 +122,6 @@ class ClozePredictor:
 
     def predict(self, requests: Iterable[Mapping[str, Any]]) -> Iterator[Row]:
         return self._choices(read_requests(requests, cloze_item_in))
-
-    def for_request(self, params: Mapping[str, Any]) -> Self:
-        require(not params, f"a cloze model takes no parameters; leave out {', '.join(params)}")
-        return self
 
     def signature(self) -> "ModelSignature":
         from mlflow.models import ModelSignature

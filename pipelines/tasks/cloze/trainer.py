@@ -20,6 +20,7 @@ from pipelines.data.fingerprints import fingerprint
 from pipelines.data.overlap import NOTHING_SEEN, SeenData
 from pipelines.data.records import ClozeItem, Story
 from pipelines.data.sources import Sources
+from pipelines.protocols import Trainer
 from pipelines.results import Regime, Result
 from pipelines.shards import Executor
 from pipelines.tasks.cloze.config import ClozeConfig
@@ -41,7 +42,9 @@ from pipelines.tasks.cloze.table import SentenceTable, answers
 FREE = ("model.dropout", "model.input_dropout", "model.loss")  # May differ from --init-from's.
 
 
-class ClozeTrainer:
+class ClozeTrainer(Trainer[ClozeConfig, ClozePredictor]):
+    regime: Regime
+
     def __init__(
         self,
         config: ClozeConfig,
@@ -71,9 +74,6 @@ class ClozeTrainer:
         )
         chosen_on = sketches_of(splits.scored["valid"].items)
         self.seen = SeenData.join([inherited, SeenData(splits.trained_on, chosen_on)])
-
-    def check_bundle(self) -> None:
-        """Every pretrained part has been found already."""
 
     def preprocess(self, executor: Executor | None = None) -> None:
         scored = [item for labelled in self.splits.scored.values() for item in labelled.items]

@@ -11,10 +11,12 @@ from modeling.seq2seq.network import NetworkConfig
 from modeling.seq2seq.recipes import FAST, PAPER
 from modeling.training.loop import TrainingConfig
 from pipelines.configuration import flatten, settings_of
+from pipelines.data.corpus.sequences import Item
 from pipelines.data.corpus.shards import CorpusConfig
 from pipelines.data.corpus.splits import ScoredItemsConfig, SplitConfig
-from pipelines.data.parsing import ParserConfig
-from pipelines.protocols import TaskConfig
+from pipelines.data.corpus.subsets import CorpusSubset
+from pipelines.data.parsing import Parser, ParserConfig
+from pipelines.tasks.corpus_task import CorpusTaskConfig
 from pipelines.tasks.next.systems import SystemConfig
 
 # The first is the default.
@@ -50,7 +52,7 @@ class ScoringConfig(ScoredItemsConfig):
 
 
 @dataclass(frozen=True)
-class NextConfig(TaskConfig):
+class NextConfig(CorpusTaskConfig):
     recipe: str = "fast"
     system: SystemConfig = field(default_factory=SystemConfig)
     corpus: CorpusConfig = field(default_factory=CorpusConfig)
@@ -103,6 +105,10 @@ class NextConfig(TaskConfig):
     @property
     def parses_items(self) -> bool:
         return self.scores_events or self.system.spec.reads_events
+
+    def scored_items(self, part: CorpusSubset, parser: Parser | None) -> list[Item]:
+        parser = parser if self.parses_items else None
+        return part.items(self.scoring.limit, self.system.context, parser)
 
     @property
     def registered_name(self) -> str:

@@ -1,7 +1,7 @@
 """The next-sentence predictor: a model with its tokeniser and parser, from text to answers."""
 
 import logging
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
 from functools import cached_property
 from itertools import chain
@@ -17,17 +17,16 @@ from modeling.errors import require
 from modeling.seeds import seeded_rng
 from modeling.seq2seq.decoding import FRESH_SEED
 from pipelines.data.corpus.sequences import TEXT, Item, Sentence
-from pipelines.data.corpus.splits import part_to_evaluate
 from pipelines.data.documents import Document
 from pipelines.data.overlap import SEEN_FILE, SeenData
 from pipelines.data.parsing import Parser, ParserConfig, extract_events, load_parser
-from pipelines.data.readers.contexts import Context, read_contexts
-from pipelines.data.requests import chunks, context_in, input_schema, join_keys, read_requests
-from pipelines.data.sources import locate
+from pipelines.data.readers.contexts import Context
+from pipelines.data.requests import chunks, input_schema, join_keys
 from pipelines.data.tokenizer import Tokenizer
 from pipelines.embedding.sentence_encoder import SentenceEncoder
-from pipelines.protocols import Row, StoredModel
+from pipelines.protocols import Row, StoredModel, TextPredictor
 from pipelines.results import Regime, Result
+from pipelines.tasks.corpus_task import CorpusPredictor
 from pipelines.tasks.next.config import NextConfig
 from pipelines.tasks.next.families.base import NextModel, SentenceHypothesis
 from pipelines.tasks.next.families.language_model import LanguageModel
@@ -45,19 +44,18 @@ log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
-class NextPredictor:
+class NextPredictor(CorpusPredictor, TextPredictor):
     task: ClassVar[str] = "next"
-    regime: ClassVar[None] = None
     example: ClassVar[Row] = {"context": ["She moved to the city in the spring."]}
 
     config: NextConfig
     device: torch.device
     model: NextModel
     parsed_by: str | None  # The identity of the parser that it was trained with, if any.
-    seen: SeenData
+    own_seen: SeenData
     boilerplate: np.ndarray  # Keys of the sentence templates that recur in the training data.
     parser_copy: Path | None = None  # Stands in for the model that `config.parser` names.
-    training_regime: Regime = Regime.STORIES_ONLY  # What it brings to a cloze model that uses it.
+    training_regime: Regime = Regime.STORIES_ONLY
 
     @classmethod
     def load(cls, config: NextConfig, stored: StoredModel) -> Self:
@@ -143,22 +141,6 @@ class NextPredictor:
         vocabulary = model.vocabularies["text"]
         return SentenceEncoder(corpus.language, corpus.max_tokens, vocabulary, encoder)
 
-    def evaluate(
-        self,
-        source: str,
-        split: str = "test",
-        score_seen: bool = False,
-        seen: SeenData | None = None,
-    ) -> Result:
-        config = self.config
-        configs, seen = (config.corpus, config.split, config.scoring), seen or self.seen
-        split, part, summary = part_to_evaluate(source, split, configs, seen, score_seen)
-        result, parser = Result(summary), self.parser if config.parses_items else None
-        items = part.items(config.scoring.limit, config.system.context, parser)
-        self.add_scores(result, split, items)
-        part.score_files(result, split, config.selection_metrics[0])
-        return result
-
     def check_has_likelihood(self) -> None:
         require(
             not self.model.system.is_baseline,
@@ -169,10 +151,6 @@ class NextPredictor:
     def log_likelihoods(
         self, contexts: Sequence[Sequence[str]], endings: Sequence[Sequence[str]]
     ) -> list[list[Likelihood]]:
-        """Return the log-probability and the number of tokens of each context's endings.
-
-        Each text is one sentence. An empty context asks for the ending's own probability.
-        """
         self.check_has_likelihood()
         window, limit = self.config.system.context, self.config.corpus.max_tokens
         contexts = [context[-window:] for context in contexts]
@@ -188,12 +166,6 @@ class NextPredictor:
     def add_scores(self, result: Result, split: str, items: Sequence[Item]) -> None:
         evaluator = Evaluator(self.model, self.config, self.boilerplate, self.parser)
         evaluator.add_to(result, split, items)
-
-    def predict_file(self, source: str) -> Iterator[Row]:
-        return self._answers(read_contexts(locate(source, "test")))
-
-    def predict(self, requests: Iterable[Mapping[str, Any]]) -> Iterator[Row]:
-        return self._answers(read_requests(requests, context_in))
 
     def for_request(self, params: Mapping[str, Any]) -> Self:
         decoding = self.config.decoding.for_request(params)

@@ -12,15 +12,12 @@ from modeling.errors import require
 from modeling.training.loop import Progress
 from pipelines.configuration import require_same
 from pipelines.data.corpus.encoding import EncodedCorpus, item_pairs, training_pairs
-from pipelines.data.corpus.sequences import Item
 from pipelines.data.corpus.shards import Unparsed
-from pipelines.data.corpus.splits import CHECKPOINT_ITEMS, make_splits
-from pipelines.data.overlap import SeenData
-from pipelines.data.parsing import load_parser
+from pipelines.data.parsing import Parser, load_parser
 from pipelines.data.parsing.job import parsing_job
 from pipelines.data.sources import Sources
-from pipelines.results import Regime, Result
 from pipelines.shards import Executor
+from pipelines.tasks.corpus_task import CorpusTrainer
 from pipelines.tasks.next.config import NextConfig
 from pipelines.tasks.next.families.base import NextModel, TrainingPairs
 from pipelines.tasks.next.families.registry import family_for
@@ -49,8 +46,8 @@ class NextTrainingData:
         return selection_scores(best, config, device, self.pairs.valid)
 
 
-class NextTrainer:
-    regime = None
+class NextTrainer(CorpusTrainer[NextConfig, NextPredictor]):
+    parser: Parser
 
     def __init__(
         self,
@@ -59,7 +56,6 @@ class NextTrainer:
         device: torch.device,
         start: NextPredictor | None,
     ) -> None:
-        require(not config.scoring.split, "scoring.split is for `evaluate`; leave it out")
         if start:
             free = "model.dropout", "backbone.frozen_layers", *config.unused_keys()
             require_same(config, start.config, FIXED, free)
@@ -69,15 +65,12 @@ class NextTrainer:
             config = replace(config, parser=replace(config.parser, model=str(folder.resolve())))
         self.system = config.system.spec
         self.initial = family_for(config).initial(config, start.model if start else None)
-        self.config, self.device, self.start = self.initial.pin(config), device, start
         self.parser = (
             start.parser
             if start and self.parser_copy
             else load_parser(config.parser, config.corpus.language, device)
         )
-        seen = start.seen if start else SeenData()
-        self.splits = make_splits(sources, config.corpus, config.split, config.scoring.limit, seen)
-        self.summary = self.splits.summary
+        super().__init__(self.initial.pin(config), sources, device, start)
 
         parts = [self.splits.train, *self.splits.scored.values()]
         parses_output = config.scoring.events and self.system.writes == "text"
@@ -106,11 +99,10 @@ class NextTrainer:
                 without,
                 "training sentences have no event, and are no target for a network of events.",
             )
-        for split, items in self._items.items():
-            self.summary.counts[f"{split}_documents"] = len({item.document for item in items})
+        self._count_documents()
 
     def prepare(self) -> NextTrainingData:
-        valid = self.splits.scored["valid"].sample(self._items["valid"], CHECKPOINT_ITEMS)
+        valid = self._checkpoint_items()
         model, context, pairs = self._untrained, self.config.system.context, {}
         vocabularies = {kind: corpus.vocabulary for kind, corpus in self._encoded.items()}
         for stage in model.trained_stages:
@@ -121,15 +113,16 @@ class NextTrainer:
         return NextTrainingData(model, TrainingPairs(pairs, vocabularies, valid))
 
     def kept_checkpoints(self, folder: Path) -> Iterator[tuple[str, NextPredictor]]:
-        for name, model in self._untrained.kept_checkpoints(self.config, self.device, folder):
-            yield name, self._predictor(model)
-
-    def score(self, predictor: NextPredictor) -> Result:
-        result = Result(self.summary)
-        for split, items in self._items.items():
-            predictor.add_scores(result, split, items)
-            self.splits.scored[split].score_files(result, split, self.config.selection_metrics[0])
-        return result
+        seen, regime = self._provenance(self.system.learns)
+        boilerplate = np.array(self._encoded[self.system.writes].boilerplate, np.int64)
+        if self.start:
+            boilerplate = np.union1d(boilerplate, self.start.boilerplate)
+        config, device, parsed_by = self.config, self.device, self.revisions.get("parser")
+        for name, model in self._untrained.kept_checkpoints(config, device, folder):
+            predictor = NextPredictor(
+                config, device, model, parsed_by, seen, boilerplate, self.parser_copy, regime
+            )
+            yield name, predictor
 
     def _unparsed(self) -> Iterator[Unparsed]:
         """Yield the shards that `preprocess` would parse."""
@@ -149,32 +142,3 @@ class NextTrainer:
     @property
     def _untrained(self) -> NextModel:
         return self.initial.with_counts(self._encoded)
-
-    @cached_property
-    def _items(self) -> dict[str, list[Item]]:
-        config = self.config
-        parser = self.parser if config.parses_items else None
-        return {
-            split: part.items(config.scoring.limit, config.system.context, parser)
-            for split, part in self.splits.scored.items()
-        }
-
-    def _predictor(self, model: NextModel) -> NextPredictor:
-        target = self._encoded[self.system.writes]
-        learns, boilerplate = self.system.learns, np.array(target.boilerplate, np.int64)
-        seen = [self.splits.seen] if learns else []
-        regimes = [self.splits.train.corpus.regime] if learns else []
-        if self.start:
-            seen.append(self.start.seen)
-            regimes.append(self.start.training_regime)
-            boilerplate = np.union1d(boilerplate, self.start.boilerplate)
-        return NextPredictor(
-            self.config,
-            self.device,
-            model,
-            self.revisions.get("parser"),
-            SeenData.join(seen),
-            boilerplate,
-            parser_copy=self.parser_copy,
-            training_regime=Regime.joint(*regimes),
-        )

@@ -7,7 +7,7 @@ from modeling.skip_thought.network import SkipThoughtNetworkConfig
 from modeling.training.loop import TrainingConfig
 from pipelines.data.corpus.shards import CorpusConfig
 from pipelines.data.corpus.splits import ScoredItemsConfig, SplitConfig
-from pipelines.protocols import TaskConfig
+from pipelines.tasks.corpus_task import CorpusTaskConfig
 
 NAMES = ("uni-skip", "bi-skip")
 TRAINING = TrainingConfig(
@@ -22,7 +22,7 @@ TRAINING = TrainingConfig(
 
 
 @dataclass(frozen=True)
-class SkipThoughtConfig(TaskConfig):
+class SkipThoughtConfig(CorpusTaskConfig):
     corpus: CorpusConfig = field(default_factory=lambda: CorpusConfig(vocabulary_size=20_000))
     split: SplitConfig = field(default_factory=SplitConfig)
     model: SkipThoughtNetworkConfig = field(default_factory=SkipThoughtNetworkConfig)
