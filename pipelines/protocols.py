@@ -180,11 +180,11 @@ DataT_contra = TypeVar("DataT_contra", contravariant=True)
 PredictorT = TypeVar("PredictorT", bound=Predictor, default=Predictor)
 
 
-class ModelFamily(Protocol[DataT_contra, ConfigT_contra]):
+class ModelFamily(Protocol[DataT_contra, ConfigT]):
     """One kind of model within a task, such as an RNN on sentence vectors or a language model."""
 
     def fit(
-        self, data: DataT_contra, config: ConfigT_contra, device: torch.device, folder: Path
+        self, data: DataT_contra, config: ConfigT, device: torch.device, folder: Path
     ) -> Iterator[Progress]:
         """Train with checkpoints in `folder`, resuming from those that it holds."""
 
@@ -192,8 +192,20 @@ class ModelFamily(Protocol[DataT_contra, ConfigT_contra]):
         """Write the family's files into a model folder, and return its entries of config.json."""
 
     @classmethod
-    def load(cls, config: ConfigT_contra, stored: StoredModel) -> Self:
+    def load(cls, config: ConfigT, stored: StoredModel) -> Self:
         """Read what `save` wrote."""
+
+    def pin(self, config: ConfigT) -> ConfigT:
+        """Return the configuration with each pretrained part named by its revision."""
+        return config
+
+    @property
+    def revisions(self) -> dict[str, str]:
+        return {}
+
+    @property
+    def requirements(self) -> list[str]:
+        return []
 
 
 class TrainingData(Protocol[ConfigT_contra]):

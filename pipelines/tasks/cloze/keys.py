@@ -4,7 +4,6 @@ import hashlib
 import json
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from functools import partial
 
 import numpy as np
 
@@ -33,7 +32,8 @@ def digest(records: Records) -> str:
 def sketches_of(records: Records) -> Sketches:
     """Return the cached near-duplicate sketches of each story with its true ending."""
     table = CachedTable("sketches", digest(records))
-    table.ensure(partial(_sketch_columns, records))
+    texts = ((*record.context, record.ending) for record in records)
+    table.ensure(lambda: Sketches.of(texts, story_keys(records)).as_columns())
     return Sketches.from_table(table)
 
 
@@ -49,8 +49,3 @@ def sample_by_hash(keys: np.ndarray, count: int) -> np.ndarray:
         repeats.append(counts[key])
         counts[key] += 1
     return np.isin(np.arange(len(keys)), np.lexsort((keys, np.array(repeats)))[:count])
-
-
-def _sketch_columns(records: Records) -> dict[str, list[bytes]]:
-    texts = ((*record.context, record.ending) for record in records)
-    return Sketches.of(texts, story_keys(records)).as_columns()

@@ -1,7 +1,7 @@
 """The cloze predictor: a scorer and its pretrained parts, from the text of items to choices."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
@@ -10,7 +10,6 @@ from safetensors.torch import load_file
 from torch import Tensor
 from torch.nn.utils.rnn import pad_sequence
 
-from modeling.cloze.calibration import fit_temperature
 from modeling.cloze.examples import Examples
 from modeling.cloze.objective import AnyScorer
 from modeling.cloze.ties import tie_equal_endings
@@ -29,7 +28,7 @@ from pipelines.tasks.cloze.families.base import ClozeFamily
 from pipelines.tasks.cloze.families.registry import family_for
 from pipelines.tasks.cloze.items import SAMPLED_NOTE, LabelledItems
 from pipelines.tasks.cloze.scoring import add_scores
-from pipelines.tasks.cloze.table import SentenceTable, answers
+from pipelines.tasks.cloze.table import SentenceTable
 
 if TYPE_CHECKING:
     from mlflow.models import ModelSignature
@@ -85,12 +84,6 @@ class ClozePredictor(Predictor):
     @property
     def seen(self) -> SeenData:
         return SeenData.join([self.own_seen, self.family.seen])
-
-    def calibrated_on(self, valid: LabelledItems) -> Self:
-        """Return the predictor with its temperature fitted to the validation items."""
-        items = list(dict.fromkeys(valid.items))  # A repeat is no more evidence.
-        factor = fit_temperature(self.logits(items), answers(items), valid.sampled)
-        return replace(self, temperature=self.temperature * factor)
 
     def _evaluate(self, source: str, split: str, score_seen: bool, seen: SeenData) -> Result:
         labelled, summary = LabelledItems.read(source, split), DataSummary(notes=notes_on(source))

@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 import torch
 
+from modeling.cloze.calibration import fit_temperature
 from modeling.cloze.examples import ClozeTensors
 from modeling.cloze.likelihood import LikelihoodScorer
 from modeling.cloze.negatives import mean_shift
@@ -138,9 +139,12 @@ class ClozeTrainer(Trainer[ClozeConfig, ClozePredictor]):
             )
 
     def _predictor(self, weights: Weights) -> ClozePredictor:
-        scorer = self.family.scorer(self.config, weights)
+        """Return the model with these weights, calibrated on the validation items."""
+        scorer, valid = self.family.scorer(self.config, weights), self.splits.scored["valid"]
         predictor = ClozePredictor(self.config, self.regime, self.family, scorer, self.seen)
-        return predictor.calibrated_on(self.splits.scored["valid"])
+        items = list(dict.fromkeys(valid.items))  # A repeat is no more evidence.
+        temperature = fit_temperature(predictor.logits(items), answers(items), valid.sampled)
+        return replace(predictor, temperature=temperature)
 
     def _table(self, scored: list[ClozeItem]) -> SentenceTable:
         splits, negatives = self.splits, concatenate(concatenate(list(self._pools.values())))

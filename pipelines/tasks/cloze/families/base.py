@@ -63,7 +63,7 @@ class ClozeFamily(ModelFamily["ClozeTrainingData", ClozeConfig]):
     ) -> Iterator[Progress]:
         tensors, checkpoints, traits = data.tensors, Checkpoints(folder), config.model.traits
         seed_torch(config.seed, "weights")
-        scorer = cls.trainable_scorer(data, config, device, data.initial_weights)
+        scorer = cls.trainable_scorer(data, config, device)
         if traits.solver == "regression":
             assert isinstance(scorer, VectorScorer | NgramScorer)
             examples = NegativeSampler(tensors, config.negatives, config.seed).for_epoch(0)
@@ -81,11 +81,7 @@ class ClozeFamily(ModelFamily["ClozeTrainingData", ClozeConfig]):
 
     @classmethod
     def trainable_scorer(
-        cls,
-        data: "ClozeTrainingData",
-        config: ClozeConfig,
-        device: torch.device,
-        weights: Weights | None,
+        cls, data: "ClozeTrainingData", config: ClozeConfig, device: torch.device
     ) -> AnyScorer:
         """Build a scorer from the training data alone, as a worker must."""
         raise NotImplementedError
@@ -93,18 +89,6 @@ class ClozeFamily(ModelFamily["ClozeTrainingData", ClozeConfig]):
     def scorer(self, config: ClozeConfig, weights: Weights) -> AnyScorer:
         """Build a scorer for inference. One that learns nothing gets no weights."""
         raise NotImplementedError
-
-    def pin(self, config: ClozeConfig) -> ClozeConfig:
-        """Return the configuration with each pretrained part named by its revision."""
-        return config
-
-    @property
-    def revisions(self) -> dict[str, str]:
-        return {}
-
-    @property
-    def requirements(self) -> list[str]:
-        return []
 
     @property
     def regime(self) -> Regime:
@@ -133,7 +117,7 @@ class ClozeTrainingData:
     family: type[ClozeFamily]
     vectors: np.ndarray  # Ray shares an array among a node's trials, but would copy a tensor.
     without_vectors: ClozeTensors
-    initial_weights: Weights | None
+    weights: Weights | None  # That the scorer begins with, in place of fresh ones.
     backbone: Transformer | None
 
     @property
@@ -150,7 +134,7 @@ class ClozeTrainingData:
     ) -> dict[str, float]:
         checkpoints = Checkpoints(folder)
         weights = checkpoints.weights(checkpoints.best_steps()[0])
-        best = self.family.trainable_scorer(self, config, device, weights)
+        best = self.family.trainable_scorer(replace(self, weights=weights), config, device)
         return validate(best, self.tensors).metrics
 
 

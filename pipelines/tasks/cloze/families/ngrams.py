@@ -15,13 +15,9 @@ class NgramFamily(ClozeFamily):
 
     @classmethod
     def trainable_scorer(
-        cls,
-        data: ClozeTrainingData,
-        config: ClozeConfig,
-        device: torch.device,
-        weights: Weights | None,
+        cls, data: ClozeTrainingData, config: ClozeConfig, device: torch.device
     ) -> AnyScorer:
-        return cls().scorer(config, weights) if weights else NgramScorer()
+        return cls().scorer(config, data.weights) if data.weights else NgramScorer()
 
     def scorer(self, config: ClozeConfig, weights: Weights) -> AnyScorer:
         scorer = NgramScorer()

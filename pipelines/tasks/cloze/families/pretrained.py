@@ -95,14 +95,10 @@ class TransformerFamily(PretrainedFamily[Backbone]):
 
     @classmethod
     def trainable_scorer(
-        cls,
-        data: ClozeTrainingData,
-        config: ClozeConfig,
-        device: torch.device,
-        weights: Weights | None,
+        cls, data: ClozeTrainingData, config: ClozeConfig, device: torch.device
     ) -> AnyScorer:
         assert data.backbone
-        return cls._fine_tuned(data.backbone, config, device, weights)
+        return cls._fine_tuned(data.backbone, config, device, data.weights)
 
     def scorer(self, config: ClozeConfig, weights: Weights) -> AnyScorer:
         if not config.model.traits.solver:

@@ -38,15 +38,11 @@ class VectorFamily(ClozeFamily):
 
     @classmethod
     def trainable_scorer(
-        cls,
-        data: ClozeTrainingData,
-        config: ClozeConfig,
-        device: torch.device,
-        weights: Weights | None,
+        cls, data: ClozeTrainingData, config: ClozeConfig, device: torch.device
     ) -> AnyScorer:
         scorer = VectorScorer(config.model, data.vectors.shape[1]).to(device)
-        if weights:
-            scorer.load_state_dict(weights)
+        if data.weights:
+            scorer.load_state_dict(data.weights)
         else:
             scorer.standardise_for(data.tensors.vectors, data.tensors.stories)
         return scorer

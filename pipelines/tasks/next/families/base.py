@@ -51,14 +51,6 @@ class NextModel(ModelFamily[TrainingPairs, NextConfig]):
     def initial(cls, config: NextConfig, start: "NextModel | None") -> Self:
         """Return the model that a training begins with, on the CPU. It may continue `start`."""
 
-    def pin(self, config: NextConfig) -> NextConfig:
-        """Return the configuration with its pretrained model named by its revision."""
-        return config
-
-    @property
-    def revisions(self) -> dict[str, str]:
-        return {}
-
     @abstractmethod
     def encode(
         self, config: NextConfig, train: CorpusSubset, kind: str, parser: Parser
@@ -79,10 +71,6 @@ class NextModel(ModelFamily[TrainingPairs, NextConfig]):
         self, config: NextConfig, device: torch.device, folder: Path
     ) -> Iterator[tuple[str, Self]]:
         """Yield the name and the model of each checkpoint that `fit` kept, the best first."""
-
-    @property
-    @abstractmethod
-    def requirements(self) -> list[str]: ...
 
     @abstractmethod
     def generate(
