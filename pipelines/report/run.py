@@ -1,6 +1,7 @@
 """A run's report: the sections that all tasks share, around its own task's."""
 
 from collections.abc import Callable
+from dataclasses import replace
 
 from pipelines.data import sources
 from pipelines.protocols import Predictor
@@ -21,6 +22,10 @@ def run_report(
     # Whoever reads about mistakes on the test data starts to tune on it.
     split = "valid" if "valid" in result.outputs else "test"
     scores, *details = task_sections(predictor, result, split)
+    dataset = result.data.datasets[split]
+    label = f", {dataset.label}" if dataset.label else ""
+    scope = f"{split_name(split)}, {dataset.items:,} items{label}"
+    details = [replace(section, scope=scope) for section in details]
     facts = {
         "Task": predictor.task,
         "Regime": predictor.regime,

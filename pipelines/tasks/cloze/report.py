@@ -1,7 +1,5 @@
 """A cloze model's sections: accuracy, context ablations and calibration."""
 
-from dataclasses import replace
-
 from modeling.cloze.calibration import BOUNDS, Reliability
 from modeling.metrics.paired import difference
 from pipelines.report.blocks import (
@@ -21,7 +19,7 @@ from pipelines.report.blocks import (
     Tiles,
     format_interval,
 )
-from pipelines.report.splits import describe_split, is_sample, split_name
+from pipelines.report.splits import is_sample, split_name
 from pipelines.results import Result
 from pipelines.tasks.cloze.diagnostics import REMOVED, SWAPPED, ContextProbe
 from pipelines.tasks.cloze.predictor import ClozePredictor
@@ -36,13 +34,12 @@ MIN_ITEMS_FOR_VERDICT = 30
 
 def cloze_sections(predictor: ClozePredictor, result: Result, split: str) -> list[Section]:
     outputs = result.outputs[split]
-    details = [
+    return [
+        _scores(predictor, result),
         _context_ablation(result, split),
         _calibration(outputs, predictor.temperature),
         *story_sections(ContextProbe(predictor, outputs.items), outputs),
     ]
-    scope = describe_split(result, split)
-    return [_scores(predictor, result), *(replace(section, scope=scope) for section in details)]
 
 
 def _scores(predictor: ClozePredictor, result: Result) -> Section:

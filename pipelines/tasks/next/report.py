@@ -1,9 +1,7 @@
 """A next-sentence model's sections: its scores and its outputs."""
 
-from dataclasses import replace
-
-from pipelines.report.blocks import Cell, Section, Span, Table, Text, format_value
-from pipelines.report.splits import describe_split, is_sample, split_name
+from pipelines.report.blocks import Section, Table, Text, format_value
+from pipelines.report.splits import is_sample, score_row, split_name
 from pipelines.results import Result
 from pipelines.tasks.next.predictor import NextPredictor
 from pipelines.tasks.next.published import paper_row
@@ -22,9 +20,7 @@ MEANINGS = {
 
 
 def next_sections(predictor: NextPredictor, result: Result, split: str) -> list[Section]:
-    details = output_sections(predictor, result.outputs[split])
-    scope = describe_split(result, split)
-    return [_scores(predictor, result), *(replace(section, scope=scope) for section in details)]
+    return [_scores(predictor, result), *output_sections(predictor, result.outputs[split])]
 
 
 def _scores(predictor: NextPredictor, result: Result) -> Section:
@@ -32,17 +28,13 @@ def _scores(predictor: NextPredictor, result: Result) -> Section:
     metrics = {name: score for scores in splits.values() for name, score in scores.items()}
     on_sample = all(is_sample(result, split) for split in splits)
     paper = None if on_sample else paper_row(predictor.config)
-    rows: list[list[Cell]] = []
-    for name, score in metrics.items():
-        label = name.replace("_", " ").capitalize().replace("Bleu", "BLEU").replace("bleu", "BLEU")
-        meaning = [Span(MEANINGS[name], "aside")] if name in MEANINGS else []
-        cells = [scores.get(name, "") for scores in splits.values()]
-        rows.append([[Span(label), *meaning], *cells])
-        if paper:
-            value = paper.scores.get(name)
-            rows[-1].append("" if value is None else format_value(value, score.is_share))
-    header = ["", *map(split_name, splits), *(["Paper, other data"] if paper else [])]
+    header = ["", *map(split_name, splits)]
+    rows = {name: score_row(result, name, MEANINGS) for name in metrics}
     if paper:
+        header.append("Paper, other data")
+        for name, row in rows.items():
+            value = paper.scores.get(name)
+            row.append("" if value is None else format_value(value, metrics[name].is_share))
         note = (
             f"The last column is {paper.name} of Pichotta and Mooney 2016, on their own sentences "
             "from Wikipedia, which are not these. It is for orientation, and ranks nothing."
@@ -55,5 +47,5 @@ def _scores(predictor: NextPredictor, result: Result) -> Section:
         note = "Not comparable with published figures: this is the bundled sample."
     else:
         note = "Pichotta and Mooney 2016 give no figures for this system."
-    blocks = Table(header, rows), Text(note, "small")
+    blocks = Table(header, list(rows.values())), Text(note, "small")
     return Section("Scores", blocks, "Intervals are 95%, over documents")

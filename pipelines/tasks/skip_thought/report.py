@@ -1,7 +1,7 @@
 """A skip-thought model's sections: its perplexities, and nearest neighbours."""
 
-from pipelines.report.blocks import Cell, Section, Span, Table, Text, clip
-from pipelines.report.splits import describe_split, split_name
+from pipelines.report.blocks import Section, Table, Text, clip
+from pipelines.report.splits import score_row, split_name
 from pipelines.results import Result, evenly_spaced
 from pipelines.tasks.skip_thought.predictor import SkipThoughtPredictor
 
@@ -16,13 +16,7 @@ MEANINGS = {
 def skip_thought_sections(
     predictor: SkipThoughtPredictor, result: Result, split: str
 ) -> list[Section]:
-    rows: list[list[Cell]] = [
-        [
-            [Span(name.replace("_", " ").capitalize()), Span(meaning, "aside")],
-            *(scores[name] for scores in result.scores.values()),
-        ]
-        for name, meaning in MEANINGS.items()
-    ]
+    rows = [score_row(result, name, MEANINGS) for name in MEANINGS]
     note = (
         f"Over a vocabulary of {len(predictor.model.vocabulary.words):,}, so it compares only with "
         "models that have the same. What the vectors are worth shows in a model that uses them. "
@@ -34,5 +28,5 @@ def skip_thought_sections(
         shown = [neighbours[row] for row in evenly_spaced(len(neighbours), SHOWN_SENTENCES)]
         lines = [[clip(r["sentence"]), clip(r["nearest"]), f"{r['cosine']:.2f}"] for r in shown]
         table = Table(["Sentence", f"The nearest of {len(neighbours):,}", "Cosine"], lines, 2)
-        sections.append(Section("Nearest sentences", [table], describe_split(result, split)))
+        sections.append(Section("Nearest sentences", [table]))
     return sections
