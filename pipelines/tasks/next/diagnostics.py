@@ -7,7 +7,6 @@ from modeling.seeds import seeded_rng
 from modeling.seq2seq.decoding import DecodingConfig
 from modeling.text.batches import Pairs, Spans
 from pipelines.data.corpus.sequences import Item, Sentence
-from pipelines.tasks.next.families.base import NextModel
 from pipelines.tasks.next.families.lstm import LstmModel
 
 
@@ -17,15 +16,10 @@ class AttentionMap(NamedTuple):
     weights: list[list[float]]  # For each token of the output, over the source.
 
 
-def has_attention(model: NextModel) -> bool:
-    return isinstance(model, LstmModel) and any(net.attention for net in model.networks.values())
-
-
 def attention_map(
-    model: NextModel, item: Item, prediction: Sentence, decoding: DecodingConfig
+    model: LstmModel, item: Item, prediction: Sentence, decoding: DecodingConfig
 ) -> AttentionMap | None:
     """Return the first network's attention as it writes `prediction`. No other has any."""
-    assert isinstance(model, LstmModel)
     stage, *later = model.system.stages
     if later:  # What it wrote for the next network was not kept.
         rng = seeded_rng(decoding.seed, "sampling")

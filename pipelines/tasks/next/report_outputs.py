@@ -27,7 +27,8 @@ from pipelines.report.blocks import (
     clip,
 )
 from pipelines.results import evenly_spaced
-from pipelines.tasks.next.diagnostics import attention_map, has_attention
+from pipelines.tasks.next.diagnostics import attention_map
+from pipelines.tasks.next.families.lstm import LstmModel
 from pipelines.tasks.next.predictor import NextPredictor
 from pipelines.tasks.next.scoring import Outputs
 
@@ -39,9 +40,8 @@ WORD = re.compile(rf"({UNKNOWN_WORD}|\w+)")
 
 
 def output_sections(predictor: NextPredictor, outputs: Outputs) -> list[Section]:
-    build = {"text": _text_sections, "events": _event_sections}[predictor.model.system.writes]
-    sections = build(predictor, outputs)
-    return sections + _attention(predictor, outputs) if has_attention(predictor.model) else sections
+    build = _text_sections if predictor.output_field == "text" else _event_sections
+    return build(predictor, outputs) + _attention(predictor, outputs)
 
 
 def _text_sections(predictor: NextPredictor, outputs: Outputs) -> list[Section]:
@@ -188,6 +188,8 @@ def _commonest(title: str, outputs: Sequence[str]) -> Block:
 
 def _attention(predictor: NextPredictor, outputs: Outputs) -> list[Section]:
     model, (items, best) = predictor.model, outputs
+    if not (isinstance(model, LstmModel) and any(net.attention for net in model.networks.values())):
+        return []
     view = model.system.stages[0].source
     fitting = [
         row
