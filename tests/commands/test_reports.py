@@ -18,7 +18,7 @@ from pipelines.tasks.cloze import published, scoring
 from pipelines.tasks.cloze.items import LabelledItems
 from pipelines.tasks.cloze.report import _verdict
 from pipelines.tasks.cloze.scoring import SwapLogits
-from pipelines.tasks.next.families.base import NextModel
+from pipelines.tasks.next.families.lstm import LstmModel
 from tests.report.pages import Page
 from tests.support import FIXTURES, ROOT, write_rows
 
@@ -181,11 +181,11 @@ def test_a_text_model_shows_its_predictions_and_attention_from_one_decoding(
 ):
     decoded = []
 
-    def run_stage(model, stage, contexts, *settings, real=NextModel.run_stage):
+    def run_stage(model, stage, contexts, *settings, real=LstmModel.run_stage):
         decoded.extend(contexts)
         return real(model, stage, contexts, *settings)
 
-    monkeypatch.setattr(NextModel, "run_stage", run_stage)
+    monkeypatch.setattr(LstmModel, "run_stage", run_stage)
     data = write_rows(tmp_path / "odd.jsonl", [{"text": "\n\n".join(ODD)}])
     result = evaluate(MODELS / "t1-t2-attention", data)
     page, table = report_of(result), mlflow.load_table("test-samples.json", [result["run_id"]])

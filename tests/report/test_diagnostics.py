@@ -17,8 +17,7 @@ from pipelines.data.records import ClozeItem
 from pipelines.tasks.cloze.diagnostics import ContextProbe
 from pipelines.tasks.cloze.predictor import ClozePredictor
 from pipelines.tasks.next.diagnostics import attention_map
-from pipelines.tasks.next.families.base import NextModel
-from pipelines.tasks.next.families.lstm import new_network
+from pipelines.tasks.next.families.lstm import LstmModel, new_network
 from pipelines.tasks.next.systems import SYSTEMS
 from tests.support import SCORERS, small_scorer
 
@@ -103,7 +102,7 @@ def test_an_attention_map_holds_the_weights_that_decoding_used(monkeypatch):
     system, vocabularies = SYSTEMS["t1-t2"], {"text": Vocabulary(list("abcdef"))}
     config = NetworkConfig(8, 8, attention=True, attention_size=4, dropout=0.5)
     network = new_network(system.stages[0], config, vocabularies)
-    model = NextModel(system, vocabularies, {"text": network})
+    model = LstmModel(system, vocabularies, {"text": network})
     item = Item(0, [Sentence(["a", "rare"]), Sentence(["b"])], Sentence(["c"]))
     decoding, used = DecodingConfig(min_tokens=5, max_tokens=5), []
 
@@ -113,8 +112,8 @@ def test_an_attention_map_holds_the_weights_that_decoding_used(monkeypatch):
 
     with monkeypatch.context() as patch:
         patch.setattr(Attention, "energies", record)
-        ((guess,),) = model.guess([item.context], decoding, None)
-    found = attention_map(model, item, guess.sentence, decoding)
+        ((hypothesis,),) = model.generate([item.context], decoding, None)
+    found = attention_map(model, item, hypothesis.sentence, decoding)
     assert found.source == ["a", "<unk>", "</s>", "b", "</s>"]
-    assert found.output == guess.sentence.tokens
+    assert found.output == hypothesis.sentence.tokens
     torch.testing.assert_close(torch.tensor(found.weights), torch.cat(used).softmax(1))
