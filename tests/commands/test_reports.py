@@ -93,16 +93,17 @@ def test_published_figures_are_those_of_the_same_set_and_regime(evaluate, as_pub
 
 
 @pytest.mark.parametrize(
-    ("name", "reason"),
+    ("name", "flags", "reason"),
     [
-        ("test.csv", "not the whole 2016 Story Cloze"),
-        ("stories.csv", "these items have sampled endings"),
-        ("valid.csv", "helped to choose the model"),
+        ("test.csv", [], "not the whole 2016 Story Cloze"),
+        ("stories.csv", ["--score-seen"], "these items have sampled endings"),
+        ("valid.csv", [], "helped to choose the model"),
+        ("valid.csv", ["--score-seen"], "these items have copies in validation"),
     ],
 )
-def test_other_data_is_not_set_beside_them(evaluate, trained, as_published, name, reason):
+def test_other_data_is_not_set_beside_them(evaluate, trained, as_published, name, flags, reason):
     as_published("valid.csv", "test")
-    text = report_of(evaluate(trained["model_uri"], SAMPLE / name, "--score-seen")).text
+    text = report_of(evaluate(trained["model_uri"], SAMPLE / name, *flags)).text
     assert reason in text.partition("Not comparable with published figures")[2]
     assert "Jendele" not in text
 
