@@ -55,20 +55,15 @@ class VectorCache:
 
     def fill(self, sentences: Sequence[str]) -> int:
         """Embed those of the distinct `sentences` that are not here yet, and return how many."""
-        search = _Search(self.folder, sentences)
-        queue = _by_length(search.missing(), sentences)
-        if not len(queue):
+        queue = _ShardQueue(self.folder, sentences)
+        if not queue.total:
             return 0
-        pending = (row for row in queue if not search.is_cached[row])  # Others may embed some.
         embedded = 0
-        make_private_folder(self.folder)
-        with tqdm(total=len(queue), desc=self.label, unit=" sentences", smoothing=0.1) as bar:
+        with tqdm(total=queue.total, desc=self.label, unit=" sentences", smoothing=0.1) as bar:
             while True:
                 with self._write_lock():
-                    search.scan_new_shards()
-                    shard = [sentences[row] for row in islice(pending, SHARD_SENTENCES)]
-                    if not shard:
-                        bar.update(len(queue) - embedded)
+                    if not (shard := queue.next_shard()):
+                        bar.update(queue.total - embedded)
                         return embedded
                     self._write(shard, self.encoder.encode(shard))
                 embedded += len(shard)
@@ -76,12 +71,9 @@ class VectorCache:
 
     def missing_shards(self, sentences: Sequence[str]) -> Iterator[list[str]]:
         """Yield the shards that `fill` would write, for another machine to embed."""
-        queue = _by_length(_Search(self.folder, sentences).missing(), sentences)
-        for start in range(0, len(queue), SHARD_SENTENCES):
-            yield [sentences[row] for row in queue[start : start + SHARD_SENTENCES]]
+        yield from iter(_ShardQueue(self.folder, sentences).next_shard, [])
 
     def add(self, sentences: Sequence[str], vectors: Tensor) -> None:
-        make_private_folder(self.folder)
         with self._write_lock():
             self._write(sentences, vectors)
 
@@ -116,6 +108,7 @@ class VectorCache:
     @contextmanager
     def _write_lock(self) -> Iterator[None]:
         """Lock the folder for writing. Waiters hold the queue's lock, so none is starved."""
+        make_private_folder(self.folder)
         writing = FileLock(self.folder / "writing.lock")
         with FileLock(self.folder / "queue.lock"):
             writing.acquire()
@@ -125,23 +118,27 @@ class VectorCache:
             writing.release()
 
 
-class _Search:
-    """Looks for some sentences in the shards, and opens each shard once."""
+class _ShardQueue:
+    """The sentences that the cache lacks, by length so that batches need little padding."""
 
     def __init__(self, folder: Path, sentences: Sequence[str]) -> None:
         keys = _keys(sentences)
-        self.folder = folder
+        self.folder, self.sentences = folder, sentences
         self.order = keys.argsort()
         self.sorted_keys = keys[self.order]
         self.is_cached = np.zeros(len(keys), dtype=bool)
         self.opened: set[str] = set()
+        self._scan_new_shards()
+        rows = sorted(np.flatnonzero(~self.is_cached), key=lambda row: len(sentences[row]))
+        self.total, self.rows = len(rows), iter(np.array(rows))
 
-    def missing(self) -> np.ndarray:
-        """Return the positions of the sentences that no shard holds by now."""
-        self.scan_new_shards()
-        return np.flatnonzero(~self.is_cached)
+    def next_shard(self) -> list[str]:
+        """Take a shard's sentences, less any that another run has embedded meanwhile."""
+        self._scan_new_shards()
+        pending = (self.sentences[row] for row in self.rows if not self.is_cached[row])
+        return list(islice(pending, SHARD_SENTENCES))
 
-    def scan_new_shards(self) -> None:
+    def _scan_new_shards(self) -> None:
         for name in _shard_names(self.folder) - self.opened:
             if len(keys := _stored_keys(self.folder / name)):
                 self.opened.add(name)
@@ -201,11 +198,6 @@ def _matches(keys: np.ndarray, sorted_keys: np.ndarray) -> tuple[np.ndarray, np.
     rows = np.flatnonzero(places < len(sorted_keys))
     rows = rows[sorted_keys[places[rows]] == keys[rows]]
     return rows, places[rows]
-
-
-def _by_length(rows: np.ndarray, sentences: Sequence[str]) -> np.ndarray:
-    """Sort rows by their sentence's length, so that a shard's batches need little padding."""
-    return np.array(sorted(rows, key=lambda row: len(sentences[row])))
 
 
 def _keys(sentences: Sequence[str]) -> np.ndarray:
