@@ -4,7 +4,7 @@ import json
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Protocol, Self, runtime_checkable
+from typing import Self
 
 import torch
 from torch import Tensor
@@ -18,14 +18,6 @@ from pipelines.store.model_folder import load_model
 from pipelines.store.registry import fetch_folder
 
 REVISION_PREFIX = "trained:"  # Tells these encoders' revisions from Hugging Face ones.
-
-
-@runtime_checkable
-class HasSentenceEncoder(Protocol):
-    """A predictor that may lend its encoder to a cloze model."""
-
-    @property
-    def sentence_encoder(self) -> SentenceEncoder | None: ...
 
 
 @dataclass(frozen=True)
@@ -43,7 +35,7 @@ class TrainedEncoder:
         name = pinned_model_name(name)
         with fetch_folder(name) as folder:
             model = load_model(folder, torch.device("cpu"))
-        sentence_encoder = model.sentence_encoder if isinstance(model, HasSentenceEncoder) else None
+        sentence_encoder: SentenceEncoder | None = getattr(model, "sentence_encoder", None)
         if not sentence_encoder:
             raise UserError(
                 f"{name} is a {model.task} model that has no encoder of text to lend; encoder.name "
