@@ -15,21 +15,15 @@ from pipelines.data.readers.mediawiki import read_dump
 from pipelines.data.readers.plain_text import read_plain_text
 from pipelines.data.readers.sources import find_files, format_of
 from pipelines.data.readers.text_tables import (
-    holds_wikitext,
     is_table,
-    parquet_lines,
     read_csv,
     read_json_lines,
     read_table,
+    wikitext_lines,
 )
 from pipelines.data.readers.treebanks import read_conllu
 from pipelines.data.readers.wikiextractor import read_doc_blocks
-from pipelines.data.readers.wikitext import (
-    SAMPLE_LINES,
-    is_wikitext,
-    read_wikitext,
-    read_wikitext_across,
-)
+from pipelines.data.readers.wikitext import SAMPLE_LINES, is_wikitext, read_wikitext
 
 _TEXT_FORMATS = (".txt", ".tokens", ".raw", "wiki_NN")
 _CONLLU_ROOT = re.compile(r"\d+\t(?:[^\t]*\t){5}0\troot\t", re.IGNORECASE)
@@ -66,8 +60,8 @@ def _streams(files: Sequence[Path], unit: str | None) -> Iterator[tuple[Path, It
     formats[".conllu"] = partial(read_conllu, unit=unit)
     for _, numbered in groupby(enumerate(files), lambda entry: _shard_group_key(*entry)):
         shards = [path for _, path in numbered]
-        if len(shards) > 1 and holds_wikitext(shards[0]):
-            yield shards[0], read_wikitext_across(parquet_lines(shards))
+        if len(shards) > 1 and (lines := wikitext_lines(shards)):
+            yield shards[0], read_wikitext(lines)
         else:
             yield from ((path, formats[format_of(path)](path)) for path in shards)
 
@@ -81,18 +75,19 @@ def _shard_group_key(position: int, path: Path) -> object:
 def _read_text(path: Path, unit: str | None = None) -> Iterator[Document]:
     """Read a text file in the format that its first lines show."""
     # Files that were joined keep their byte order marks.
-    lines = (line.lstrip("\ufeff") for line in read_lines(path, MAX_DOCUMENT_CHARACTERS))
-    sample = list(islice(lines, SAMPLE_LINES))
+    stream = (line.lstrip("\ufeff") for line in read_lines(path, MAX_DOCUMENT_CHARACTERS))
+    sample = list(islice(stream, SAMPLE_LINES))
+    lines = chain(sample, stream)
     first = next(filter(None, map(str.strip, sample)), "")
     if first.startswith("<doc "):
-        return read_doc_blocks(path, enumerate(chain(sample, lines), 1))
+        return read_doc_blocks(path, lines)
     if first.startswith('{"'):
         return read_json_lines(path)
     if is_wikitext(sample):
-        return read_wikitext(path, enumerate(chain(sample, lines), 1))
+        return read_wikitext((path, number, line) for number, line in enumerate(lines, 1))
     if any(map(_CONLLU_ROOT.match, sample)):
         return read_conllu(path, unit)
-    return read_csv(path) if is_table(sample) else read_plain_text(path, chain(sample, lines), unit)
+    return read_csv(path) if is_table(sample) else read_plain_text(path, lines, unit)
 
 
 FORMATS: dict[str, Callable[[Path], Iterator[Document]]] = {

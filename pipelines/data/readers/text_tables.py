@@ -20,7 +20,7 @@ from pipelines.data.readers.rows import FORMATS, Row, is_blank, json_rows
 from pipelines.data.readers.sources import format_of
 from pipelines.data.readers.stories import Record, read_records
 from pipelines.data.readers.wikiextractor import article
-from pipelines.data.readers.wikimedia import is_wikimedia, prose_of
+from pipelines.data.readers.wikimedia import ARTICLE_URL, prose_of
 from pipelines.data.readers.wikitext import SAMPLE_LINES, is_wikitext, read_wikitext
 from pipelines.data.records import ClozeItem, Story
 from pipelines.results import Regime
@@ -68,16 +68,14 @@ def read_table(path: Path) -> Iterator[Document]:
     return _read_stories(path)
 
 
-def holds_wikitext(path: Path) -> bool:
-    """Whether a Parquet file is WikiText, with one line a row."""
-    ahead = list(islice(FORMATS[".parquet"](path), SAMPLE_LINES))
+def wikitext_lines(shards: Sequence[Path]) -> Iterator[tuple[Path, int, str]] | None:
+    """Return the lines of consecutive Parquet shards, or None if they do not hold WikiText."""
+    read = FORMATS[".parquet"]
+    ahead = list(islice(read(shards[0]), SAMPLE_LINES))
     has_text = bool(ahead) and _has_text_column(ahead[0].names or ())
-    return has_text and is_wikitext([_text(path, row) for row in ahead])
-
-
-def parquet_lines(paths: Iterable[Path]) -> Iterator[tuple[Path, int, str]]:
-    for path in paths:
-        yield from ((path, row.number, _text(path, row)) for row in FORMATS[".parquet"](path))
+    if not (has_text and is_wikitext([_text(shards[0], row) for row in ahead])):
+        return None
+    return ((path, row.number, _text(path, row)) for path in shards for row in read(path))
 
 
 def _has_text_column(names: Sequence[object]) -> bool:
@@ -116,7 +114,7 @@ def _read_named(path: Path, rows: Iterator[Row]) -> Iterator[Document]:
     if any(role_of(name) == "context" or names_candidates(name) for name in names):
         yield from _read_stories(path)
     elif is_wikitext([_text(path, row) for row in ahead]):
-        yield from read_wikitext(path, ((r.number, _text(path, r)) for r in chain(ahead, rows)))
+        yield from read_wikitext((path, r.number, _text(path, r)) for r in chain(ahead, rows))
     else:
         yield from _row_documents(path, chain(ahead, rows))
 
@@ -127,7 +125,7 @@ def _row_documents(path: Path, rows: Iterable[Row]) -> Iterator[Document]:
         text, title, url = _text(path, row), _cell(row, "title"), str(_cell(row, "url"))
         if "?curid=" in url or (title and text.startswith(f"{title}\n\n")):
             yield replace(article(text, str(title)), row=row.number)
-        elif title and is_wikimedia(url):
+        elif title and ARTICLE_URL.match(url):
             prose, others = prose_of(text)
             left_out += others
             yield Document(prose, row=row.number)

@@ -15,10 +15,10 @@ _LINE_TAG = re.compile(r"</?(?:br|li|ol|ul) ?/?>|^Section::::.*|^BULLET::::-?", 
 _INLINE_TAG = re.compile(r'</?nowiki>|<a href="[^"<]*">|</a>|<templatestyles [^<>]*>')
 
 
-def read_doc_blocks(path: Path, lines: Iterable[tuple[int, str]]) -> Iterator[Document]:
+def read_doc_blocks(path: Path, lines: Iterable[str]) -> Iterator[Document]:
     start, size, title = 0, 0, ""
     body: list[str] = []
-    for number, line in lines:
+    for number, line in enumerate(lines, 1):
         if opening := _OPENING.fullmatch(line.strip()[:2000]):
             if start:
                 break

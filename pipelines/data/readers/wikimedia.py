@@ -7,17 +7,13 @@ import re
 from itertools import takewhile
 
 # The rules below are for English.
-_URL = re.compile(r"https?://(?:en|simple)\.wikipedia\.org/wiki/")
+ARTICLE_URL = re.compile(r"https?://(?:en|simple)\.wikipedia\.org/wiki/")
 _APPENDICES = {"see also", "references", "further reading", "external links"}
 _FINISHED = re.compile(r"[.!?\u2026][\"')\]\u201d\u2019]*$")
 _SENTENCE_BREAK = re.compile(r"[\w)]{3}[.!?][\"')\u201d]? [A-Z]")
 _SHORTEST_OPEN_PARAGRAPH = 100
 # What a dropped template leaves: "Oslo ( ) is", "Ada (; born 1815)".
 EMPTIED_BRACKETS = re.compile(r" \([ ,;]*\)|(?<=\()[ ,;]+")
-
-
-def is_wikimedia(url: str) -> bool:
-    return bool(_URL.match(url))
 
 
 def prose_of(text: str) -> tuple[tuple[str, ...], int]:

@@ -24,11 +24,7 @@ def is_wikitext(sample: Sequence[str]) -> bool:
     return bool(_TITLE.fullmatch(lines[0].strip())) or (is_padded and is_marked)
 
 
-def read_wikitext(path: Path, lines: Iterable[tuple[int, str]]) -> Iterator[Document]:
-    return read_wikitext_across((path, number, line) for number, line in lines)
-
-
-def read_wikitext_across(lines: Iterable[tuple[Path, int, str]]) -> Iterator[Document]:
+def read_wikitext(lines: Iterable[tuple[Path, int, str]]) -> Iterator[Document]:
     """Yield the articles in (file, row, line) triples, which may span several shards."""
     passages: list[str] = []
     start: tuple[Path, int] | None = None
