@@ -152,6 +152,8 @@ def test_stories_and_cloze_items_are_split_documents(read):
     story = ("Mia ran.", "She fell.", "It hurt.", "She rose.", "She won.")
     assert read("c.csv", "sentence1,sentence2\nMia ran.,She fell.") == [Document(story[:2], True)]
     assert read("d.txt", "\t".join(story)) == [Document(story, True)]
+    line = json_lines({"context": story[:4], "ending": story[4]})
+    assert read("e.txt", line) == [Document(story, True)]
 
 
 def test_both_forms_of_wikiextractor_lose_the_title(read):

@@ -69,6 +69,7 @@ FORMS = {
     "literal.tsv": "\n".join("\t".join(map(str, row)) for row in TABLE).encode(),
     "excel.txt": delimited(delimiter="\t"),
     "lists.jsonl": b"\n" + json.dumps(FIELDS).encode(),
+    "json.txt": b"\n" + json.dumps(FIELDS).encode(),
     "lists.parquet": parquet(),
     "title.xlsx": workbook([["Cakes"], [], *TABLE]),
     "notes.xlsx": workbook(TABLE, Notes=[["Read me first."]]),

@@ -32,7 +32,7 @@ from pipelines.data.tokenizer import Tokenizer
 from pipelines.results import Regime
 
 VERSION = 1  # Raise it when tokenising or extracting events changes.
-READERS_VERSION = 6  # And this when a file is read differently. Unchanged text keeps its shards.
+READERS_VERSION = 7  # And this when a file is read differently. Unchanged text keeps its shards.
 SHARD_CHARACTERS = 1_000_000  # On average.
 
 Row = dict[str, Any]
@@ -71,11 +71,11 @@ class Corpus:
         listing.ensure(
             lambda: self._build_listing(islice(read_documents(source, config.documents), limit))
         )
-        self.file_numbers, self._file_rows = (
-            listing.read()[name].combine_chunks().flatten().to_numpy() for name in ("files", "rows")
-        )
+        listed = listing.read()
+        self.file_numbers = listed["files"].combine_chunks().flatten().to_numpy()
+        self._file_rows = listed["rows"].combine_chunks().flatten().to_numpy()
         self.shards = _shards_in(listing)
-        self.regime = Regime.joint(*map(Regime, listing.read()["regime"].to_pylist()))
+        self.regime = Regime.joint(*map(Regime, listed["regime"].to_pylist()))
         self.identity = digest_of([shard.name for shard in self.shards])
 
         parts = [shard.read("key", "size", "cut", "needs_parser") for shard in self.shards]

@@ -48,6 +48,8 @@ def _delimited(path: Path) -> Iterator[Row]:
 
 
 def _plain_text(path: Path) -> Iterator[Row]:
+    if next(filter(None, map(str.strip, read_lines(path))), "").startswith('{"'):
+        return json_rows(path)
     # Spreadsheets save tab-separated tables as .txt.
     if any("\t" in line.strip() for line in islice(read_lines(path), 10)):
         return _delimited(path)
