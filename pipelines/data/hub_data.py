@@ -103,7 +103,7 @@ class SplitDownload:
             f"{self.title} needs {size}, and {self.repo_cache} has {room} free; "
             f"{_MOVE_CACHE}.{hint}",
         )
-        _log_terms_once(self.name, constants.HF_HUB_CACHE)
+        _log_terms_once(self.name)
         log.info("Downloading %s, %s, once, into %s.%s", self.title, size, self.repo_cache, hint)
 
     def _check_rows(self, files: Sequence[Path]) -> None:
@@ -142,7 +142,7 @@ class SplitDownload:
 
 
 @cache  # A command may download three splits.
-def _log_terms_once(name: str, _hub_cache: str) -> None:
+def _log_terms_once(name: str) -> None:
     log.info("%s", HUB_DATASETS[name].terms)
 
 

@@ -159,6 +159,7 @@ def hub(tmp_path, monkeypatch, empty_cache):
             known = HUB_DATASETS[name]
             splits = {key: replace(split, rows=counts[key]) for key, split in known.splits.items()}
             monkeypatch.setitem(HUB_DATASETS, name, replace(known, splits=splits))
+        hub_data._log_terms_once.cache_clear()
         threading.Thread(target=server.serve_forever, args=(0.01,)).start()
         yield server
         server.shutdown()

@@ -5,7 +5,6 @@ import shutil
 from collections.abc import Iterator
 from functools import cached_property
 from importlib.metadata import version
-from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -46,9 +45,8 @@ class StanzaParser(Parser):
         (folder / RESOURCES).write_text(json.dumps({name: resources[name] for name in names}))
 
     def parse_pieces(self, pieces: list[list[str]]) -> Iterator[Tree]:
-        remaining = iter(pieces)
-        while batch := list(islice(remaining, CHUNK_SENTENCES)):
-            for sentence in self._pipeline(batch).sentences:
+        for start in range(0, len(pieces), CHUNK_SENTENCES):
+            for sentence in self._pipeline(pieces[start : start + CHUNK_SENTENCES]).sentences:
                 yield tuple(Word(w.text, w.upos, w.head - 1, w.deprel) for w in sentence.words)
 
     @cached_property
