@@ -129,7 +129,8 @@ class _ShardQueue:
         self.is_cached = np.zeros(len(keys), dtype=bool)
         self.opened: set[str] = set()
         self._scan_new_shards()
-        rows = sorted(np.flatnonzero(~self.is_cached), key=lambda row: len(sentences[row]))
+        rows: list[int] = np.flatnonzero(~self.is_cached).tolist()
+        rows.sort(key=lambda row: len(sentences[row]))
         self.total, self.rows = len(rows), iter(np.array(rows))
 
     def next_shard(self) -> list[str]:
