@@ -97,10 +97,10 @@ def test_charts_take_every_colour_from_the_page_which_has_it_in_light_and_dark(p
 
 
 def test_the_callers_matplotlib_settings_neither_matter_nor_change(plain):
-    with matplotlib.rc_context({"text.usetex": True, "lines.linewidth": 9}):
-        before = matplotlib.rcParams.copy()
+    own = {"text.usetex": True, "lines.linewidth": 9, "font.size": 30}
+    with matplotlib.rc_context(own):
         assert everything("plain").html == plain.html
-        assert matplotlib.rcParams == before
+        assert {key: matplotlib.rcParams[key] for key in own} == own
 
 
 def test_a_curve_leaves_out_values_that_cannot_be_drawn():

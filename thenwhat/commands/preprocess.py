@@ -49,10 +49,11 @@ def preprocess(
     from pipelines.runs.job import plan_job
     from pipelines.runs.workers import choose_workers
 
-    sources, overrides = sources_of(data, valid, test, score_seen), plain_settings(settings)
+    overrides = plain_settings(settings)
     require_writable_cache()
     workers = choose_workers(device or "auto", ray_address)
     with load_initial_model(as_text(preset), None, workers.device) as start, workers.joined():
+        sources = sources_of(data, valid, test, score_seen, continued=bool(start.given))
         job = plan_job(as_text(preset), overrides, sources, None, start.name, start.model)
         trainer = job.trainer(workers.device, start.model)
         workers.preprocess(trainer)
