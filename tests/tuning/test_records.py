@@ -1,5 +1,6 @@
 """What a sweep or a reproduction records and writes, as far as that needs no Ray."""
 
+import os
 import shutil
 from dataclasses import asdict, replace
 
@@ -23,6 +24,7 @@ from tuning.sweep.summary import leaderboard, log_summary
 from tuning.sweep.winner import _notes, choose_winner
 from tuning.trials.aliases import resolve_aliases
 from tuning.trials.cluster_options import ClusterOptions
+from tuning.trials.mlflow_logger import MlflowTrialLogger
 from tuning.trials.parent import VERBS, OutputTarget, ParentRun
 from tuning.trials.storage import CheckpointStorage
 from tuning.trials.trial import Trial, TrialStatus, group_by_point
@@ -171,6 +173,20 @@ def test_a_resume_keeps_what_is_not_given_anew(kind, store):  # noqa: F811
     assert resumed.output == first.output and resumed.record["plan"] == {"a": 1}
     moved = ParentRun(kind, ClusterOptions(), OutputTarget("/new")).resuming(run_id)
     assert moved.output == OutputTarget("/new", overwrite=False)
+
+
+def test_a_stop_does_not_retry_a_failing_store(store, monkeypatch):  # noqa: F811
+    retries = []
+
+    def fail(_):
+        retries.append(os.environ["MLFLOW_HTTP_REQUEST_MAX_RETRIES"])
+        raise mlflow.MlflowException("the server has gone")
+
+    monkeypatch.setattr(MlflowTrialLogger, "close_open_runs", fail)
+    parent = ParentRun("sweep", ClusterOptions(), OutputTarget())
+    with pytest.raises(KeyboardInterrupt), parent.open({}, {}, {}, {}):
+        raise KeyboardInterrupt
+    assert retries == ["0"]
 
 
 @pytest.mark.parametrize(("kind", "verb"), VERBS.items())

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from dataclasses import asdict, dataclass, field, replace
 from typing import Any, Self
 
@@ -14,7 +14,6 @@ from pipelines import tracking
 from pipelines.migrations import migrate, with_version
 from pipelines.runs.resume import find_stopped_run, open_resumable_run
 from pipelines.runs.workspace import Workspace
-from pipelines.tracking.store import request_limits
 from tuning.trials.cluster_options import ClusterOptions
 from tuning.trials.mlflow_logger import MlflowTrialLogger
 
@@ -98,6 +97,6 @@ class ParentRun:
                 yield trial_logger
             except BaseException:
                 # The store may be what failed, and a stop must not wait for it.
-                with suppress(MlflowException), request_limits(0, 3):
+                with tracking.best_effort():
                     trial_logger.close_open_runs()
                 raise
