@@ -23,7 +23,7 @@ from tuning.sweep.space import Space
 from tuning.sweep.summary import leaderboard, log_summary
 from tuning.sweep.winner import _notes, choose_winner
 from tuning.trials.aliases import resolve_aliases
-from tuning.trials.cluster_options import ClusterOptions
+from tuning.trials.driver import ClusterOptions
 from tuning.trials.mlflow_logger import MlflowTrialLogger
 from tuning.trials.parent import VERBS, OutputTarget, ParentRun
 from tuning.trials.storage import CheckpointStorage

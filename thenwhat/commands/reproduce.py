@@ -85,7 +85,7 @@ def reproduce(
     require_own_package("tuning")
     from tuning.reproduce import run
     from tuning.reproduce.plan import plan_reproduction
-    from tuning.trials.cluster_options import ClusterOptions
+    from tuning.trials.driver import ClusterOptions
     from tuning.trials.parent import OutputTarget, ParentRun
 
     options = ClusterOptions(ray_address, device, gpus_per_trial, cpus_per_trial)

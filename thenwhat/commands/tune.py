@@ -82,7 +82,7 @@ def tune(
     require_own_package("tuning")
     from tuning.sweep import run
     from tuning.sweep.plan import plan_sweep
-    from tuning.trials.cluster_options import ClusterOptions
+    from tuning.trials.driver import ClusterOptions
     from tuning.trials.parent import OutputTarget, ParentRun
 
     options = ClusterOptions(ray_address, device, gpus_per_trial, cpus_per_trial)

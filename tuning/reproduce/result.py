@@ -16,8 +16,7 @@ from pipelines.runs.selection import as_table
 from tuning.reproduce.cells import claim_lines, figure_grid
 from tuning.reproduce.formats import write_files
 from tuning.reproduce.plan import ReproductionPlan
-from tuning.reproduce.rounds import ModelSeed
-from tuning.reproduce.scores import ModelScores
+from tuning.reproduce.scores import ModelScores, ModelSeed
 from tuning.reproduce.table_results import TableResults
 
 ARTIFACTS = "tables"

@@ -14,6 +14,7 @@ from pipelines.tasks.cloze.trainer import splits_for
 from tuning.reproduce.plan import ReproductionPlan
 from tuning.reproduce.result import ReproductionResult, publish_tables
 from tuning.reproduce.runner import ReproductionRunner
+from tuning.trials.driver import Driver
 from tuning.trials.parent import OutputTarget, ParentRun
 
 
@@ -47,11 +48,12 @@ def _run(plan: ReproductionPlan, parent: ParentRun) -> ReproductionResult:
         }
         params = {f"config.{key}": value for key, value in plan.settings.items()}
         with parent.open(asdict(plan), inputs, tags, params) as trial_logger:
-            runner = ReproductionRunner(plan, trial_logger, workers, parent.cluster_options, inputs)
+            options = parent.cluster_options
+            driver = Driver(trial_logger, workers, options, plan.storage, "reproduce")
+            runner = ReproductionRunner(plan, driver, inputs)
             runner.run()
-            run_id = trial_logger.parent.info.run_id
-            folder = _output_folder(plan, parent.output, run_id)
-            return publish_tables(plan, runner.scored, runner.failures, run_id, folder)
+            folder = _output_folder(plan, parent.output, driver.run_id)
+            return publish_tables(plan, runner.scored, runner.failures, driver.run_id, folder)
 
 
 def _read_data(plan: ReproductionPlan, workers: Workers) -> dict[str, dict[str, str]]:

@@ -6,45 +6,60 @@ import shutil
 import tempfile
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 from statistics import median
 
 from pipelines import tracking
+from pipelines.cluster.timer import CHECKPOINT_SECONDS
 from pipelines.configuration import settings_of
+from pipelines.protocols import TaskConfig
+from pipelines.runs.job import Job
 from pipelines.runs.publish import score_best
-from pipelines.runs.resume import inputs_of, require_unchanged
-from pipelines.runs.workers import Workers
-from pipelines.runs.workspace import Workspace
 from tuning.reproduce.plan import ReproductionPlan
-from tuning.reproduce.rounds import ModelSeed, TrainingRound
-from tuning.reproduce.scores import TAG, ModelScores, read_scored
-from tuning.trials.cluster_options import ClusterOptions
-from tuning.trials.mlflow_logger import MlflowTrialLogger
-from tuning.trials.storage import CheckpointStorage
-from tuning.trials.trial import Trial, TrialStatus
+from tuning.reproduce.scores import TAG, ModelScores, ModelSeed, read_scored
+from tuning.trials.data import TrialData
+from tuning.trials.driver import Driver
+from tuning.trials.trial import Trial, TrialStatus, Values
+
+NETWORK = "network"  # A trial's one value.
 
 log = logging.getLogger(__name__)
+
+
+class TrainingRound:
+    """The `TrialSource` of trainings of one task, which run side by side."""
+
+    checkpoint_seconds = CHECKPOINT_SECONDS
+
+    def __init__(
+        self, plan: ReproductionPlan, keys: Sequence[ModelSeed], uris: Mapping[str, str]
+    ) -> None:
+        self.trials = len(keys)
+        self.jobs = {key: plan.job(*key, uris) for key in keys}
+        bases = {name: plan.job(name, 0, uris).config for name in {name for name, _ in keys}}
+        self.configs = {
+            key: replace(bases[key[0]], seed=job.settings["seed"]) for key, job in self.jobs.items()
+        }
+        self.metric: str = self.configs[keys[0]].selection_metrics[0]
+
+    def config(self, values: Values, repeat: int = 0) -> TaskConfig:
+        return self.configs[values[NETWORK], repeat]
+
+    def job(self, config: TaskConfig) -> Job:
+        return next(self.jobs[key] for key, known in self.configs.items() if known == config)
 
 
 class ReproductionRunner:
     """Trains and scores a plan's models in the parent run. Test data stays on this machine."""
 
     def __init__(
-        self,
-        plan: ReproductionPlan,
-        trial_logger: MlflowTrialLogger,
-        workers: Workers,
-        cluster_options: ClusterOptions,
-        inputs: Mapping[str, Mapping[str, str]],
+        self, plan: ReproductionPlan, driver: Driver, inputs: Mapping[str, Mapping[str, str]]
     ) -> None:
-        self.plan, self.workers, self.cluster_options = plan, workers, cluster_options
-        self.trial_logger, self.client = trial_logger, trial_logger.client
+        self.plan, self.driver, self.client = plan, driver, driver.trial_logger.client
         # The digests of what was read when the run began.
         self.inputs = {plan.job(name).config.data_settings: inputs[name] for name in inputs}
-        run_id = trial_logger.parent.info.run_id
-        uri = plan.storage or str(Workspace(run_id).folder)
-        self.storage = CheckpointStorage(uri, f"reproduce-{run_id}")
-        self.scored = read_scored(self.client, trial_logger.parent)
+        self.scored = read_scored(self.client, driver.trial_logger.parent)
         self.failures: dict[str, str] = {}  # Why a model has not got all its scores.
 
     def run(self) -> None:
@@ -72,10 +87,7 @@ class ReproductionRunner:
             for repeat in sorted({repeat for _, repeat in missing})
             for training in plan.trainings([name for name, seed in missing if seed == repeat])
         ]
-        trials: dict[ModelSeed, Trial] = {}
-        if keys:
-            where = self.trial_logger, self.storage, self.workers, self.cluster_options
-            trials = TrainingRound(plan, keys, self._uris).run(*where)
+        trials = self._train(keys) if keys else {}
         for name, repeat in missing:
             parts = {part: trials[source, repeat] for part, source in models[name].parts.items()}
             if failed := [t for t in parts.values() if t.outcome != TrialStatus.FINISHED]:
@@ -83,20 +95,31 @@ class ReproductionRunner:
             else:
                 self.scored[name, repeat] = self._score(name, repeat, parts)
 
+    def _train(self, keys: Sequence[ModelSeed]) -> dict[ModelSeed, Trial]:
+        """Return a trial that has ended for each key. Those of an earlier driver go on."""
+        earlier = {(t.values[NETWORK], t.repeat): t for t in self.driver.trial_logger.read_trials()}
+        points = list(self.plan.models)
+        trials = {
+            (name, repeat): earlier.get((name, repeat))
+            or Trial(points.index(name), repeat, {NETWORK: name})
+            for name, repeat in keys
+        }
+        source = TrainingRound(self.plan, keys, self._uris)
+        data = TrialData(source, self.driver.workers, source.configs.values())
+        self.driver.complete(list(trials.values()), data)
+        return trials
+
     def _score(self, name: str, repeat: int, parts: Mapping[str, Trial]) -> ModelScores:
         job = self.plan.job(name, repeat, self._uris)
         title = f"{name}, seed {job.settings['seed']}"
         log.info("Scoring %s.", title)
-        trainer = job.trainer(self.workers.device)
-        if before := self.inputs.get(job.config.data_settings):
-            require_unchanged(inputs_of(trainer), before, self.trial_logger.parent.info.run_id)
-        self.workers.preprocess(trainer)
+        trainer = self.driver.scoring_trainer(job, self.inputs.get(job.config.data_settings))
         trained_in = [str(trial.run_id) for trial in parts.values()]
         tags = {"regime": trainer.regime, "trained_in": " ".join(trained_in)}
         with self._checkpoints(parts) as folder:
             if not parts:  # A baseline, which needs no worker.
-                list(trainer.prepare().fit(trainer.config, self.workers.device, folder))
-            child = self.trial_logger.create_child_run(
+                list(trainer.prepare().fit(trainer.config, self.driver.workers.device, folder))
+            child = self.driver.trial_logger.create_child_run(
                 f"score {title}", job, {TAG: json.dumps([name, repeat])}
             )
             with tracking.open_run(tags, again=child):
@@ -114,7 +137,7 @@ class ReproductionRunner:
         """Gather the parts' checkpoints into a folder, as one training would have left them."""
         with tempfile.TemporaryDirectory() as scratch:
             for part, trial in parts.items():
-                with self.storage.download(str(trial.checkpoint)) as fetched:
+                with self.driver.storage.download(str(trial.checkpoint)) as fetched:
                     shutil.copytree(fetched / part, Path(scratch, part), dirs_exist_ok=True)
             yield Path(scratch)
 

@@ -16,10 +16,11 @@ from modeling.metrics import text
 from modeling.metrics.intervals import Estimate, ItemStatistics, ratio
 from pipelines import tracking
 from pipelines.results import Dataset, Result
-from tuning.reproduce.rounds import ModelSeed
 
 FILE = "scores.json"  # Its format has the version of the parent's record.
 TAG = "scores"
+
+ModelSeed = tuple[str, int]  # A model's name, and which of its seeds.
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from modeling.errors import require
 from pipelines.configuration import flatten, settings_of
 from pipelines.protocols import TaskConfig, Trainer
-from pipelines.runs.resume import inputs_of, require_unchanged
+from pipelines.runs.resume import inputs_of
 from pipelines.runs.workers import Workers
 from tuning.sweep.plan import SweepPlan
 from tuning.trials.data import TrialData
@@ -18,12 +18,7 @@ class SweepData(TrialData):
         super().__init__(plan, workers, configs)
         trained_on = (trainer.summary.datasets.get("train") for trainer in self._trainers.values())
         self._epoch_sizes = {dataset.items for dataset in trained_on if dataset}
-        self._inputs = {key: inputs_of(trainer) for key, trainer in self._trainers.items()}
-
-    def require_unchanged(self, config: TaskConfig, trainer: Trainer, run_id: str) -> None:
-        """Refuse a trainer that has read other data than the trials of `config` had."""
-        if before := self._inputs.get(config.data_settings):
-            require_unchanged(inputs_of(trainer), before, run_id)
+        self.inputs = {key: inputs_of(trainer) for key, trainer in self._trainers.items()}
 
     @property
     def first_rung(self) -> int:

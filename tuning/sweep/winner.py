@@ -20,7 +20,7 @@ from pipelines.runs.selection import SelectionResult
 from tuning.sweep.data import SweepData
 from tuning.sweep.plan import SweepPlan
 from tuning.sweep.summary import leaderboard, log_summary
-from tuning.trials.storage import CheckpointStorage
+from tuning.trials.driver import Driver
 from tuning.trials.trial import (
     ENDED,
     SCORED,
@@ -46,14 +46,10 @@ def choose_winner(plan: SweepPlan, trials: list[Trial], run_id: str) -> Trial:
 
 
 def publish_winner(
-    trial: Trial,
-    trials: list[Trial],
-    data: SweepData,
-    storage: CheckpointStorage,
-    run_id: str,
-    path: Path,
+    trial: Trial, trials: list[Trial], data: SweepData, driver: Driver, path: Path
 ) -> SelectionResult:
-    plan = data.plan
+    """Score and register the winning `trial`, and write its preset to `path`."""
+    plan, run_id = data.plan, driver.run_id
     points = rank_points(trials, plan.seeds, plan.metric)
     log.info("Scoring and registering trial %s.", trial.name)
     log_summary(plan, points, data.first_rung)
@@ -61,15 +57,13 @@ def publish_winner(
     job = plan.job(config)
     if plan.sources.split_version == 1:  # There <unk> was the default, and nobody's wish.
         job = replace(job, settings=bar_unknown(job.settings))
-    trainer = job.trainer(data.workers.device)
-    data.require_unchanged(config, trainer, run_id)
-    data.workers.preprocess(trainer)
+    trainer = driver.scoring_trainer(job, data.inputs.get(config.data_settings))
     job = replace(job, settings=settings_of(trainer.config))
     tracking.log_settings(job.task, job.settings)
     tracking.log_datasets(trainer.summary)
     # So far the parent has had the sweep's preset, and the first trial's regime.
     mlflow.set_tags({"preset": job.preset} | ({"regime": trainer.regime} if trainer.regime else {}))
-    with storage.download(str(trial.checkpoint)) as folder:
+    with driver.storage.download(str(trial.checkpoint)) as folder:
         best, scored = score_best(trainer, folder, run_id)
     description = f"Trial {trial.name} of sweep {run_id}, {job.preset}"
     header = {"task": job.task, "description": description}

@@ -14,7 +14,7 @@ from pipelines import tracking
 from pipelines.migrations import migrate, with_version
 from pipelines.runs.resume import find_stopped_run, open_resumable_run
 from pipelines.runs.workspace import Workspace
-from tuning.trials.cluster_options import ClusterOptions
+from tuning.trials.driver import ClusterOptions
 from tuning.trials.mlflow_logger import MlflowTrialLogger
 
 VERBS = {"sweep": "tune", "reproduction": "reproduce"}
@@ -56,7 +56,8 @@ class ParentRun:
         # The stored --overwrite holds for the stored path only.
         kept = OutputTarget(**resumed.record["output"])
         kept = replace(kept, overwrite=kept.overwrite or self.output.overwrite)
-        options = self.cluster_options.with_defaults(resumed.record["placement"])
+        given = {k: v for k, v in asdict(self.cluster_options).items() if v is not None}
+        options = ClusterOptions(**resumed.record["placement"] | given)
         return replace(
             resumed, cluster_options=options, output=self.output if self.output.path else kept
         )
@@ -75,7 +76,8 @@ class ParentRun:
         params: Mapping[str, Any],
     ) -> Iterator[MlflowTrialLogger]:
         """Open the run. A resumed one keeps what it recorded. No child stays open afterwards."""
-        client, options = tracking.connect(), self.cluster_options.as_json()
+        client = tracking.connect()
+        options = asdict(replace(self.cluster_options, ray_address=None))  # A resume names its own.
         content = self.stored or with_version(
             self.kind, {"plan": plan, "placement": options, "inputs": inputs}
         )

@@ -31,7 +31,7 @@ TUNE_SETTINGS = {
 log = logging.getLogger(__name__)
 
 
-def run_trials(runner: TrialRunner, minutes: float | None = None) -> None:
+def run_on_tune(runner: TrialRunner, minutes: float | None) -> None:
     """Run trials until none is left, or for so many minutes."""
     plan, resources = runner.scheduler.plan, runner.resources
     nodes = [name for name, node in live_nodes().items() if resources.slots(node)]

@@ -5,7 +5,7 @@ from typing import Protocol
 
 from pipelines.protocols import TaskConfig
 from pipelines.runs.job import Job
-from tuning.trials.trial import ENDED, Trial, TrialStatus, Values
+from tuning.trials.trial import ENDED, Trial, Values
 
 ONE_CHECKPOINT = {"training.keep_checkpoints": 1}  # Less for each trial to store.
 
@@ -38,10 +38,6 @@ class FixedTrials:
 
     def next_trial(self) -> Trial | None:
         return self._unfinished.pop(0) if self._unfinished else None
-
-    def retry(self, trial: Trial) -> None:
-        trial.outcome = TrialStatus.STOPPED
-        self._unfinished.append(trial)
 
     def should_prune(self, trial: Trial, examples: int) -> bool:
         return False
