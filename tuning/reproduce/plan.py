@@ -1,7 +1,7 @@
 """The plan of a reproduction: all that it takes to start it, or to resume it from any machine."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import asdict, dataclass, field, replace
 from typing import Any, Self
 
 from modeling.errors import UserError, require, require_choice
@@ -67,11 +67,7 @@ class ReproductionPlan:
     def with_pinned_versions(self) -> Self:
         """Return the plan with each model alias replaced by the version that it has now."""
         versions = resolve_aliases(model.settings for model in self.models.values())
-        models = {
-            name: replace(model, settings=with_versions(model.settings, versions))
-            for name, model in self.models.items()
-        }
-        return replace(self, models=models, settings=with_versions(self.settings, versions))
+        return self.from_json(with_versions(asdict(self), versions))
 
     @property
     def name(self) -> str:

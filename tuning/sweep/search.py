@@ -24,7 +24,6 @@ from tuning.sweep.plan import SweepPlan
 from tuning.trials.trial import SearchPoint, TrialStatus, Values
 
 DRAWS = 100  # With no new point in so many, the space counts as used up.
-MIN_POINTS_FOR_IMPORTANCE = 2
 
 
 def propose(plan: SweepPlan, number: int, earlier: Sequence[SearchPoint]) -> Values | None:
@@ -53,7 +52,7 @@ def importances(
     plan: SweepPlan, points: Sequence[SearchPoint], scores: Sequence[float]
 ) -> dict[str, float]:
     """Return each dimension's share of the variance of `scores` by fANOVA, if they vary."""
-    if len(points) < MIN_POINTS_FOR_IMPORTANCE or len(set(scores)) == 1:
+    if len(set(scores)) < 2:
         return {}
     study = _study(plan, [], optuna.samplers.RandomSampler())
     for point, score in zip(points, scores, strict=True):

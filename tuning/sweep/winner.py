@@ -4,7 +4,6 @@ import logging
 from collections import Counter
 from dataclasses import replace
 from pathlib import Path
-from typing import NoReturn
 
 import mlflow
 import yaml
@@ -38,11 +37,18 @@ log = logging.getLogger(__name__)
 
 
 def choose_winner(plan: SweepPlan, trials: list[Trial], run_id: str) -> Trial:
-    """Return the best seed of the point with the best mean."""
+    """Return the best seed of the point with the best mean, or say why no point finished."""
     points = rank_points(trials, plan.seeds, plan.metric)
-    if not points or points[0].outcome != TrialStatus.FINISHED:
-        _raise_no_winner(points, run_id)
-    return max(points[0].trials, key=lambda t: direction(plan.metric) * t.metrics[plan.metric])
+    if points and points[0].outcome == TrialStatus.FINISHED:
+        return max(points[0].trials, key=lambda t: direction(plan.metric) * t.metrics[plan.metric])
+    errors = Counter(trial.error for point in points for trial in point.trials if trial.error)
+    if not errors or any(point.outcome == TrialStatus.STOPPED for point in points):
+        hint = tracking.resume_hint(run_id)
+        message = f"no point finished in time; go on with {hint}, and give it more minutes"
+        tracking.set_outcome("stopped", message)
+        raise UserError(message)
+    ((cause, count),) = errors.most_common(1)
+    raise UserError(f"no point finished; {count} of {len(trials)} trials failed because: {cause}")
 
 
 def publish_winner(
@@ -106,15 +112,3 @@ def _notes(plan: SweepPlan, points: list[SearchPoint], best: Trial) -> list[str]
     if pinned := [dim.name for dim in plan.space.dimensions if dim not in plan.dimensions]:
         notes.append(f"The command line set {', '.join(pinned)}, so that was not searched.")
     return notes
-
-
-def _raise_no_winner(points: list[SearchPoint], run_id: str) -> NoReturn:
-    trials = [trial for point in points for trial in point.trials]
-    hint = tracking.resume_hint(run_id)
-    errors = Counter(trial.error for trial in trials if trial.error)
-    if not errors or any(point.outcome == TrialStatus.STOPPED for point in points):
-        message = f"no point finished in time; go on with {hint}, and give it more minutes"
-        tracking.set_outcome("stopped", message)
-        raise UserError(message)
-    ((cause, count),) = errors.most_common(1)
-    raise UserError(f"no point finished; {count} of {len(trials)} trials failed because: {cause}")
