@@ -7,8 +7,8 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 
-from tuning.sweep.dimensions import Dimension
 from tuning.sweep.plan import SweepPlan
+from tuning.sweep.space import Dimension
 from tuning.trials.trial import SearchPoint, format_value
 
 BLUE, GREY = "#1f5fa8", "#8a94a0"

@@ -19,8 +19,8 @@ from optuna.trial import TrialState
 
 from modeling.metrics.intervals import direction
 from modeling.seeds import seeded_rng
-from tuning.sweep.dimensions import Dimension
 from tuning.sweep.plan import SweepPlan
+from tuning.sweep.space import Dimension
 from tuning.trials.trial import SearchPoint, TrialStatus, Values
 
 DRAWS = 100  # With no new point in so many, the space counts as used up.
