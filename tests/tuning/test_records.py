@@ -3,6 +3,7 @@
 import os
 import shutil
 from dataclasses import asdict, replace
+from types import SimpleNamespace
 
 import mlflow
 import pytest
@@ -23,7 +24,7 @@ from tuning.sweep.space import Space
 from tuning.sweep.summary import leaderboard, log_summary
 from tuning.sweep.winner import _notes, choose_winner
 from tuning.trials.aliases import resolve_aliases
-from tuning.trials.driver import ClusterOptions
+from tuning.trials.driver import ClusterOptions, Driver
 from tuning.trials.mlflow_logger import MlflowTrialLogger
 from tuning.trials.parent import VERBS, OutputTarget, ParentRun
 from tuning.trials.storage import CheckpointStorage
@@ -142,6 +143,22 @@ def test_a_damaged_checkpoint_is_forgotten(damage, tmp_path):
     assert storage.verify_checkpoint(trial)
     damage(folder)
     assert not storage.verify_checkpoint(trial) and trial.checkpoint is None
+
+
+def test_only_trials_without_a_usable_result_run_again(store, tmp_path, monkeypatch):  # noqa: F811
+    queued = []
+    monkeypatch.setattr(
+        Driver, "run_trials", lambda _, queue, __: queued.append(list(iter(queue.next_trial, None)))
+    )
+    trial_logger = MlflowTrialLogger(store, store.create_run("0").info.run_id)
+    driver = Driver(trial_logger, None, ClusterOptions(), str(tmp_path), "sweep")
+    (tmp_path / f"sweep-{driver.run_id}" / "kept").mkdir(parents=True)
+    kept = Trial(0, 0, {}, TrialStatus.FINISHED, checkpoint="kept")
+    lost = Trial(1, 0, {}, TrialStatus.FINISHED, checkpoint="gone")
+    failed, new = Trial(2, 0, {}, TrialStatus.FAILED), Trial(3, 0, {})
+    for trials in ([kept], [kept, lost, failed, new]):
+        driver.complete(trials, SimpleNamespace(plan=None))
+    assert queued == [[lost, failed, new]]
 
 
 def test_no_output_replaces_the_users_files(thenwhat, tmp_path):  # noqa: F811
