@@ -41,8 +41,9 @@ def test_the_config_of_a_continued_run_repeats_it(store, continued):
 
 
 def test_a_start_from_a_config_takes_no_sample_and_is_never_dropped(thenwhat, continued):
-    with pytest.raises(api.UserError, match="give the data to train on"):
-        api.train(config_of(continued))
+    for command in (api.train, api.preprocess):
+        with pytest.raises(api.UserError, match="give the data to train on"):
+            command(config_of(continued))
     sweep = thenwhat("tune", "--space=negative-ratio", "--preset", config_of(continued), *DATA)
     assert "continues models:/base/1" in sweep.refusal
 
