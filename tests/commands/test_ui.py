@@ -31,7 +31,7 @@ def test_printed_links_lead_to_the_report_and_a_champion_picked_there_predicts(
         report = open_report(page)
         report.get_by_role("img", name="Training loss").wait_for()
         # Markers refer to a shape elsewhere in the page, which the UI's frame must allow.
-        assert report.locator("use").first.evaluate("marker => marker.getBBox().width") > 0
+        assert report.locator("use").first.evaluate("marker => marker.getBBox().height") > 0
         shown = report.locator("body").inner_text()
         set_alias(page, "browsed", 1, "champion")
     assert second["run_id"] in shown and f"{second['metrics']['valid/accuracy']:.1%}" in shown
