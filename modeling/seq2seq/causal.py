@@ -21,6 +21,7 @@ from modeling.hf.backbones import Transformer
 from modeling.kernels import masked_topk, onednn_matmul
 from modeling.seq2seq import grammars
 from modeling.seq2seq.decoding import DecodingConfig, TopK, search
+from modeling.text.spelling import UNSPACED_LETTERS
 from modeling.text.vocabulary import END, FIRST_WORD
 
 CACHED_TOKENS = {"cpu": 16_384, "cuda": 65_536}  # The most whose keys and values a batch may hold.
@@ -36,6 +37,7 @@ class TokenMasks(NamedTuple):
     """Boolean masks over the model's vocabulary, each [V]."""
 
     opens_word: Tensor
+    is_unspaced: Tensor  # It starts with Chinese or Japanese, where a word needs no space.
     breaks: Tensor  # It starts a new line or a new text.
     has_stop: Tensor
     unused: Tensor  # It is no text. The output layer may be wider than the vocabulary, too.
@@ -50,9 +52,10 @@ class TokenMasks(NamedTuple):
         skipped = len(tokenizer.decode(word))
         texts = [_decode(tokenizer, [*word, token])[skipped:] for token in range(vocab_size)]
         texts += [""] * (size - vocab_size)
-        opens_word, breaks, has_stop, unused, opens_tag = (
+        stop, unspaced = r"[.!?\u3002\uff01\uff1f]", f"^[{UNSPACED_LETTERS}]"
+        opens_word, is_unspaced, breaks, has_stop, unused, opens_tag = (
             torch.tensor([bool(re.search(pattern, text)) for text in texts])
-            for pattern in (r"^ ", r"^\s*[\r\n]", r"[.!?]", "▁", "<")
+            for pattern in (r"^ ", unspaced, r"^\s*[\r\n]", stop, "▁", "<")
         )
         added = tokenizer.added_tokens_decoder.items()
         breaks[[id_ for id_, token in added if token.special and id_ < size]] = True
@@ -60,7 +63,7 @@ class TokenMasks(NamedTuple):
         unknown = tokenizer.unk_token_id
         if unknown not in (None, tokenizer.eos_token_id, tokenizer.bos_token_id) and unknown < size:
             breaks[unknown], unused[unknown] = False, True  # It stands for a word, not for an end.
-        masks = opens_word, breaks, has_stop, unused, opens_tag
+        masks = opens_word, is_unspaced, breaks, has_stop, unused, opens_tag
         return cls(*(mask.to(transformer.device) for mask in masks))
 
 
@@ -101,7 +104,8 @@ class SentenceGenerator:
         masks, scores, length = self.masks, logits.float().log_softmax(1), history.shape[1] - 1
         texts = map(self.text_of, history.tolist())
         done = [bool(text) and not text[-1].isalnum() and self.is_complete(text) for text in texts]
-        ends = masks.breaks | torch.tensor(done, device=logits.device)[:, None] & masks.opens_word
+        new_word = masks.opens_word | masks.is_unspaced
+        ends = masks.breaks | torch.tensor(done, device=logits.device)[:, None] & new_word
         banned = ends | masks.unused
         if not config.unknown:
             banned |= masks.opens_tag

@@ -1,11 +1,14 @@
 """A subword vocabulary: byte-level BPE, merged within words (Sennrich et al. 2016)."""
 
 import json
+import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import cached_property
 from itertools import chain, islice
-from typing import Any, Self
+from typing import Any, Literal, Self
 
+from modeling.text.spelling import fold
 from modeling.text.vocabulary import FIRST_WORD, UNKNOWN, UNKNOWN_WORD, Vocabulary
 
 BYTES = 256
@@ -44,11 +47,12 @@ class Subwords(Vocabulary):
         return cls([unsorted._tokens[id_] for id_ in order], bpe["merges"])
 
     def encode(self, words: Iterable[str]) -> list[int]:
-        return list(islice(chain.from_iterable(map(self._encode_word, words)), MAX_PIECES))
+        pieces = map(self._encode_word, self._respell(list(words)))
+        return list(islice(chain.from_iterable(pieces), MAX_PIECES))
 
     def decode(self, ids: Iterable[int]) -> list[str]:
         """Join pieces into words. Bytes that make no character become U+FFFD."""
-        return self._text(ids).split()
+        return fold(self._text(ids)).split()
 
     def labels(self, ids: Iterable[int]) -> list[str]:
         texts = (self._text([id_]) for id_ in ids)
@@ -56,6 +60,31 @@ class Subwords(Vocabulary):
 
     def known(self, word: str) -> str:
         return word
+
+    def _respell(self, words: list[str]) -> list[str]:
+        """Spell every word by the habits of the pieces, since most words are no single piece."""
+        if not self._spellings:
+            return words
+        apostrophe, form = self._habits
+        respelt = (word[:MAX_PIECES].replace("'", apostrophe) for word in super()._respell(words))
+        return [unicodedata.normalize(form, word) for word in respelt]
+
+    @cached_property
+    def _texts(self) -> Sequence[str]:
+        # Without their spaces, a word's first piece and a later one can have the same text.
+        texts = (self._tokenizer.decoder.decode([piece]).strip() for piece in self.words)
+        return list(dict.fromkeys(texts))
+
+    @cached_property
+    def _habits(self) -> tuple[str, Literal["NFC", "NFD"]]:
+        """The apostrophe and the form of accents in the commonest pieces that have them."""
+        apostrophes = (mark for text in self._texts for mark in text if mark in "'\u2019")
+        forms = (
+            (unicodedata.is_normalized("NFC", text), unicodedata.is_normalized("NFD", text))
+            for text in self._texts
+        )
+        is_composed = next((nfc for nfc, nfd in forms if nfc != nfd), True)
+        return next(apostrophes, "'"), "NFC" if is_composed else "NFD"
 
     def _text(self, ids: Iterable[int]) -> str:
         pieces = [self._tokens[i] if i >= FIRST_WORD else f"Ġ{self._tokens[i]}Ġ" for i in ids]

@@ -2,7 +2,10 @@
 
 from collections import Counter
 from collections.abc import Hashable, Iterable, Sequence
+from functools import cached_property
 from typing import Generic, TypeVar
+
+from modeling.text.spelling import CURLY, curl, fold
 
 END, START, UNKNOWN, NULL, EVENT_END = range(5)
 SPECIAL_TOKENS = ("</s>", "<s>", "<unk>", "<null>", "</e>")
@@ -13,7 +16,11 @@ Key = TypeVar("Key", bound=Hashable)
 
 
 class Vocabulary:
-    """Word vocabulary. A word spelt like a special token is an ordinary one, except `<unk>`."""
+    """Word vocabulary. A word spelt like a special token is an ordinary one, except `<unk>`.
+
+    It takes and gives folded tokens. One that was stored with curly quotes or decomposed accents
+    reads each token in the spelling that it saw most.
+    """
 
     merges: Sequence[tuple[str, str]] | None = None  # Only subwords have them.
 
@@ -26,17 +33,43 @@ class Vocabulary:
         return len(self._tokens)
 
     def encode(self, words: Iterable[str]) -> list[int]:
-        return [self._ids.get(word, UNKNOWN) for word in words]
+        return [self._ids.get(word, UNKNOWN) for word in self._respell(list(words))]
 
     def decode(self, ids: Iterable[int]) -> list[str]:
-        return self.labels(ids)
+        return [fold(self._tokens[id_]) for id_ in ids]
 
     def labels(self, ids: Iterable[int]) -> list[str]:
         """Return one string to display for each token."""
         return [self._tokens[id_] for id_ in ids]
 
     def known(self, word: str) -> str:
-        return word if word in self._ids else UNKNOWN_WORD
+        return word if word in self._ids or word in self._spellings else UNKNOWN_WORD
+
+    def _respell(self, words: list[str]) -> list[str]:
+        if not self._spellings:
+            return words
+        return [self._spellings.get(word, word) for word in curl(words, self._quote_pairs)]
+
+    @cached_property
+    def _texts(self) -> Sequence[str]:
+        """The text of each entry, commonest first."""
+        return self.words
+
+    @cached_property
+    def _spellings(self) -> dict[str, str]:
+        """The commonest spelling of each folded text, where that is another."""
+        commonest = {fold(text): text for text in reversed(self._texts)}
+        return {folded: text for folded, text in commonest.items() if folded != text}
+
+    @cached_property
+    def _quote_pairs(self) -> dict[str, str]:
+        """The opening and closing marks that stand for a straight quote, in English or German."""
+        pairs = {}
+        for straight, (left, right, low, _) in CURLY.items():
+            marks = [text for text in self._texts if text in (left, right, low)][:2]
+            if straight in self._spellings and left in marks and len(set(marks)) == 2:
+                pairs[straight] = low + left if low in marks else left + right
+        return pairs
 
 
 class BoundedCounter(Generic[Key]):

@@ -1,29 +1,37 @@
-"""Text -> sentences and tokens, by spaCy's rules, and tokens -> text."""
+"""Sentences -> tokens, by spaCy's rules, and tokens -> text."""
 
 import gc
 import re
-from bisect import bisect_left
+import sys
 from collections.abc import Sequence
+from importlib.metadata import version
 from itertools import pairwise
 from typing import TYPE_CHECKING, NamedTuple
 
 from modeling.errors import UserError
+from modeling.text.spelling import UNSPACED, UNSPACED_LETTERS, UNSPACED_MARKS, curl, fold
 from pipelines.data.documents import Document
 from pipelines.data.readers.plain_text import paragraphs
-from pipelines.data.readers.sentences import new_pipeline, sentence_starts
+from pipelines.data.readers.sentences import split_sentences
 
 if TYPE_CHECKING:
     from spacy.language import Language
 
+RULES_VERSION = 2  # Raise it when text is split or folded otherwise.
 MAX_REMEMBERED_WORDS = 500_000
 _UNKNOWN = "<unk>"
 # spaCy's time grows with the square of a word's length.
 _LONG_WORD_CHARACTERS = 100
 _LONG_WORD = re.compile(rf'(?<!\S)\S{{{_LONG_WORD_CHARACTERS},}}?(?=[.,;:!?)"]{{0,3}}(?!\S))')
+# Running Chinese or Japanese, as against words that are already spaced, or a name amid English.
+_UNSEGMENTED = re.compile(
+    rf"\S\u3002|[{UNSPACED_LETTERS}](?:[\uff0c\uff01\uff1a\uff1f]|[{UNSPACED_LETTERS}]{{7}})"
+    rf"|^[{UNSPACED_LETTERS}{UNSPACED_MARKS}]+[.!?]?$"
+)
+_SPACE_IN_CHINESE = re.compile(r"(?<![0-9A-Za-z\u00c0-\u052f]) | (?![0-9A-Za-z\u00c0-\u052f])")
 
 _QUOTATIONS = (
     re.compile(r'(?<!\S)(") (.+?) (")(?!\S)'),
-    re.compile(r"(\u201e) (.+?) (\u201c)"),
     # Two marks that each follow an s are possessives: the boys' and girls' coats.
     re.compile(r"(?<!\S)(?!(?<=s )'[^']*s ')(') (.+?) (')(?!\S)"),
 )
@@ -44,7 +52,7 @@ _NEEDLESS_SPACE = re.compile(
 
 class TokenizedSentence(NamedTuple):
     text: str  # As written, but with each run of white space made one space.
-    tokens: tuple[str, ...]
+    tokens: tuple[str, ...]  # With composed accents and straight quotes.
 
 
 class Tokenizer:
@@ -57,44 +65,47 @@ class Tokenizer:
 
     def sentences(self, document: Document) -> list[TokenizedSentence]:
         """Tokenize each passage into sentences, or into exactly one if the document is split."""
-        return [s for p in document.passages for s in self._segment(p, not document.is_split)]
+        self._load()  # An unusable language is refused, even if there is no text.
+        texts = [" ".join(passage.split()) for passage in document.passages]
+        if not document.is_split:
+            texts = [part for text in texts for part in split_sentences(text, self.language)]
+        return [TokenizedSentence(text, self._tokens(fold(text))) for text in texts]
 
     def split(self, text: str) -> list[TokenizedSentence]:
         return self.sentences(Document(paragraphs(text)))
 
     def join(self, tokens: Sequence[str]) -> str:
         """Detokenize. Tokens do not record their spaces, so a spaced hyphen closes up."""
+        words = [token for token in tokens if token.isalpha()]
+        is_chinese = 2 * sum(bool(UNSPACED.match(word)) for word in words) > len(words)
+        if is_chinese or self.language == "zh":
+            curled = curl(tokens, {'"': "\u201c\u201d", "'": "\u2018\u2019"})
+            # spaCy's Chinese makes a token of every character, even of a Latin word or a number.
+            return _SPACE_IN_CHINESE.sub("", ("" if self.language == "zh" else " ").join(curled))
         text = " ".join(tokens)
         for quotation in _QUOTATIONS:
             text = quotation.sub(r"\1\2\3", text)
         return _NEEDLESS_SPACE.sub("", text)
 
-    def _segment(self, passage: str, split: bool) -> list[TokenizedSentence]:
-        pipeline = self._load()
-        words = passage.split()
-        if not words:
-            return [] if split else [TokenizedSentence("", ())]
-        text = " ".join(words)
+    def _tokens(self, text: str) -> tuple[str, ...]:
+        if not text:
+            return ()
+        pipeline, starts = self._load(), []
         # spaCy sees stand-ins of the same length, and the tokens are cut from the text itself.
         masked = text.replace(_UNKNOWN, "xunkx")
-        if self._splits_at_spaces and max(map(len, words)) > _LONG_WORD_CHARACTERS:
-            masked = _LONG_WORD.sub(lambda word: "x".ljust(len(word[0])), masked)
+        if self._splits_at_spaces:
+            if not text.isascii() and _UNSEGMENTED.search(text):
+                starts = [character.start() for character in UNSPACED.finditer(text)]
+                masked = UNSPACED.sub(" ", masked)
+            if max(map(len, text.split())) > _LONG_WORD_CHARACTERS:
+                masked = _LONG_WORD.sub(lambda word: "x".ljust(len(word[0])), masked)
         try:
-            doc = pipeline(masked) if split else pipeline.make_doc(masked)
+            doc = pipeline.make_doc(masked)
         except UnicodeEncodeError as error:
             raise UserError(f"the text {text!r:.60} is not valid Unicode; use UTF-8") from error
-        offsets, is_space = doc.to_array(["IDX", "IS_SPACE"]).T
-        starts = offsets[is_space == 0].tolist()
-        if _UNKNOWN in text:
-            starts = _isolate_unknowns(text, starts)
-        tokens = tuple([text[a:b].rstrip() for a, b in pairwise([*starts, len(text)])])
-        cuts = sentence_starts(text, doc) if split else [0]
-        return [
-            TokenizedSentence(
-                text[a:b].rstrip(), tokens[bisect_left(starts, a) : bisect_left(starts, b)]
-            )
-            for a, b in pairwise([*cuts, len(text)])
-        ]
+        starts += [token.idx for token in doc if not token.is_space]
+        starts = _isolate_unknowns(text, starts) if _UNKNOWN in text else sorted(starts)
+        return tuple([text[a:b].rstrip() for a, b in pairwise([*starts, len(text)])])
 
     def _load(self) -> "Language":
         if self._pipeline is not None:
@@ -102,10 +113,10 @@ class Tokenizer:
                 return self._pipeline
             self._pipeline = None  # spaCy never forgets a word
             gc.collect()
-        from spacy.attrs import IS_PUNCT, IS_SPACE  # type: ignore[import-not-found]
+        from spacy.attrs import IS_SPACE  # type: ignore[import-not-found]
         from spacy.tokenizer import Tokenizer as Rules  # type: ignore[import-not-found]
 
-        pipeline = new_pipeline(self.language)
+        pipeline = _new_pipeline(self.language)
         rules, vocab = pipeline.tokenizer, pipeline.vocab
         self._splits_at_spaces = isinstance(rules, Rules)
         if isinstance(rules, Rules):
@@ -114,10 +125,36 @@ class Tokenizer:
             settings = {part: getattr(rules, part) for part in parts.split()}
             pipeline.tokenizer = Rules(vocab, **settings, max_cache_size=MAX_REMEMBERED_WORDS)
             getters = vocab.lex_attr_getters  # type: ignore[attr-defined]
-            for attribute in getters.keys() - {IS_PUNCT, IS_SPACE}:
+            for attribute in getters.keys() - {IS_SPACE}:
                 del getters[attribute]
         self._pipeline = pipeline
         return pipeline
+
+
+def text_rules() -> str:
+    """Name the rules that make sentences and tokens, for cache keys and stopped runs."""
+    return f"{RULES_VERSION}, sentencex {version('sentencex')}, spacy {version('spacy')}"
+
+
+def needs_text_rules(document: Document) -> bool:
+    """Whether a document has anything to split or fold. If not, spaCy alone decides its tokens."""
+    texts = (" ".join(passage.split()) for passage in document.passages if not passage.isascii())
+    return not document.is_split or any(fold(t) != t or _UNSEGMENTED.search(t) for t in texts)
+
+
+def _new_pipeline(language: str) -> "Language":
+    import spacy
+
+    try:
+        pipeline = spacy.blank(language)
+    except Exception as error:  # each language's add-on fails in its own way
+        if isinstance(error, ImportError | OSError) and "E048" not in str(error):
+            raise UserError(f"the language '{language}' needs another package: {error}") from error
+        raise UserError(
+            f"spaCy has no language '{language}'; use a code such as en or de, or xx for any other"
+        ) from error
+    pipeline.max_length = sys.maxsize  # the default guards a parser's memory, and there is none
+    return pipeline
 
 
 def _isolate_unknowns(text: str, starts: list[int]) -> list[int]:

@@ -44,7 +44,7 @@ def test_unk_is_one_token_whatever_it_touches(tokenizer):
         "The <unk> met <unk>-based <unk>'s crew (<unk>).",
         "The boys' and girls' coats can't dry; we're gonna wait.",
         "He says 'hello there' and/or waves.",
-        "\u201cI won\u2019t,\u201d he said\u2014twice\u2014in the '80s.",
+        "\"I won't,\" he said\u2014twice\u2014in the '80s.",
         '"It opens here.',
         'It closes here."',
         "",
