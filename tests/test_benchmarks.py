@@ -20,6 +20,7 @@ from benchmarks import (
     next_training,
     ready,
     scaling,
+    splitters,
 )
 from benchmarks.pairs import Corpus, load_corpus, random_corpus, training_operations
 from benchmarks.peers.comparison import try_settings
@@ -89,6 +90,14 @@ def test_each_run_of_a_size_starts_without_the_last_ones_files(table, monkeypatc
         ["decoding", "predict", "2", "20", "10.0", "101", "110", "1.1"]
     ]
     assert runs[10] == 1 and (runs[1] >= 3) == ("together" in flags)
+
+
+def test_splitters_are_scored_on_the_boundaries_inside_paragraphs(table, monkeypatch, tmp_path):
+    lines = ["# newpar", "# text = A title", "# newpar", "# text = We left.", "# text = No stop"]
+    (tmp_path / "gold.conllu").write_text("\n".join([*lines, "# text = It rained."]))
+    monkeypatch.setattr(splitters, "PEERS", {"spacy": splitters.PEERS["spacy"]})
+    ours, peer = table(splitters, f"{tmp_path}/gold.conllu {ROOT}/benchmarks/dialogue/dev.txt")
+    assert ours[:2] == ["thenwhat", "66.7"] and float(ours[2]) > 95 > float(peer[2])
 
 
 def test_an_epoch_is_timed_on_fewer_stories_than_the_validation_has(capsys):
