@@ -1,6 +1,8 @@
 """Hashes of texts and of their sentences, from which copies and near copies are found.
 
-Model folders store sketches, so the recipe and its constants are part of their format.
+Model folders store sketches, so the recipe and its constants are part of their format. So they do
+not use the sentence splitter, which may change: they cut at every stop, and thus give the same
+hashes for a text however it was split.
 """
 
 import re
@@ -8,14 +10,17 @@ import unicodedata
 import zlib
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import Self
 
 import numpy as np
 
 from pipelines.cache import CachedTable
+from pipelines.data.fingerprints import fingerprint
 
 BANDS, BAND_WIDTH = 4, 5  # Of a sentence's MinHash. One equal band makes two sentences alike.
 MIN_WORDS = 3  # A shorter sentence, such as "Yes.", is no evidence of copying.
+LAST_STOPS = 6  # Of a story, at which its context may have ended.
 
 _SENTENCE_END = re.compile(r"[.!?\u2026](?!\d)|[\n\u3002\u061f\u0964]")
 _UNSPACED = r"\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff"  # Each character counts as a word.
@@ -90,3 +95,11 @@ class Sketches:
 
     def where(self, mask: np.ndarray) -> "Sketches":
         return Sketches(self.keys[mask], self.sizes[mask], self.hashes[mask.repeat(self.sizes)])
+
+
+def context_keys(sentences: Sequence[str]) -> list[int]:
+    """Return the keys that a story may be stored under, wherever a splitter began its ending."""
+    text = unicodedata.normalize("NFKC", "\n".join(sentences))
+    stops = [stop.start() for stop in _SENTENCE_END.finditer(text, len(text) // 2)]
+    cuts = [a for a, b in pairwise([*stops, len(text)]) if _WORD.search(text, a, b)]
+    return [fingerprint(text[:cut]) for cut in cuts[-LAST_STOPS:]]
