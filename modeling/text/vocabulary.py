@@ -65,7 +65,8 @@ class Vocabulary:
     def _quote_pairs(self) -> dict[str, str]:
         """The opening and closing marks that stand for a straight quote, in English or German."""
         pairs = {}
-        for straight, (left, right, low, _) in CURLY.items():
+        for straight, curly in CURLY.items():
+            left, right, low = curly[0], curly[1], curly[2]
             marks = [text for text in self._texts if text in (left, right, low)][:2]
             if straight in self._spellings and left in marks and len(set(marks)) == 2:
                 pairs[straight] = low + left if low in marks else left + right
