@@ -31,6 +31,7 @@ dependencies:
       - scikit-learn==1.9.1
       - scipy==1.17.1
       - sentence-transformers==6.3.0
+      - sentencex==1.0.32
       - spacy==3.8.21
       - stanza==1.15.1
       - tokenizers==0.23.3

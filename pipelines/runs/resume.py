@@ -9,11 +9,14 @@ from mlflow.entities import Run
 
 from modeling.errors import require
 from pipelines import tracking
+from pipelines.data.tokenizer import text_rules
 from pipelines.protocols import Trainer
 from pipelines.results import DataSummary
 from pipelines.runs.workspace import Workspace
 
 log = logging.getLogger(__name__)
+
+TEXT_RULES = "text rules"  # Among the inputs, only to explain why a digest has changed.
 
 
 def find_stopped_run(client: MlflowClient, run_id: str, verb: str) -> Run:
@@ -74,11 +77,21 @@ def inputs_of(trainer: Trainer) -> dict[str, str]:
 
 
 def digests_of(summary: DataSummary) -> dict[str, str]:
-    return {f"{split} data": data.digest for split, data in summary.datasets.items()}
+    digests = {f"{split} data": data.digest for split, data in summary.datasets.items()}
+    return digests | {TEXT_RULES: text_rules()}
 
 
 def require_unchanged(now: Mapping[str, str], before: Mapping[str, str], run_id: str) -> None:
     changed = [key for key, value in now.items() if before.get(key) != value]
+    if TEXT_RULES in changed:
+        changed.remove(TEXT_RULES)
+        data = [key for key in changed if key.endswith(" data")]
+        require(
+            not data,
+            f"run {run_id} began under other rules for sentences and tokens, and the "
+            f"{' and the '.join(data)} no longer read the same; if the files are unchanged, finish "
+            "it with the versions of thenwhat, sentencex and spaCy that began it, or start anew",
+        )
     require(
         not changed,
         f"the {' and the '.join(changed)} changed since run {run_id} began; "

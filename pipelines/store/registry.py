@@ -27,6 +27,7 @@ SERVING_REQUIREMENTS = (
     "pyyaml",
     "sacrebleu",
     "safetensors",
+    "sentencex",
     "spacy",
     "torch",
     "tqdm",

@@ -17,9 +17,10 @@ from modeling.text.vocabulary import UNKNOWN_WORD, BoundedCounter, Vocabulary
 from pipelines.cache import cache_entry, digest_of, making
 from pipelines.data.corpus.boilerplate import template
 from pipelines.data.corpus.sequences import EVENTS, TEXT, Item, Sentence, Stage
-from pipelines.data.corpus.shards import VERSION
 from pipelines.data.corpus.subsets import CorpusSubset
 from pipelines.data.parsing import Parser
+
+VERSION = 2  # Raise it when encoding tokens or extracting events changes.
 
 
 @dataclass(frozen=True)

@@ -28,10 +28,10 @@ from pipelines.data.readers import corpus_files, read_documents
 from pipelines.data.readers.plain_text import DOCUMENT_UNITS
 from pipelines.data.records import RecordLocation
 from pipelines.data.sketches import Sketches
-from pipelines.data.tokenizer import Tokenizer
+from pipelines.data.tokenizer import Tokenizer, needs_text_rules, text_rules
 from pipelines.results import Regime
 
-VERSION = 1  # Raise it when tokenising or extracting events changes.
+VERSION = 1  # Of a shard's columns. It is in every data digest, so stopped runs depend on it.
 READERS_VERSION = 7  # And this when a file is read differently. Unchanged text keeps its shards.
 SHARD_CHARACTERS = 1_000_000  # On average.
 
@@ -61,7 +61,8 @@ class Corpus:
         self._settings = VERSION, version("spacy"), config.language, config.max_tokens
         self.files = corpus_files(source)
         inputs = [(path.name, _file_digest(path)) for path in self.files], limit, config.documents
-        listing = CachedTable("listings", digest_of(self._settings, READERS_VERSION, *inputs))
+        versions = READERS_VERSION, text_rules()
+        listing = CachedTable("listings", digest_of(self._settings, versions, *inputs))
         if listing.exists() and not all(
             table.exists()
             for shard in _shards_in(listing)
@@ -150,7 +151,9 @@ class Corpus:
         progress = tqdm(documents, desc="Tokenising", unit=" documents", delay=1)
         for group in _cut_into_shards(progress):
             content = [(document.passages, document.is_split, document.trees) for document in group]
-            shard = CachedTable("tokens", digest_of(self._settings, content))
+            # Text that the rules leave alone keeps its digest when they change, so its runs resume.
+            rules = [text_rules()] if any(map(needs_text_rules, group)) else []
+            shard = CachedTable("tokens", digest_of(self._settings, content, *rules))
             shard.ensure(partial(self._columns, group, tokenizer))
             _sketches_of(shard).ensure(partial(_sketch_columns, group))
             names.append(shard.name)

@@ -15,6 +15,7 @@ from pipelines.data.fingerprints import fingerprint
 from pipelines.data.overlap import Overlap, SeenData, also_in
 from pipelines.data.readers import read_records
 from pipelines.data.records import ClozeItem, Story
+from pipelines.data.sketches import context_keys
 from pipelines.data.sources import locate, require_stories
 from pipelines.results import Dataset, DataSummary
 from pipelines.tasks.cloze.keys import digest, places_of, sketches_of
@@ -72,6 +73,11 @@ class LabelledItems:
             fingerprint(*item.context, ending) for item in items for ending in item.endings
         ]
         trained[item_rows[np.isin(document_keys, seen.trained_on.keys)]] = True
+        # The release that stored a story may have begun its ending at another stop.
+        keys = [context_keys((*item.context, item.ending)) for item in items]
+        key_rows = np.arange(len(items)).repeat([len(row) for row in keys])
+        for mask, texts in (trained, seen.trained_on), (chosen, seen.chosen_on):
+            mask[key_rows[np.isin([key for row in keys for key in row], texts.keys)]] = True
         names = partial(places_of, items)
         return Overlap(self.source, "items", names, trained, chosen, seen.has_only_keys)
 

@@ -8,6 +8,7 @@ from torch import Tensor
 
 from modeling.cloze.ties import item_credit
 from modeling.metrics.intervals import Estimate, mean_credit
+from modeling.text.spelling import join_sentences
 from pipelines.data.copies import group_keys
 from pipelines.data.records import ClozeItem
 from pipelines.protocols import Row
@@ -56,7 +57,7 @@ def _sample(row: int, item: ClozeItem, choice: int, probability: float, credit: 
         "item": row + 1,
         "place": str(item.place),
         "id": item.id,
-        "context": " ".join(item.context),
+        "context": join_sentences(item.context),
         "target": item.ending,
         "prediction": item.endings[choice],
         "probability": round(probability, 4),

@@ -7,6 +7,7 @@ from itertools import chain, zip_longest
 from statistics import fmean
 
 from modeling.text.events import Event
+from modeling.text.spelling import join_sentences
 from modeling.text.vocabulary import UNKNOWN_WORD
 from pipelines.data.corpus.sequences import Item, Sentence
 from pipelines.report.blocks import (
@@ -124,7 +125,7 @@ def _examples(rows: Sequence[Sequence[Cell]], key: str) -> Section:
 
 
 def _input(predictor: NextPredictor, item: Item) -> list[Span]:
-    text = " ".join(predictor.tokenizer.join(sentence.tokens) for sentence in item.context)
+    text = join_sentences(predictor.tokenizer.join(sentence.tokens) for sentence in item.context)
     # The end of a long context is what the next sentence follows.
     text = text if len(text) <= MAX_CHARACTERS else "…" + text[1 - MAX_CHARACTERS :]
     if not predictor.model.system.reads_events:

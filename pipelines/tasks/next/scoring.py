@@ -14,6 +14,7 @@ from modeling.metrics.intervals import Estimate
 from modeling.seeds import seeded_rng
 from modeling.seq2seq.decoding import DecodingConfig
 from modeling.text.events import Event
+from modeling.text.spelling import join_sentences
 from pipelines.data.corpus.boilerplate import template
 from pipelines.data.corpus.sequences import Item, Sentence
 from pipelines.data.parsing import Parser, extract_events, load_parser
@@ -99,7 +100,7 @@ class Evaluator:
     def _sample(self, item: Item, output: Sentence) -> dict[str, Any]:
         join = Tokenizer(self.config.corpus.language).join
         row = {
-            "context": " ".join(join(sentence.tokens) for sentence in item.context),
+            "context": join_sentences(join(sentence.tokens) for sentence in item.context),
             "target": join(item.target.tokens),
         }
         if self.model.system.writes == "text":
