@@ -7,32 +7,58 @@ from pathlib import Path
 
 from modeling.errors import require
 from pipelines.data.documents import Document
+from pipelines.data.readers.files import MAX_ROW_CHARACTERS, read_lines, row_error
+from pipelines.data.readers.gutenberg import has_header, without_licence
 
 DOCUMENT_UNITS = ("file", "paragraph", "line")
 PART_CHARACTERS = 100_000
 _SAMPLE_LINES = 1000
 _END_OF_TEXT = "<|endoftext|>"
+_AROUND_MARK = re.compile(f"({re.escape(_END_OF_TEXT)})")
 _SENTENCE_BREAK = re.compile(r"[.!?\u2026][\"')\]\u201d\u2019]*\s+\S|[\u3002\uff01\uff1f]\W*\w")
 _WIDEST_WRAP = 132
-_FINISHED = re.compile(r"[.!?:\u2026\u3002][\"')\]\u201d\u2019]*$")
+_FINISHED = re.compile(r"[.!?:\u2026\u3002\uff01\uff1f][\"')\]\u201d\u2019]*$")
 
 
 def read_plain_text(path: Path, lines: Iterator[str], unit: str | None) -> Iterator[Document]:
-    """Yield a document for each `unit`. Without one, a file that reads two ways is refused."""
+    """Yield a document for each `unit`. Without one, a file that reads two ways is refused.
+
+    Whatever the unit, <|endoftext|> and the end of a Project Gutenberg book end a document.
+    """
     sample = list(islice(lines, _SAMPLE_LINES))
-    all_lines = chain(sample, lines)
-    texts: Iterable[Iterable[str]]
-    if not unit and any(_END_OF_TEXT in line for line in sample):
-        texts = _split_at_end_of_text(all_lines)
-    elif unit == "line":
-        texts = ([line] for line in all_lines if line.strip())
-    elif unit == "paragraph":
-        texts = _blocks(all_lines)
-    else:
-        if not unit:
-            _refuse_ambiguous(path, sample)
-        texts = [all_lines]
-    return chain.from_iterable(map(_split_long_text, texts))
+    is_book = has_header(sample)
+    if not (unit or is_book or any(_END_OF_TEXT in line for line in sample)):
+        _refuse_ambiguous(path, sample)
+    is_empty = True
+    for numbered in _texts(without_licence(path, chain(sample, lines), is_book, _END_OF_TEXT)):
+        text, is_empty = (line for _, line in numbered), False
+        parts: Iterable[Iterable[str]] = _blocks(text) if unit == "paragraph" else [text]
+        if unit == "line":
+            parts = ([line] for line in text if line.strip())
+        yield from chain.from_iterable(map(_split_long_text, parts))
+    if is_empty and unit in (None, "file"):
+        yield Document(())
+
+
+def has_end_of_text(path: Path) -> bool:
+    return any(_END_OF_TEXT in line for line in read_lines(path))
+
+
+def separated_stories(path: Path) -> Iterator[tuple[int, str]]:
+    """Yield each text up to an <|endoftext|>, with the number of its first line."""
+    for numbered in _texts(read_lines(path)):
+        first, story = next(numbered)
+        for _, line in numbered:
+            story += line
+            if len(story) > MAX_ROW_CHARACTERS:
+                problem = f"the story is over the limit of {MAX_ROW_CHARACTERS:,} characters"
+                raise row_error(path, first, f"{problem}; end each with {_END_OF_TEXT}")
+        yield first, "\n\n".join(paragraphs(story))
+
+
+def is_finished(line: str) -> bool:
+    """Whether a line ends as a sentence does."""
+    return bool(_FINISHED.search(line[-9:]))
 
 
 def _refuse_ambiguous(path: Path, sample: Sequence[str]) -> None:
@@ -56,10 +82,16 @@ def _blocks(lines: Iterable[str]) -> Iterator[Iterable[str]]:
     return (block for filled, block in groupby(lines, lambda line: bool(line.strip())) if filled)
 
 
-def _split_at_end_of_text(lines: Iterable[str]) -> Iterator[Iterable[str]]:
-    pieces = (piece for line in lines for piece in re.split(f"({re.escape(_END_OF_TEXT)})", line))
-    texts = (list(text) for is_mark, text in groupby(pieces, _END_OF_TEXT.__eq__) if not is_mark)
-    return (text for text in texts if "".join(text).strip())
+def _texts(lines: Iterable[str]) -> Iterator[Iterator[tuple[int, str]]]:
+    """Stream the numbered lines of each text between marks, from its first filled line on."""
+    pieces = (
+        (number, piece)
+        for number, line in enumerate(lines, 1)
+        for piece in _AROUND_MARK.split(line)
+    )
+    for is_mark, text in groupby(pieces, lambda piece: piece[1] == _END_OF_TEXT):
+        if not is_mark and (first := next((piece for piece in text if piece[1].strip()), None)):
+            yield chain([first], text)  # noqa: B031 (the rest of the group)
 
 
 def _split_long_text(lines: Iterable[str]) -> Iterator[Document]:
@@ -68,7 +100,7 @@ def _split_long_text(lines: Iterable[str]) -> Iterator[Document]:
     size = 0
     for line in lines:
         if size > PART_CHARACTERS and line.strip():
-            ends_sentence = size > 2 * PART_CHARACTERS and _FINISHED.search(part[-1].rstrip()[-9:])
+            ends_sentence = size > 2 * PART_CHARACTERS and is_finished(part[-1].rstrip())
             if not part[-1].strip() or ends_sentence or size > 3 * PART_CHARACTERS:
                 yield Document(paragraphs("".join(part)))
                 part, size = [], 0
@@ -80,7 +112,7 @@ def _split_long_text(lines: Iterable[str]) -> Iterator[Document]:
 
 def paragraphs(text: str) -> tuple[str, ...]:
     """Split into paragraphs: one a line, unless the text is wrapped to a width."""
-    lines = [line.strip() for line in text.splitlines()]
+    lines = [line.strip() for line in text.replace(_END_OF_TEXT, "\n\n").splitlines()]
     width = _wrapped_width(lines)
     groups: list[list[str]] = []
     for before, line in pairwise(["", *lines]):
@@ -96,13 +128,13 @@ def _wrapped_width(lines: list[str]) -> int:
     lengths = sorted(len(line) for line in lines if line)
     width = lengths[len(lengths) * 9 // 10] if lengths else 0  # a few, with links, may stick out
     # Without any full stop, the lines are more likely to be unpunctuated sentences.
-    if width > _WIDEST_WRAP or not any(_FINISHED.search(line[-9:]) for line in lines):
+    if width > _WIDEST_WRAP or not any(map(is_finished, lines)):
         return 0
     breaks = [(line, after) for line, after in pairwise(lines) if line and after]
     evidence = sum(
         2 if after[0].islower() else len(line) >= 50  # a capital may follow a heading
         for line, after in breaks
-        if _at_margin(line, after, width) and not _FINISHED.search(line[-9:])
+        if _at_margin(line, after, width) and not is_finished(line)
     )
     return width if evidence > len(breaks) / 2 else 0
 
