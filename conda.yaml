@@ -12,10 +12,11 @@ dependencies:
       - huggingface-hub==2.8.0
       - jinja2==3.1.6
       - jsonargparse==4.54.0
+      - markdown-it-py==4.4.0
       - matplotlib==3.11.2
+      - mdit-py-plugins==0.8.0
       - mlflow==3.18.2
       - mwparserfromhell==0.7.2
-      - mwxml==0.3.8
       - numpy==2.4.6
       - nvidia-ml-py==13.620.70
       - openpyxl==3.1.5
