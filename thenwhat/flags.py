@@ -2,14 +2,16 @@
 
 import os
 from collections.abc import Mapping, Sequence
-from typing import Annotated, Any, NamedTuple
+from typing import Annotated, Any, NamedTuple, cast
 
 from modeling.errors import require
 from pipelines.configuration import flatten
+from pipelines.data.frames import Frame, is_frame
 from pipelines.data.sources import Sources, absolute_source
 
 Location = str | os.PathLike[str]
 Locations = Location | Sequence[Location]
+Inputs = Location | Frame | Sequence[Location | Frame]
 
 
 class Flag(NamedTuple):
@@ -31,21 +33,23 @@ PresetName = Annotated[
     Flag("a name from `thenwhat presets`, or a YAML file (default: cloze/nli-small)"),
 ]
 Data = Annotated[
-    Locations | None,
+    Inputs | None,
     Flag(
-        "a file, a folder, a glob, or a name: sample, rocstories, wikitext-103, wikipedia, or "
-        "wikipedia:N for its first N shards; repeat it for more",
+        "a file, a folder, a glob, - for standard input, or a name: sample, rocstories, "
+        "wikitext-103, wikipedia, or wikipedia:N for its first N shards; repeat it for more",
         repeats=True,
     ),
 ]
 ValidData = Annotated[
-    Locations | None,
+    Inputs | None,
     Flag("data that chooses the checkpoint (default: held out from --data)", repeats=True),
 ]
 TestData = Annotated[
-    Locations | None, Flag("data that the chosen checkpoint is scored on, once", repeats=True)
+    Inputs | None, Flag("data that the chosen checkpoint is scored on, once", repeats=True)
 ]
-InputFiles = Annotated[Locations | None, Flag("a file, a folder or a glob", repeats=True)]
+InputFiles = Annotated[
+    Inputs | None, Flag("a file, a folder, a glob, or - for standard input", repeats=True)
+]
 ModelName = Annotated[
     Location,
     Flag("a ready preset (cloze/nli-small), a URI (models:/story-cloze/1) or a model folder"),
@@ -90,19 +94,47 @@ def plain_settings(settings: Settings) -> dict[str, object]:
     }
 
 
-def source_of(locations: Locations | None) -> str | None:
+def source_of(locations: Inputs | None) -> str | None:
     """Join the values of a data flag into one source."""
-    return absolute_source(as_texts(locations))
+    return absolute_source(_with_frames_stored(locations, "data frame"))
 
 
 def sources_of(
     data: Data, valid: ValidData, test: TestData, score_seen: bool, continued: bool = False
 ) -> Sources:
-    return Sources.of(as_texts(data), as_texts(valid), as_texts(test), score_seen, continued)
+    return Sources.of(
+        _with_frames_stored(data, "data frame"),
+        _with_frames_stored(valid, "validation data frame"),
+        _with_frames_stored(test, "test data frame"),
+        score_seen,
+        continued,
+    )
+
+
+def _with_frames_stored(inputs: Inputs | None, name: str) -> list[str]:
+    """Return the inputs as text, where a frame is the path of its copy in the cache."""
+    # An empty list is rows that a filter left none of, and must not bring the sample instead.
+    is_several = isinstance(inputs, list | tuple) and inputs and not isinstance(inputs[0], Mapping)
+    parts: list[Any] = list(cast(Sequence[Any], inputs)) if is_several else [inputs]
+    for position, part in enumerate(parts):
+        require(
+            not isinstance(part, Mapping),
+            "expected rows or a path, not a mapping; give a list of dicts, a data frame, or one "
+            'split of a data set, such as dataset["train"]',
+        )
+        if is_frame(part):
+            from pipelines.data.stored_inputs import store_frame
+
+            parts[position] = store_frame(part, f"{name} {position + 1}" if parts[1:] else name)
+    return as_texts(parts)
 
 
 def refuse_with_resume(settings: Settings, **arguments: object) -> None:
     """Refuse the arguments that a stopped run has decided already."""
-    given = [name.replace("_", "-") for name, value in arguments.items() if value]
+    given = [
+        name.replace("_", "-")
+        for name, value in arguments.items()
+        if hasattr(value, "shape") or value  # A frame has no truth value.
+    ]
     flags = ", ".join(f"--{flag}" for flag in given or plain_settings(settings))
     require(not flags, f"--resume takes its settings from the stopped run; leave out {flags}")

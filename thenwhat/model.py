@@ -1,12 +1,13 @@
 """`thenwhat.load`, the model that it returns, and that model's answers."""
 
 import os
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from threading import RLock
 from typing import TYPE_CHECKING, Any, TypedDict, Unpack
 
 from modeling.errors import require
+from pipelines.data.frames import Frame, is_frame, rows_of
 from thenwhat.command import without_telemetry
 from thenwhat.flags import plain_settings
 
@@ -109,18 +110,17 @@ class Model:
         """Return a unit vector for each sentence, with a skip-thought model."""
         return tuple(map(tuple, self._ask("vectors", {"context": context}, {})["vectors"]))
 
-    def predict(
-        self, rows: Iterable[Mapping[str, Any]], **decoding: Unpack[Decoding]
-    ) -> Iterator[dict[str, Any]]:
+    def predict(self, rows: Frame, **decoding: Unpack[Decoding]) -> Iterator[dict[str, Any]]:
         """Yield what `thenwhat predict` writes for each row's `context` and `endings`, in order.
 
-        Rows are read and answered a batch at a time, so memory does not grow with their number.
+        `rows` is a pandas frame, an Arrow table or any iterable of mappings. They are read and
+        answered a batch at a time, so memory does not grow with their number.
         """
         require(
-            isinstance(rows, Iterable) and not isinstance(rows, str | Mapping),
+            is_frame(rows),
             'predict takes several rows, as in [{"context": ["It began."]}]',
         )
-        return self._in_turn(self._predictor.for_request(decoding).predict(rows))
+        return self._in_turn(self._predictor.for_request(decoding).predict(rows_of(rows)))
 
     def _ask(self, field: str, row: dict[str, Any], decoding: Decoding) -> dict[str, Any]:
         output_field = self._predictor.output_field

@@ -56,6 +56,10 @@ class Sources:
 
         The sample stands in only when no data is given and no model is `continued`.
         """
+        require(
+            sum("-" in _parts(given) for given in (data, valid, test)) <= 1,
+            "only one of --data, --valid and --test can be standard input; give the others files",
+        )
         train = absolute_source(data) or (None if valid or test or continued else "sample")
         names = (part.partition(":")[0] for part in parts_of(train))
         named = [name for name in names if name in NAMED]
@@ -79,9 +83,20 @@ class Sources:
 
 def absolute_source(given: Given) -> str | None:
     """Merge the sources into one, with absolute paths so that a run resumes from any folder."""
+    return _join(map(_absolute, _parts(given)))
+
+
+def _parts(given: Given) -> list[str]:
     listed = [given] if isinstance(given, str) else given or ()
-    parts = (part for source in listed for part in parts_of(source))
-    return _join(p if _parse_name(p) else str(Path(p).expanduser().absolute()) for p in parts)
+    return [part for source in listed for part in parts_of(source)]
+
+
+def _absolute(source: str) -> str:
+    if source == "-":
+        from pipelines.data.stored_inputs import store_standard_input
+
+        return str(store_standard_input())
+    return source if _parse_name(source) else str(Path(source).expanduser().absolute())
 
 
 def name_of(source: str) -> str:

@@ -15,12 +15,16 @@ COMPRESSIONS = (".gz", ".bz2", ".xz", ".zst")
 _DATA_FORMATS = (".json", ".md", ".xml", ".conllu", ".xls", ".xlsm", ".ods", ".arrow", ".zip")
 _HIDDEN_PREFIXES = (".", "~$")  # Excel keeps a ~$ lock file beside an open workbook
 _NOTES = re.compile(r"(?i:readme|licen[cs]e)|(README|LICEN[CS]E)[-_.].*")
+# Standard input and frames are stored in the cache as HASH.FORMAT/NAME.
+_STORED = re.compile(r"/inputs-v\d+/[0-9a-f]{32}(\.\w+)/[^/]+$")
 
 logger = logging.getLogger(__name__)
 
 
 def format_of(path: Path) -> str:
     """Return the suffix that names the format: `.csv` for `stories.CSV.gz`."""
+    if stored := _STORED.search(str(path)):
+        return stored[1]
     plain = path.with_suffix("") if path.suffix.lower() in COMPRESSIONS else path
     if re.fullmatch(r"wiki_\d+", plain.name):  # WikiExtractor's files have no suffix
         return "wiki_NN"
@@ -41,6 +45,13 @@ def _find(source: str, formats: Collection[str]) -> list[Path]:
     path = Path(pattern)
     accepted = f"names must end in {', '.join(formats)}, then optionally {', '.join(COMPRESSIONS)}"
     try:
+        if stored := _STORED.search(pattern):
+            require(path.is_file(), f"{path} is no longer in the cache; start a new run on it")
+            require(
+                stored[1] in formats,
+                f"{path} looks like a {stored[1]} file, which cannot be read here; if it is none, "
+                f"save it as a file whose name ends in one of {', '.join(formats)}",
+            )
         if path.is_file():
             require(format_of(path) in formats, f"{path}: unknown format; {accepted}")
             return [path]
