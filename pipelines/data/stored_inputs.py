@@ -31,11 +31,11 @@ _SIGNATURES = {
     ".xml": r"<(?!doc )[?!a-z]",
     ".tsv": r'"?sep=\t',
     ".txt": r"(?:#.*\n)*.*\S\t",
-    ".csv": r'(?i)"?sep=|"?(?:con)?text"?\r?\n|"?[\w-]*"?(?:[,;|] ?"?[\w-]+"?)+\r?\n',
-    ".md": r"#{1,6} |---\r?\n|```",
+    ".csv": r'(?i)"?sep=|"?(?:con)?text"?\n|"?[\w-]*"?(?:[,;|] ?"?[\w-]+"?)+\n',
+    ".md": r"#{1,6} |---\n|```",
 }
-# In prose a comma has a space after it, or stands inside a number.
-_CELL_BOUNDARY = re.compile(r'[,;|](?:"\w|[^\W\d])|[^\d\s][,;|]\d')
+# In prose a comma has a space after it, or stands inside a number. Nor does <|endoftext|> count.
+_CELL_BOUNDARY = re.compile(r'(?<!<)[,;|](?:"\w|[^\W\d])|[^\d\s][,;|]\d')
 
 logger = logging.getLogger(__name__)
 
@@ -74,6 +74,7 @@ def _sniff_format(path: Path) -> str:
     """Return the suffix that a file with this beginning would have."""
     with reading(Path(path.name)), xopen(path, "rb", threads=0) as file:
         start = file.read(_SAMPLE_BYTES).decode("utf-8-sig", "replace").lstrip()
+    start = re.sub(r"\r\n?", "\n", start)
     suffix = next((s for s, signature in _SIGNATURES.items() if re.match(signature, start)), None)
     lines = [line for line in start.split("\n") if line.strip()][:_SAMPLE_LINES]
     with_cells = sum("\t" not in line and bool(_CELL_BOUNDARY.search(line)) for line in lines)

@@ -120,12 +120,13 @@ def test_a_copy_that_has_left_the_cache_is_named(empty_cache):
         TABLE.to_csv(index=False, sep="\t"),
         TABLE.to_json(orient="records", lines=True),
         f"{' '.join(STORY)}\n" * 2,
+        f"{' '.join(STORY)}<|endoftext|>\r" * 2,
         "text\n" + f"{' '.join(STORY)}\n" * 2,
         gzip.compress(TABLE.to_csv().encode(), mtime=0),
         saved(TABLE.to_parquet),
         saved(TABLE.to_excel),
     ],
-    ids=range(10),
+    ids=range(11),
 )
 def test_standard_input_is_read_in_the_format_that_it_shows(pipe, content):
     source = pipe(content)
