@@ -1,4 +1,4 @@
-"""Removing credentials from the URIs in a text, before it is shown or stored."""
+"""Removing credentials and private paths from a text, before it is shown or stored."""
 
 import os
 import re
@@ -13,6 +13,8 @@ SECRET_PARAMETER = re.compile(
     r"[^\s&'\")]+",
     re.IGNORECASE,
 )
+# The cache's copy of a frame or of standard input, whose file name says which it is.
+STORED_INPUT = re.compile(r"(?<![^\s\"'(\[])/\S{0,300}?/inputs-v\d+/[0-9a-f]{32}\.\w+/")
 
 
 def redact(text: str) -> str:
@@ -20,4 +22,5 @@ def redact(text: str) -> str:
         user_info = os.environ.get(name, "").partition("://")[2].rpartition("@")[0]
         if ":" in user_info and not user_info.startswith("/"):
             text = text.replace(f"{user_info}@", "")
+    text = STORED_INPUT.sub("", text)
     return SECRET_PARAMETER.sub(r"\1***", USER_INFO.sub("://", text))

@@ -33,11 +33,12 @@ def events(
     device: Device = "auto",
 ) -> Iterator[dict[str, Any]]:
     """Show the events of each sentence."""
-    require(bool(input) != bool(text), "give either --input FILE or --text TEXT")
+    source = source_of(input)
+    require(bool(source) != bool(text), "give either --input FILE or --text TEXT")
     from pipelines.events import find_events
 
     paragraphs = "\n\n".join(as_texts(text))
-    return find_events(source_of(input), paragraphs, plain_settings(settings), device or "auto")
+    return find_events(source, paragraphs, plain_settings(settings), device or "auto")
 
 
 def write_events(

@@ -36,14 +36,15 @@ def predict(
     device: Device = "auto",
 ) -> Iterator[dict[str, Any]]:
     """Choose an ending, or write what comes next, for a file or for one context."""
+    files = source_of(input)
     require(
-        bool(input) != bool(context or ending),
+        bool(files) != bool(context or ending),
         "give either --input FILE, or --context TEXT and, for a cloze model, each --ending TEXT",
     )
     from pipelines import predict as step
 
     endings = [ending] if isinstance(ending, str) else ending or []
-    source = source_of(input) or {"context": context or [], "endings": endings}
+    source = files or {"context": context or [], "endings": endings}
     return step.predict(str(as_text(model)), source, plain_settings(settings), device or "auto")
 
 

@@ -59,7 +59,7 @@ def promote(
 
     if rollback:
         require(
-            not any([data, metric, margin, force, settings]),
+            not any([data is not None, metric, margin, force, settings]),
             "--rollback scores nothing; give only --model",
         )
         decision = step.roll_back(model)

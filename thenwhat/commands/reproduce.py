@@ -28,6 +28,7 @@ from thenwhat.flags import (
     as_texts,
     plain_settings,
     refuse_with_resume,
+    source_of,
     sources_of,
 )
 from thenwhat.packages import require_own_package
@@ -110,7 +111,7 @@ def reproduce(
             budget,
             plain_settings(settings),
             sources_of(data, valid, test, score_seen),
-            as_texts(encoder_data),
+            source_of(encoder_data),
             seeds,
             as_text(storage),
         )

@@ -32,7 +32,7 @@ from pipelines.data.tokenizer import Tokenizer, needs_text_rules, text_rules
 from pipelines.results import Regime
 
 VERSION = 1  # Of a shard's columns. It is in every data digest, so stopped runs depend on it.
-READERS_VERSION = 7  # And this when a file is read differently. Unchanged text keeps its shards.
+READERS_VERSION = 8  # And this when a file is read differently. Unchanged text keeps its shards.
 SHARD_CHARACTERS = 1_000_000  # On average.
 
 Row = dict[str, Any]

@@ -11,6 +11,7 @@ from pathlib import Path
 from modeling.errors import require
 from pipelines.data.documents import Document
 from pipelines.data.readers.files import MAX_DOCUMENT_CHARACTERS, read_lines
+from pipelines.data.readers.markdown import read_markdown
 from pipelines.data.readers.mediawiki import read_dump
 from pipelines.data.readers.plain_text import read_plain_text
 from pipelines.data.readers.sources import find_files, format_of
@@ -26,6 +27,7 @@ from pipelines.data.readers.wikiextractor import read_doc_blocks
 from pipelines.data.readers.wikitext import SAMPLE_LINES, is_wikitext, read_wikitext
 
 _TEXT_FORMATS = (".txt", ".tokens", ".raw", "wiki_NN")
+_MARKDOWN_FORMATS = (".md", ".markdown")
 _CONLLU_ROOT = re.compile(r"\d+\t(?:[^\t]*\t){5}0\troot\t", re.IGNORECASE)
 _SHARD = re.compile(r"(.*)-(\d{5})-of-(\d{5})\.parquet")
 
@@ -57,6 +59,7 @@ def read_documents(source: str, unit: str | None = None) -> Iterator[Document]:
 def _streams(files: Sequence[Path], unit: str | None) -> Iterator[tuple[Path, Iterator[Document]]]:
     """Yield a stream for each file, but one for WikiText shards, which are cut in mid-article."""
     formats = FORMATS | dict.fromkeys(_TEXT_FORMATS, partial(_read_text, unit=unit))
+    formats |= dict.fromkeys(_MARKDOWN_FORMATS, partial(read_markdown, unit=unit))
     formats[".conllu"] = partial(read_conllu, unit=unit)
     for _, numbered in groupby(enumerate(files), lambda entry: _shard_group_key(*entry)):
         shards = [path for _, path in numbered]
@@ -95,6 +98,7 @@ FORMATS: dict[str, Callable[[Path], Iterator[Document]]] = {
     **dict.fromkeys((".jsonl", ".ndjson", ".json"), read_json_lines),
     **dict.fromkeys((".csv", ".tsv"), read_csv),
     **dict.fromkeys((".parquet", ".xlsx"), read_table),
+    **dict.fromkeys(_MARKDOWN_FORMATS, read_markdown),
     ".conllu": read_conllu,
     ".xml": read_dump,
 }

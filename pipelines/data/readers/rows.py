@@ -17,6 +17,7 @@ from pipelines.data.readers.files import (
     reading,
     row_error,
 )
+from pipelines.data.readers.plain_text import has_end_of_text, separated_stories
 from pipelines.data.readers.sources import format_of
 
 _NOTES_SHEET = re.compile(r"(?i)notes?|read[ _]?me|about|info|instructions|licen[cs]e")
@@ -50,6 +51,8 @@ def _delimited(path: Path) -> Iterator[Row]:
 def _plain_text(path: Path) -> Iterator[Row]:
     if next(filter(None, map(str.strip, read_lines(path))), "").startswith('{"'):
         return json_rows(path)
+    if has_end_of_text(path):
+        return (Row(number, [story], ("text",)) for number, story in separated_stories(path))
     # Spreadsheets save tab-separated tables as .txt.
     if any("\t" in line.strip() for line in islice(read_lines(path), 10)):
         return _delimited(path)
