@@ -16,9 +16,10 @@ from modeling.metrics.intervals import Estimate, mean_credit, with_reference
 from modeling.metrics.paired import difference
 from pipelines.data.sources import Sources
 from pipelines.results import Dataset
+from pipelines.tables import _escape_latex
 from tuning.reproduce.claims import judge_claim
 from tuning.reproduce.cloze_table import CLOZE
-from tuning.reproduce.formats import _escape_latex, write_files
+from tuning.reproduce.formats import write_files
 from tuning.reproduce.layout import SPEED, Check, Claim, Column, Row, Table
 from tuning.reproduce.plan import PlannedModel, ReproductionPlan
 from tuning.reproduce.scores import ModelScores, _estimate_from_json, _estimate_to_json

@@ -1,10 +1,9 @@
 """A table's results as cells of plain text."""
 
+from pipelines.tables import Grid
 from tuning.reproduce.claims import CheckResult
 from tuning.reproduce.layout import SPEED, Column
 from tuning.reproduce.table_results import TableResults
-
-Grid = list[dict[str, str]]  # Rows, each by the columns' titles.
 
 
 def figure_grid(results: TableResults) -> Grid:

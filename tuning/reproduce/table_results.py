@@ -74,7 +74,6 @@ class TableResults:
                         "items": dataset and dataset.items,
                         "seeds": len(seeds),
                         "model_uris": " ".join(seed.model_uri for seed in seeds),
-                        # Our word first, so that no spreadsheet takes the cause for a formula.
                         "note": failure and f"failed: {failure}",
                         "budget": self.plan.budget,
                     }
