@@ -12,7 +12,8 @@ from modeling.errors import UserError, require, require_choice
 from modeling.metrics.intervals import direction
 from pipelines import tracking
 from pipelines.data.sources import NAMED, name_of
-from pipelines.runs.comparison import Comparison, score_on_shared_items
+from pipelines.runs.comparison import Comparison
+from pipelines.runs.shared_scoring import score_on_shared_items
 from pipelines.store.promotion_history import CHAMPION, PREVIOUS, PromotionHistory
 from pipelines.store.versions import URI, find_version, tags_of, uri_of
 
@@ -77,7 +78,7 @@ def promote(
         require(trained_on == "sample", "give --data: items that neither model was trained on")
         data = "sample"
     # Promoting is choosing, and test data chooses nothing.
-    comparison = score_on_shared_items(uris, data, overrides, device, "valid", score_seen)
+    (comparison,) = score_on_shared_items(uris, [data], overrides, device, "valid", score_seen)
     if data.partition(":")[0] in NAMED:
         comparison.notes.append(f"These are the validation items of {data}.")
     _refuse_unfair(comparison)

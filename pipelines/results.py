@@ -106,6 +106,24 @@ class Result:
             for suffix, value in (("", score.value), ("_low", score.low), ("_high", score.high))
         }
 
+    def score_records(self) -> list[dict[str, Any]]:
+        """Return a row for each split and metric."""
+        return [
+            {
+                "regime": self.regime and str(self.regime),
+                "split": split,
+                "items": self.data.datasets[split].items,
+                "label": self.data.datasets[split].label,
+                "metric": name,
+                "value": score.value,
+                "low": score.low,
+                "high": score.high,
+                "chance": self.chance.get(name),
+            }
+            for split, scores in self.scores.items()
+            for name, score in scores.items()
+        ]
+
     def table(self) -> str:
         """The candidates that the model was picked from, as text, if there were several."""
         return ""

@@ -1,13 +1,16 @@
 """What all commands have in common: how they are declared, and the base of their results."""
 
 import json as json_module
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import wraps
-from typing import Annotated, Any, NamedTuple, ParamSpec, TypeVar
+from typing import TYPE_CHECKING, Annotated, Any, NamedTuple, ParamSpec, TypeVar
 
 from thenwhat.environment import turn_telemetry_off
 from thenwhat.flags import Flag
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 Parameters = ParamSpec("Parameters")
 Returned = TypeVar("Returned")
@@ -17,12 +20,22 @@ Returned = TypeVar("Returned")
 class CommandResult:
     """Base class of the commands' results. `notes` say what to know before trusting one.
 
-    `text` is what the command prints, and `json` what it prints with --json.
+    `text` is what the command prints, and `json` what it prints with --json. `records` are the
+    rows of its table, if it has one.
     """
 
     notes: tuple[str, ...] = ()
     text: str = field(default="", repr=False)
     json: Mapping[str, Any] = field(default_factory=dict, repr=False)
+    records: Sequence[Mapping[str, Any]] | None = field(default=None, repr=False)
+
+    def to_pandas(self) -> "pd.DataFrame":
+        """Return the result's table or, if it has none, its JSON as one row."""
+        import pandas as pd
+
+        if self.records is None:
+            return pd.json_normalize(dict(self.json))
+        return pd.DataFrame(list(self.records))
 
 
 def print_result(

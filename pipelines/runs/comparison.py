@@ -1,23 +1,22 @@
 """Several models' scores on the same items, and the differences between them."""
 
 from collections.abc import Mapping, Sequence
-from contextlib import ExitStack
 from dataclasses import dataclass
 from itertools import combinations
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 import mlflow
 
-from modeling.devices import choose_device
 from modeling.errors import require
 from modeling.metrics.intervals import Estimate
 from modeling.metrics.paired import Difference, are_comparable, difference
 from pipelines import tracking
-from pipelines.data.overlap import SeenData
-from pipelines.protocols import Predictor, TaskConfig
+from pipelines.data.sources import name_of
+from pipelines.protocols import TaskConfig
 from pipelines.results import Dataset, Result
 from pipelines.runs.selection import as_table
-from pipelines.store.loading import fetch_model
+
+UNADJUSTED = "Each p-value stands alone: among many, one in twenty is below 0.05 by chance."
 
 
 class ModelResult(NamedTuple):
@@ -29,6 +28,11 @@ class ModelResult(NamedTuple):
     def scores(self) -> dict[str, Estimate]:
         (scores,) = self.result.scores.values()
         return scores
+
+    @property
+    def split(self) -> str:
+        (split,) = self.result.scores
+        return split
 
     @property
     def dataset(self) -> Dataset:
@@ -68,6 +72,52 @@ class Comparison:
     notes: list[str]
     run_id: str | None = None
 
+    @classmethod
+    def of(cls, results: Sequence[ModelResult]) -> Self:
+        """Pair each model with those before it, or refuse results that cannot be paired."""
+        for scored in results:
+            require(
+                scored.dataset == results[0].dataset,
+                f"{scored.model} and {results[0].model} would be scored on different items of "
+                f"{name_of(scored.dataset.source)}, because their corpus, split or scoring settings "
+                "differ; give a file of its own as --data, and one --scoring.limit",
+            )
+        first = results[0]
+        shared = [name for name in first.scores if all(name in scored.scores for scored in results)]
+        metrics = [
+            name
+            for name in dict.fromkeys([*first.config.selection_metrics, *shared])
+            if name in shared
+            and all(are_comparable(first.scores[name], scored.scores[name]) for scored in results)
+        ]
+        require(
+            bool(metrics),
+            "these models share no score. Text and events compare on events, with --scoring.events "
+            "true, and on the events of one --parser. Skip-thought models compare only if they "
+            "have one vocabulary; otherwise compare cloze models that use them",
+        )
+        pairs = [
+            PairedDifference(
+                later.model,
+                earlier.model,
+                name,
+                difference(later.scores[name], earlier.scores[name]),
+            )
+            for earlier, later in combinations(results, 2)
+            for name in metrics
+        ]
+        left_out = [
+            name for name in shared if name not in metrics and first.scores[name].item_statistics
+        ]
+        return cls(list(results), metrics, pairs, _notes(results, left_out))
+
+    def score_records(self) -> list[dict[str, Any]]:
+        return [
+            {"model": scored.model} | record
+            for scored in self.results
+            for record in scored.result.score_records()
+        ]
+
     def as_json(self) -> dict[str, Any]:
         models = [
             {
@@ -89,8 +139,8 @@ class Comparison:
             "notes": self.notes,
         }
 
-    def as_text(self) -> str:
-        metric, dataset = self.metrics[0], self.results[0].dataset
+    def as_text(self, metric: str | None = None) -> str:
+        metric, dataset = metric or self.metrics[0], self.results[0].dataset
         label = f", {dataset.label}" if dataset.label else ""
         regimes = any(scored.result.regime for scored in self.results)
         scores = [
@@ -128,78 +178,15 @@ class Comparison:
         mlflow.log_dict(self.as_json(), "comparison.json")
 
 
-def score_on_shared_items(
-    models: Sequence[str],
-    data: str,
-    overrides: Mapping[str, Any],
-    device: str,
-    split: str,
-    score_seen: bool,
-) -> Comparison:
-    """Score models on the items that none has seen, and pair each with those before it."""
-    with ExitStack() as stack:
-        where = choose_device(device)
-        loaders = {
-            model: stack.enter_context(fetch_model(model, where, overrides)) for model in models
-        }
-        # Each is loaded twice, so that only one is in memory at a time.
-        known = {model: _task_and_seen(load()) for model, load in loaders.items()}
-        for model, (task, _) in known.items():
-            require(
-                task == known[models[0]][0], f"{model} is a model of another task than {models[0]}"
-            )
-        seen, results = SeenData.join(seen for _, seen in known.values()), []
-        for model, load in loaders.items():
-            predictor = load()
-            result = predictor.evaluate(data, split, score_seen, seen)
-            results.append(ModelResult(model, predictor.config, result))
-            del predictor
-    for scored in results:
-        require(
-            scored.dataset == results[0].dataset,
-            f"{scored.model} and {models[0]} would be scored on different items, because their "
-            "corpus, split or scoring settings differ; give a file of its own as --data, and one "
-            "--scoring.limit",
-        )
-    first = results[0]
-    shared = [name for name in first.scores if all(name in scored.scores for scored in results)]
-    metrics = [
-        name
-        for name in dict.fromkeys([*first.config.selection_metrics, *shared])
-        if name in shared
-        and all(are_comparable(first.scores[name], scored.scores[name]) for scored in results)
-    ]
-    require(
-        bool(metrics),
-        "these models share no score. Text and events compare on events, with --scoring.events "
-        "true, and on the events of one --parser. Skip-thought models compare only if they have "
-        "one vocabulary; otherwise compare cloze models that use them",
-    )
-    pairs = [
-        PairedDifference(
-            later.model, earlier.model, name, difference(later.scores[name], earlier.scores[name])
-        )
-        for earlier, later in combinations(results, 2)
-        for name in metrics
-    ]
-    left_out = [
-        name for name in shared if name not in metrics and first.scores[name].item_statistics
-    ]
-    return Comparison(results, metrics, pairs, _notes(results, left_out))
-
-
-def _task_and_seen(predictor: Predictor) -> tuple[str, SeenData]:
-    return predictor.task, predictor.seen
+def merged_notes(own: Mapping[str, Sequence[str]]) -> list[str]:
+    """Give the notes that all have once, and each other note after its owner's name."""
+    first = next(iter(own.values()))
+    common = [note for note in first if all(note in notes for notes in own.values())]
+    return common + [f"{name}: {note}" for name in own for note in own[name] if note not in common]
 
 
 def _notes(results: Sequence[ModelResult], left_out: Sequence[str]) -> list[str]:
-    own = {scored.model: scored.result.data.notes for scored in results}
-    common = [
-        note for note in own[results[0].model] if all(note in notes for notes in own.values())
-    ]
-    notes = common + [
-        f"{model}: {note}" for model in own for note in own[model] if note not in common
-    ]
+    notes = merged_notes({scored.model: scored.result.data.notes for scored in results})
     if left_out:
         notes.append(
             f"Not compared: {', '.join(left_out)}. These depend on a model's vocabulary, training "
@@ -208,7 +195,5 @@ def _notes(results: Sequence[ModelResult], left_out: Sequence[str]) -> list[str]
     if len({scored.result.regime for scored in results}) > 1:
         notes.append("The models differ in their regime, so they did not learn from like data.")
     if len(results) > 2:
-        notes.append(
-            "Each p-value stands alone: among many, one in twenty is below 0.05 by chance."
-        )
+        notes.append(UNADJUSTED)
     return notes

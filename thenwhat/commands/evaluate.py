@@ -69,6 +69,7 @@ def evaluate(
         notes=tuple(result.data.notes),
         text=result_text(result),
         json=result.as_json(),
+        records=result.score_records(),
     )
 
 

@@ -60,8 +60,14 @@ def preprocess(
     trainer.summary.notes += trainer.config.unused_notes()
     result = Result(trainer.summary)
     json, notes = result.as_json(), tuple(result.data.notes)
+    sizes = {f"{split}_items": count for split, count in json["items"].items()} | json["counts"]
     return Preprocessed(
-        items=json["items"], counts=json["counts"], notes=notes, text=result_text(result), json=json
+        items=json["items"],
+        counts=json["counts"],
+        notes=notes,
+        text=result_text(result),
+        json=json,
+        records=[{"name": name, "count": count} for name, count in sizes.items()],
     )
 
 

@@ -63,7 +63,8 @@ def _listing() -> CommandResult:
         "listings": {preset.name: preset.listing for preset in bundled},
         "spaces": spaces,
     }
-    return CommandResult(text="\n\n".join(parts), json=json)
+    records = [{"name": p.name, "description": p.description, **p.listing} for p in bundled]
+    return CommandResult(text="\n\n".join(parts), json=json, records=records)
 
 
 COMMAND = Command(presets)

@@ -75,6 +75,7 @@ def promote(
         notes=tuple(decision.notes),
         text=with_notes(decision.as_text(), decision.notes),
         json=decision.as_json(),
+        records=decision.comparison.score_records() if decision.comparison else None,
     )
 
 

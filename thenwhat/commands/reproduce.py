@@ -123,7 +123,8 @@ def reproduce(
         verdicts=result.verdicts,
         notes=tuple(result.notes),
         text=with_notes(result.as_text(), result.notes),
-        json=result.as_json(),
+        json=(json := result.as_json()),
+        records=json["figures"],
     )
 
 

@@ -49,7 +49,7 @@ class Trained(CommandResult):
             notes=tuple(result.data.notes),
             text=f"{result_text(result)}\n\n{next_steps(result)}",
             json=result.as_json(),
-            **more,
+            **{"records": result.score_records()} | more,
         )
 
 

@@ -116,7 +116,8 @@ def tune(
             as_text(storage),
         )
         result = run.start(plan, parent)
-    return Tuned.of(result, leaderboard=result.rows, preset=Path(str(result.preset)))
+    best = Path(str(result.preset))
+    return Tuned.of(result, leaderboard=result.rows, records=result.rows, preset=best)
 
 
 COMMAND = Command(tune)
