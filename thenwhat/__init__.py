@@ -5,6 +5,7 @@ import thenwhat.packages  # noqa: F401 (first, since it checks the packages belo
 # isort: split
 from modeling.errors import UserError
 from thenwhat.command import CommandResult
+from thenwhat.commands.cache import Cache, cache
 from thenwhat.commands.compare import Compared, compare
 from thenwhat.commands.evaluate import Evaluated, evaluate
 from thenwhat.commands.events import events
@@ -20,6 +21,7 @@ from thenwhat.model import Choice, Decoding, Event, Events, Model, Text, load
 __version__ = "0.1.0"
 
 __all__ = [
+    "Cache",
     "Choice",
     "CommandResult",
     "Compared",
@@ -35,6 +37,7 @@ __all__ = [
     "Trained",
     "Tuned",
     "UserError",
+    "cache",
     "compare",
     "evaluate",
     "events",

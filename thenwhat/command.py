@@ -1,11 +1,13 @@
 """What all commands have in common: how they are declared, and the base of their results."""
 
 import json as json_module
-from collections.abc import Callable, Mapping, Sequence
+import weakref
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import wraps
 from typing import TYPE_CHECKING, Annotated, Any, NamedTuple, ParamSpec, TypeVar
 
+from pipelines.cache import take_lease
 from thenwhat.environment import turn_telemetry_off
 from thenwhat.flags import Flag
 
@@ -53,9 +55,15 @@ class Command(NamedTuple):
 
 
 def without_telemetry(function: Callable[Parameters, Returned]) -> Callable[Parameters, Returned]:
+    """Run a command with telemetry off, and with a lease that keeps its cache from a prune."""
+
     @wraps(function)
     def call(*args: Parameters.args, **kwargs: Parameters.kwargs) -> Returned:
         turn_telemetry_off()
-        return function(*args, **kwargs)
+        with take_lease() as lease:
+            result = function(*args, **kwargs)
+            if isinstance(result, Iterator):  # Its work is yet to come.
+                weakref.finalize(result, lease.pop_all().close)
+            return result
 
     return call

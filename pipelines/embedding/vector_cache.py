@@ -21,7 +21,7 @@ from torch import Tensor
 from tqdm import tqdm
 
 from modeling.files import save_tensors
-from pipelines.cache import cache_root, make_private_folder
+from pipelines.cache import cache_entry, make_private_folder
 
 FORMAT_VERSION = 1
 SHARD_SENTENCES = 1024
@@ -45,7 +45,7 @@ class VectorCache:
     def __init__(self, encoder: Encoder) -> None:
         self.encoder = encoder
         digest = hashlib.sha256(encoder.identity.encode()).hexdigest()[:24]
-        self.folder = cache_root() / f"vectors-v{FORMAT_VERSION}" / digest
+        self.folder = cache_entry("vectors", digest, FORMAT_VERSION)
         self._index: _Index | None = None
 
     @property

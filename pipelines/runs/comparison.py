@@ -79,8 +79,8 @@ class Comparison:
             require(
                 scored.dataset == results[0].dataset,
                 f"{scored.model} and {results[0].model} would be scored on different items of "
-                f"{name_of(scored.dataset.source)}, because their corpus, split or scoring settings "
-                "differ; give a file of its own as --data, and one --scoring.limit",
+                f"{name_of(scored.dataset.source)}, because their corpus, split or scoring "
+                "settings differ; give a file of its own as --data, and one --scoring.limit",
             )
         first = results[0]
         shared = [name for name in first.scores if all(name in scored.scores for scored in results)]

@@ -10,7 +10,7 @@ from filelock import FileLock, Timeout
 
 from modeling.errors import UserError, require
 from modeling.files import save_json
-from pipelines.cache import cache_root, make_private_folder
+from pipelines.cache import RUN_LOCK, cache_root, gate, make_private_folder, mark_used
 from pipelines.data.sources import Sources
 from pipelines.migrations import migrate, with_version
 from pipelines.runs.job import Job
@@ -22,7 +22,7 @@ class Workspace:
     def __init__(self, run_id: str) -> None:
         require(run_id.isalnum(), f"'{run_id}' is not the id of a run")
         self.run_id = run_id
-        self.folder = cache_root() / "runs" / run_id
+        self.folder = mark_used(cache_root() / "runs" / run_id)
         self.start = self.folder / "start"
         self.checkpoints = self.folder / "checkpoints"
         self._job = self.folder / "job.json"
@@ -40,6 +40,10 @@ class Workspace:
             shutil.copytree(start, self.start, dirs_exist_ok=True)  # An alias may move meanwhile.
         save_json(self._job, with_version("job", {"job": asdict(job), "inputs": inputs}))
 
+    def keep_sources(self, plan: object) -> None:
+        """Store a sweep's or reproduction's plan, so that pruning keeps the data that it names."""
+        save_json(self.folder / "plan.json", plan)
+
     def read(self) -> tuple[Job, dict[str, str]]:
         content = migrate("job", json.loads(self._job.read_bytes()), f"run {self.run_id}")
         job = content["job"]
@@ -47,9 +51,10 @@ class Workspace:
 
     def in_use(self) -> AbstractContextManager[object]:
         """Lock the folder. A killed run's lock is gone, which tells it from a live one."""
-        make_private_folder(self.folder)
         try:
-            return FileLock(self.folder / "in-use.lock").acquire(blocking=False)
+            with gate():  # A prune tries the lock, which must not look like a live run.
+                make_private_folder(self.folder)
+                return FileLock(self.folder / RUN_LOCK).acquire(blocking=False)
         except Timeout:
             raise UserError("that run is still training; stop it before you resume it") from None
 

@@ -4,6 +4,7 @@ The steps behind them are imported late, so that --help loads no slow library.
 """
 
 from thenwhat.commands import (
+    cache,
     compare,
     evaluate,
     events,
@@ -27,4 +28,5 @@ COMMANDS = {
     "compare": compare.COMMAND,
     "promote": promote.COMMAND,
     "presets": presets.COMMAND,
+    "cache": cache.COMMAND,
 }

@@ -82,7 +82,8 @@ class ParentRun:
             self.kind, {"plan": plan, "placement": options, "inputs": inputs}
         )
 
-        def record(_: str) -> None:
+        def record(run_id: str) -> None:
+            Workspace(run_id).keep_sources(plan)
             mlflow.log_dict({**content, "output": asdict(self.output)}, f"{self.kind}.json")
             mlflow.log_params({} if self.run_id else dict(params))
 

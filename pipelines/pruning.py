@@ -1,0 +1,174 @@
+"""What the cache holds, and freeing what no running command uses and no stopped run needs."""
+
+import fcntl
+import re
+import shutil
+from collections.abc import Collection, Iterator
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from enum import StrEnum
+from pathlib import Path
+from uuid import uuid4
+
+from modeling.errors import require
+from pipelines.cache import LEASE, RUN_LOCK, cache_root, gate
+
+# Nothing else is shown or removed, since THENWHAT_CACHE may name a folder with the user's files.
+KINDS = {
+    "encoded": "training pairs as token ids",
+    "frames": "data frames and standard input",
+    "listings": "the shards of each corpus",
+    "models": "next-sentence models that cloze models use",
+    "named": "links to named data sets",
+    "pools": "generated wrong endings",
+    "scores": "models' outputs, for compare and promote",
+    "sketches": "hashes that find near copies",
+    "tokens": "tokenised corpora",
+    "trees": "parse trees",
+    "vectors": "sentence vectors",
+}
+RUNS = "runs"
+EVERY_RUN = "all"
+REMOVED = ".removed"
+
+
+class State(StrEnum):
+    UNUSED = "unused"
+    IN_USE = "in_use"
+    STOPPED = "stopped"  # A stopped run's folder, or data that its job names.
+    FREED = "freed"
+
+
+@dataclass(frozen=True)
+class Entry:
+    kind: str
+    path: Path
+    state: State
+    size: int = 0  # In bytes.
+
+
+def list_entries() -> list[Entry]:
+    """Return the cache's entries, each with its size."""
+    with gate(fcntl.LOCK_EX):
+        entries = _entries()
+    return [replace(entry, size=_size(entry.path)) for entry in entries]
+
+
+def prune(discard: Collection[str] = ()) -> list[Entry]:
+    """Free the unused entries and the stopped runs in `discard`, and return all with their fate."""
+    moved = {}
+    # Commands wait at the gate, so behind it entries are only renamed. None is seen half deleted.
+    with gate(fcntl.LOCK_EX) as is_locked:
+        require(
+            is_locked or not cache_root().exists(),
+            f"cannot lock the cache {cache_root()}, which is read-only or on a file system without "
+            "locks; delete its folders yourself while no command runs",
+        )
+        entries = _entries(discard)
+        for path in (entry.path for entry in entries if entry.state == State.UNUSED):
+            with suppress(FileNotFoundError):
+                moved[path] = path.rename(path.with_name(f".{uuid4().hex}{REMOVED}"))
+    return [
+        replace(entry, state=State.FREED, size=_remove(moved[entry.path]))
+        if entry.path in moved
+        else replace(entry, size=_size(entry.path))
+        for entry in entries
+    ]
+
+
+def _entries(discard: Collection[str] = ()) -> list[Entry]:
+    """Return each entry with its state, which holds for as long as the gate is locked."""
+    since = _oldest_lease()
+    runs = list(_runs(discard, since))
+    kept = (run.path for run in runs if run.state != State.UNUSED)
+    jobs = "".join(_text(job) for folder in kept for job in folder.glob("*.json"))
+
+    def state(path: Path) -> State:
+        # A lock or a half-written entry cannot tell whose it is.
+        is_aid = path.suffix in (".lock", ".partial")
+        if path.suffix != REMOVED and since and (is_aid or _last_use(path) >= since):
+            return State.IN_USE
+        return State.STOPPED if f"{path.parent.name}/{path.name}" in jobs else State.UNUSED
+
+    return [
+        Entry(kind, path, state(path))
+        for kind in KINDS
+        for folder in cache_root().glob(f"{kind}-v*")
+        if re.fullmatch(rf"{kind}-v\d+", folder.name) and folder.is_dir()
+        for path in folder.iterdir()
+    ] + runs
+
+
+def _runs(discard: Collection[str], since: int | None) -> Iterator[Entry]:
+    folder = cache_root() / RUNS
+    runs = {path.name: path for path in sorted(folder.glob("[0-9a-f]" * 32))}
+    for run_id in set(discard) - {EVERY_RUN}:
+        require(run_id in runs, f"the cache has no run {run_id}; `thenwhat cache` lists its runs")
+        require(
+            not _is_held(runs[run_id] / RUN_LOCK),
+            f"run {run_id} is still training; stop it before you discard it",
+        )
+    for run_id, path in runs.items():
+        # A run that is being resumed reads its data before it locks its folder.
+        may_be_resuming = since and _last_use(path) >= since
+        if _is_held(path / RUN_LOCK):
+            yield Entry(RUNS, path, State.IN_USE)
+        elif run_id in discard or (EVERY_RUN in discard and not may_be_resuming):
+            yield Entry(RUNS, path, State.UNUSED)
+        else:
+            yield Entry(RUNS, path, State.STOPPED)
+    yield from (Entry(RUNS, path, State.UNUSED) for path in folder.glob(f".*{REMOVED}"))
+
+
+def _oldest_lease() -> int | None:
+    """Return when the oldest running command began, and clear the leases of killed ones."""
+    starts = []
+    for lease in (cache_root() / "locks").glob(f"*{LEASE}"):
+        with suppress(OSError):  # Its command has just ended.
+            if _is_held(lease):
+                starts.append(lease.stat().st_mtime_ns)
+            else:
+                lease.unlink()
+    return min(starts, default=None)
+
+
+def _is_held(lock: Path) -> bool:
+    try:
+        with lock.open("rb") as file:
+            fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
+    except FileNotFoundError:
+        return False
+    except OSError:
+        return True
+    return False
+
+
+def _last_use(path: Path) -> int:
+    with suppress(FileNotFoundError):
+        return path.stat().st_ctime_ns
+    return 0
+
+
+def _text(path: Path) -> str:
+    with suppress(FileNotFoundError):  # Its run has just finished.
+        return path.read_text(errors="replace")
+    return ""
+
+
+def _size(path: Path) -> int:
+    """Return the bytes in a file or folder. A link's target is not the cache's."""
+    with suppress(FileNotFoundError):
+        if path.is_symlink() or not path.is_dir():
+            return path.lstat().st_size
+        return sum(map(_size, path.iterdir()))
+    return 0
+
+
+def _remove(path: Path) -> int:
+    size = _size(path)
+    with suppress(FileNotFoundError):  # Another prune has taken it over.
+        if path.is_dir() and not path.is_symlink():
+            shutil.rmtree(path)
+        else:
+            path.unlink()
+    return size
