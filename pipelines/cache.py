@@ -49,7 +49,7 @@ def cache_entry(kind: str, name: str, version: int = FORMAT_VERSION) -> Path:
 
 
 def mark_used(entry: Path) -> Path:
-    """Set the entry's time of status change, by the clock of the disk that also dates the leases."""
+    """Renew the entry's ctime, which is by the same disk's clock as a lease's time."""
     with gate(), suppress(OSError):  # It is yet to be made, or read-only.
         times = entry.stat()
         os.utime(entry, ns=(times.st_atime_ns, times.st_mtime_ns))
@@ -73,8 +73,9 @@ def take_lease() -> ExitStack:
     with suppress(OSError):  # Some commands need no cache.
         path = make_private_folder(cache_root() / "locks") / f"{uuid4().hex}{LEASE}"
         with gate():
-            fcntl.flock(lease.enter_context(path.open("wb")), fcntl.LOCK_EX)
+            file = lease.enter_context(path.open("wb"))
             lease.callback(path.unlink, missing_ok=True)
+            fcntl.flock(file, fcntl.LOCK_EX)
     return lease
 
 

@@ -16,7 +16,7 @@ from pipelines.cache import LEASE, RUN_LOCK, cache_root, gate
 # Nothing else is shown or removed, since THENWHAT_CACHE may name a folder with the user's files.
 KINDS = {
     "encoded": "training pairs as token ids",
-    "frames": "data frames and standard input",
+    "inputs": "data frames and standard input",
     "listings": "the shards of each corpus",
     "models": "next-sentence models that cloze models use",
     "named": "links to named data sets",

@@ -166,7 +166,7 @@ def test_latex_keeps_users_text_as_text(written):
     assert r"\caption{Mine, at the cpu budget}" in source
     assert _escape_latex("-1 (-2 to -0.5), t1-2") == "$-$1 ($-$2 to $-$0.5), t1-2"
     items = [line.removeprefix(r"\item") for line in source.splitlines() if "input" in line]
-    unescaped = [re.sub(r"\\[&%$#_{}]|\\text\w+\{\}|\{\[\}", "", line) for line in items]
+    unescaped = [re.sub(r"\\[&%$#_{}]|\\text\w+\{\}|\{[\[*]?\}", "", line) for line in items]
     assert len(items) == 3 and not set("".join(unescaped)) & set("\\&%$#_{}^~<>|[")
 
 

@@ -50,7 +50,7 @@ def cache(
     groups: dict[tuple[str, str], list[Entry]] = {}
     for entry in entries:
         groups.setdefault((entry.kind, _holds(entry)), []).append(entry)
-    records = [
+    records: list[dict[str, Any]] = [
         {"kind": kind, "holds": holds} | _sizes(own) for (kind, holds), own in groups.items()
     ]
     size, freed = (_sizes(entries)[key] for key in ("size", "freed"))
