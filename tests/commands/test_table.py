@@ -169,6 +169,6 @@ def test_a_writers_cached_scores_are_those_of_evaluate(store, empty_cache, monke
     expected = api.evaluate(model, data="sample", settings=settings).metrics
     api.compare([model], data=data, settings=settings)
     monkeypatch.setattr(LstmModel, "generate", None)
-    monkeypatch.setattr(LstmModel, "_scores", None)
+    monkeypatch.setattr(f"{LstmModel.__module__}.log_likelihoods", None)
     found = api.compare([model], data=data, settings=settings).metrics[model]
     assert {key: found[f"sample/{key}"] for key in expected} == expected
