@@ -162,6 +162,10 @@ class Predictor(Protocol):
 class TextPredictor(Predictor, Protocol):
     """A next-sentence model, as other tasks use it."""
 
+    @property
+    def context_parser(self) -> str | None:
+        """The identity of the parser that its input goes through, if it reads events."""
+
     def check_has_likelihood(self) -> None:
         """Refuse a baseline, which gives sentences no probability."""
 

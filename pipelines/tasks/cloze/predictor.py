@@ -22,6 +22,7 @@ from pipelines.data.requests import chunks, cloze_item_in, input_schema, join_ke
 from pipelines.data.sources import locate, notes_on, require_stories
 from pipelines.protocols import Predictor, Row, StoredModel
 from pipelines.results import DataSummary, Regime, Result
+from pipelines.score_cache import cached_outputs
 from pipelines.store.model_folder import WEIGHTS
 from pipelines.tasks.cloze.config import ClozeConfig
 from pipelines.tasks.cloze.families.base import ClozeFamily
@@ -103,7 +104,14 @@ class ClozePredictor(Predictor):
 
     def logits(self, items: Sequence[ClozeItem]) -> Tensor:
         """Return calibrated logits, [items, E], with minus infinity where an item has fewer."""
-        rows = [row for _, scores in self._chunk_logits(items) for row in scores]
+        rows = cached_outputs(
+            self.family.cache_key,
+            lambda new: [row for _, scores in self._chunk_logits(new) for row in scores],
+            items,
+            torch.tensor,
+            lambda item: (item.context, item.sentences),
+        )
+        rows = [row[: len(item.endings)] for row, item in zip(rows, items, strict=True)]
         return pad_sequence(rows, batch_first=True, padding_value=-torch.inf) / self.temperature
 
     def raw_logits(self, table: Any, examples: Examples) -> Tensor:

@@ -141,6 +141,10 @@ class NextPredictor(CorpusPredictor, TextPredictor):
         vocabulary = model.vocabularies["text"]
         return SentenceEncoder(corpus.language, corpus.max_tokens, vocabulary, encoder)
 
+    @property
+    def context_parser(self) -> str | None:
+        return self.parser.identity if self.model.system.reads_events else None
+
     def check_has_likelihood(self) -> None:
         require(
             not self.model.system.is_baseline,

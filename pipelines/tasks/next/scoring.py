@@ -3,6 +3,7 @@
 import json
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -20,6 +21,7 @@ from pipelines.data.corpus.sequences import Item, Sentence
 from pipelines.data.parsing import Parser, extract_events, load_parser
 from pipelines.data.tokenizer import Tokenizer
 from pipelines.results import MAX_SAMPLES, DataSummary, Result, evenly_spaced
+from pipelines.score_cache import cached_outputs
 from pipelines.tasks.next.config import NextConfig, ScoringConfig
 from pipelines.tasks.next.families.base import NextModel, SentenceHypothesis
 
@@ -72,7 +74,12 @@ class Evaluator:
         self, items: Sequence[Item], decoding: DecodingConfig, model: NextModel | None = None
     ) -> list[list[SentenceHypothesis]]:
         rng = seeded_rng(decoding.seed, "sampling")
-        return (model or self.model).decode([item.context for item in items], decoding, rng)
+        model, contexts = model or self.model, [item.context for item in items]
+        key = "decode", model.revisions, model is self.model, decoding
+        decode = partial(model.decode, config=decoding, rng=rng)
+        if decoding.sample or decoding.uses_mbr:  # A draw depends on all the other contexts.
+            return cached_outputs(key, lambda _: [decode(contexts)], [contexts], _beams_of)[0]
+        return list(cached_outputs(key, decode, contexts, _beam_of))
 
     def _event_scores(self, items: Sequence[Item], best: Sequence[Sentence]) -> dict[str, Estimate]:
         beams, width, decoding = None, self.config.scoring.recall_at, self.config.decoding
@@ -92,7 +99,12 @@ class Evaluator:
             limit = self.config.corpus.max_tokens
             outputs = [tuple(sentence.tokens[:limit]) for sentence in sentences]
             distinct = list(dict.fromkeys(outputs))
-            parsed = map(extract_events, self.parser.parse(distinct))
+            parsed = cached_outputs(
+                ("events", self.parser.identity),
+                lambda new: list(map(extract_events, self.parser.parse(new))),
+                distinct,
+                _events_of,
+            )
             by_output = dict(zip(distinct, parsed, strict=True))
             event_lists = [by_output[tokens] for tokens in outputs]
         return [events[0] if events else None for events in event_lists]
@@ -120,6 +132,21 @@ def selection_scores(
     result = Result(DataSummary())
     Evaluator(model, config, np.empty(0), unused).add_to(result, "valid", items)
     return {name: result.scores["valid"][name].value for name in config.selection_metrics}
+
+
+def _beams_of(stored: list[Any]) -> list[list[SentenceHypothesis]]:
+    return list(map(_beam_of, stored))
+
+
+def _beam_of(stored: list[Any]) -> list[SentenceHypothesis]:
+    return [
+        SentenceHypothesis(Sentence(tokens, _events_of(events), text), score)
+        for (tokens, events, text), score in stored
+    ]
+
+
+def _events_of(stored: list[Any]) -> Sequence[Event]:
+    return [Event(verb, subj, obj, tuple(map(tuple, rest))) for verb, subj, obj, rest in stored]
 
 
 def _events_json(sentence: Sentence) -> str:

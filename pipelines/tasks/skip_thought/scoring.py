@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
 import torch
 
 from modeling.metrics import bootstrap
@@ -15,6 +16,7 @@ from pipelines.data.corpus.encoding import item_pairs
 from pipelines.data.corpus.sequences import TEXT, Item, Stage
 from pipelines.embedding.sentence_encoder import SentenceEncoder
 from pipelines.results import MAX_SAMPLES, evenly_spaced
+from pipelines.score_cache import cached_outputs
 
 STAGE = Stage(TEXT, TEXT)
 DECODERS = {"perplexity": [0, 1], "previous_perplexity": [0], "next_perplexity": [1]}
@@ -28,7 +30,13 @@ def perplexities(
     network: SkipThought, vocabulary: Vocabulary, items: Sequence[Item]
 ) -> dict[str, Estimate]:
     pairs, documents = pairs_of(items, vocabulary), [item.document for item in items]
-    scores, tokens = log_likelihoods(network, pairs), token_counts(pairs)
+    rows = cached_outputs(
+        "likelihoods",
+        lambda new: list(log_likelihoods(network, pairs_of(new, vocabulary))),
+        items,
+        np.array,
+    )
+    scores, tokens = np.array(rows), token_counts(pairs)
     # Over another vocabulary, they would be the perplexities of another task.
     reference = vocabulary.words, pairs.source.tokens.tolist(), pairs.target.tokens.tolist()
     return {

@@ -99,6 +99,11 @@ class ClozeFamily(ModelFamily["ClozeTrainingData", ClozeConfig]):
         """The texts that thenwhat trained the pretrained parts on."""
         return SeenData()
 
+    @property
+    def cache_key(self) -> object:
+        """What its scores depend on, beyond the model's own files and settings."""
+        return self.revisions
+
     def backbone_to_train(self) -> Transformer | None:
         """Return the transformer that trainings start from, on the CPU."""
         return None

@@ -39,5 +39,9 @@ class NextModelFamily(PretrainedFamily[NextSentenceModel]):
     def seen(self) -> SeenData:
         return SeenData(self.source.predictor.seen.trained_on)
 
+    @property
+    def cache_key(self) -> object:
+        return self.revisions, self.source.predictor.context_parser
+
     def log_likelihoods(self, contexts: Texts, endings: Texts) -> list[tuple[float, int]]:
         return concatenate(self.source.predictor.log_likelihoods(contexts, endings))

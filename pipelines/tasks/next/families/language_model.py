@@ -28,6 +28,7 @@ from pipelines.data.parsing.parser import Parser
 from pipelines.data.tokenizer import Tokenizer
 from pipelines.protocols import StoredModel
 from pipelines.results import evenly_spaced
+from pipelines.score_cache import cached_outputs
 from pipelines.tasks.next.config import NextConfig
 from pipelines.tasks.next.families.base import NextModel, SentenceHypothesis, TrainingPairs
 from pipelines.tasks.next.likelihood import Likelihood
@@ -170,8 +171,12 @@ class LanguageModel(NextModel):
 
     def _target_scores(self, items: Sequence[Item]) -> tuple[np.ndarray, np.ndarray]:
         """Return each target's log-probability and its number of words."""
-        contexts, targets = [item.context for item in items], [[item.target] for item in items]
-        likelihoods = self.log_likelihoods(contexts, targets)
+        likelihoods: Sequence[list[Likelihood]] = cached_outputs(
+            ("likelihoods", self.revisions),
+            lambda new: self.log_likelihoods([i.context for i in new], [[i.target] for i in new]),
+            items,
+            list,
+        )
         words = [TEXT.length(item.target, self.vocabularies) for item in items]
         return np.array([score for ((score, _),) in likelihoods]), np.array(words)
 

@@ -32,6 +32,7 @@ from pipelines.data.corpus.subsets import CorpusSubset
 from pipelines.data.parsing.parser import Parser
 from pipelines.migrations import migrate_vocabulary
 from pipelines.protocols import StoredModel
+from pipelines.score_cache import cached_outputs
 from pipelines.store.model_folder import VOCABULARY, WEIGHTS
 from pipelines.tasks.next.config import NextConfig
 from pipelines.tasks.next.families.base import NextModel, SentenceHypothesis, TrainingPairs
@@ -177,7 +178,9 @@ class LstmModel(NextModel):
                 name = "perplexity" if len(stages) == 1 else f"{stage.name}_network_perplexity"
                 lengths = [stage.target.length(item.target, self.vocabularies) for item in usable]
                 perplexity = bootstrap.perplexity(
-                    log_likelihoods(self.networks[stage.name], pairs),
+                    np.array(
+                        cached_outputs(stage.name, partial(self._scores, stage), usable, float)
+                    ),
                     np.array(lengths),
                     [item.document for item in usable],
                 )
@@ -188,6 +191,10 @@ class LstmModel(NextModel):
                     task = [item.target.tokens for item in usable]
                 scores[name] = with_reference(task, perplexity)
         return scores
+
+    def _scores(self, stage: Stage, items: Sequence[Item]) -> list[float]:
+        _, pairs = item_pairs(stage, items, self.vocabularies)
+        return list(log_likelihoods(self.networks[stage.name], pairs))
 
     def tokens_in(self, sentence: Sentence) -> int:
         return len(self.vocabularies["text"].encode(sentence.tokens))
