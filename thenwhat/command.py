@@ -54,7 +54,7 @@ class Command(NamedTuple):
     exit_code: Callable[[Any], int] = lambda _: 0
 
 
-def without_telemetry(function: Callable[Parameters, Returned]) -> Callable[Parameters, Returned]:
+def api_function(function: Callable[Parameters, Returned]) -> Callable[Parameters, Returned]:
     """Run a command with telemetry off, and with a lease that keeps its cache from a prune."""
 
     @wraps(function)

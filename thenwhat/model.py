@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, TypedDict, Unpack
 
 from modeling.errors import require
 from pipelines.data.frames import Frame, is_frame, rows_of
-from thenwhat.command import without_telemetry
+from thenwhat.command import api_function
 from thenwhat.flags import plain_settings
 
 if TYPE_CHECKING:
@@ -139,7 +139,7 @@ class Model:
             yield answer
 
 
-@without_telemetry
+@api_function
 def load(
     uri: str | os.PathLike[str],
     *,

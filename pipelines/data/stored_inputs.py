@@ -66,7 +66,7 @@ def _store(chunks: Iterable[bytes], name: str, suffix_of: Callable[[Path], str])
                 digest.update(chunk)
                 file.write(chunk)
             require(file.tell() > 0, f"{name} is empty; give at least one row")
-        entry = folder / f"{digest.hexdigest()[:32]}{suffix_of(partial_file)}"
+        entry = cache_entry("inputs", f"{digest.hexdigest()[:32]}{suffix_of(partial_file)}")
         return partial_file.replace(make_private_folder(entry) / name)
 
 

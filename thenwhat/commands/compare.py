@@ -8,7 +8,7 @@ from typing import Annotated, Any
 
 from modeling.errors import require, require_choice
 from pipelines.data.readers.sources import parts_of
-from thenwhat.command import Command, CommandResult, without_telemetry
+from thenwhat.command import Command, CommandResult, api_function
 from thenwhat.display import with_notes
 from thenwhat.flags import (
     Data,
@@ -39,7 +39,7 @@ class Compared(CommandResult):
     differences: Sequence[Mapping[str, Any]]
 
 
-@without_telemetry
+@api_function
 def compare(
     models: Annotated[
         Sequence[Location],

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Annotated
 
 from pipelines.configuration import settings_of
-from thenwhat.command import Command, CommandResult, without_telemetry
+from thenwhat.command import Command, CommandResult, api_function
 from thenwhat.display import result_text
 from thenwhat.flags import (
     Data,
@@ -29,7 +29,7 @@ class Evaluated(CommandResult):
     metrics: Mapping[str, float]
 
 
-@without_telemetry
+@api_function
 def evaluate(
     model: ModelName,
     *,

@@ -6,7 +6,7 @@ from typing import Annotated, Any
 
 from modeling.errors import require
 from pipelines.runs.outputs import EVENTS, check_file
-from thenwhat.command import Command, without_telemetry
+from thenwhat.command import Command, api_function
 from thenwhat.display import write_lines
 from thenwhat.flags import (
     Device,
@@ -22,7 +22,7 @@ from thenwhat.flags import (
 )
 
 
-@without_telemetry
+@api_function
 def events(
     text: Annotated[
         str | Sequence[str] | None, Flag("a text, in place of --input", repeats=True)

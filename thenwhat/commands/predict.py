@@ -6,7 +6,7 @@ from typing import Annotated, Any
 
 from modeling.errors import require, require_choice
 from pipelines.runs.outputs import ANSWERS, check_file
-from thenwhat.command import Command, without_telemetry
+from thenwhat.command import Command, api_function
 from thenwhat.display import write_lines
 from thenwhat.flags import (
     Device,
@@ -25,7 +25,7 @@ from thenwhat.flags import (
 Texts = str | Sequence[str] | None
 
 
-@without_telemetry
+@api_function
 def predict(
     model: ModelName,
     *,

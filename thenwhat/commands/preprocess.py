@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Annotated
 
 from pipelines.results import Result
-from thenwhat.command import Command, CommandResult, without_telemetry
+from thenwhat.command import Command, CommandResult, api_function
 from thenwhat.display import result_text
 from thenwhat.flags import (
     Data,
@@ -31,7 +31,7 @@ class Preprocessed(CommandResult):
     counts: Mapping[str, int]
 
 
-@without_telemetry
+@api_function
 def preprocess(
     preset: PresetName = None,
     *,

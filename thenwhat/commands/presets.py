@@ -6,7 +6,7 @@ import yaml
 
 from pipelines.data.sources import Sources
 from pipelines.presets import bundled_presets, load_preset
-from thenwhat.command import Command, CommandResult, without_telemetry
+from thenwhat.command import Command, CommandResult, api_function
 from thenwhat.display import columns
 from thenwhat.flags import Flag, PresetName, as_text
 from thenwhat.packages import require_own_package
@@ -24,7 +24,7 @@ FIGURES = ("score", "download", "speed")
 METHOD = "Speeds are on two CPU cores with bfloat16. docs/results.md has each figure's method."
 
 
-@without_telemetry
+@api_function
 def presets(
     preset: Annotated[PresetName, Flag("a name from the list, or a YAML file")] = None,
 ) -> CommandResult:

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Annotated
 
 from modeling.errors import require
-from thenwhat.command import Command, CommandResult, without_telemetry
+from thenwhat.command import Command, CommandResult, api_function
 from thenwhat.display import with_notes
 from thenwhat.flags import (
     Data,
@@ -29,7 +29,7 @@ class Promoted(CommandResult):
     reason: str
 
 
-@without_telemetry
+@api_function
 def promote(
     model: Annotated[
         str, Flag("the challenger, such as models:/story-cloze/2; exits 3 if it is not promoted")

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Annotated
 
 from modeling.errors import require
-from thenwhat.command import Command, CommandResult, without_telemetry
+from thenwhat.command import Command, CommandResult, api_function
 from thenwhat.display import with_notes
 from thenwhat.flags import (
     CpusPerTrial,
@@ -44,7 +44,7 @@ class Reproduced(CommandResult):
     verdicts: Mapping[str, str]
 
 
-@without_telemetry
+@api_function
 def reproduce(
     table: Annotated[
         str | Sequence[str] | None,

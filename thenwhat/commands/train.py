@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Annotated, Any, Self
 
 from pipelines.results import Result
-from thenwhat.command import Command, CommandResult, without_telemetry
+from thenwhat.command import Command, CommandResult, api_function
 from thenwhat.display import result_text
 from thenwhat.flags import (
     Bundle,
@@ -53,7 +53,7 @@ class Trained(CommandResult):
         )
 
 
-@without_telemetry
+@api_function
 def train(
     preset: PresetName = None,
     *,

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Annotated, Any
 
 from modeling.errors import require
-from thenwhat.command import Command, without_telemetry
+from thenwhat.command import Command, api_function
 from thenwhat.commands.train import Trained
 from thenwhat.flags import (
     Bundle,
@@ -44,7 +44,7 @@ class Tuned(Trained):
     preset: Path
 
 
-@without_telemetry
+@api_function
 def tune(
     space: Annotated[
         Location | None, Flag("a search space from `thenwhat presets`, or a YAML file")
