@@ -18,8 +18,17 @@ cloze, next, skip-thought:
   training.keep_checkpoints: How many of the best are kept.
   training.patience: Stop after so many validations with no gain.
   training.precision: "`auto` multiplies in bfloat16 on a GPU that can, `mixed` also on a CPU that can, and `float32` never. Weights stay in float32."
+  columns.context: The column of the story so far. `a,b` names several, and `a#` a numbered set.
+  columns.endings: That of the list of candidates, or those of one each.
+  columns.ending: That of the true ending or, beside a label of 0 or 1, of a row's one candidate.
+  columns.text: That of a whole document, as prose or a list, or of a long table's sentence.
+  columns.label: That of the right ending's number, letter or text, or of a list of those. `none` ignores a label.
+  columns.label_base: The first ending's number, 0 or 1. A benchmark's layout keeps its own, unless `columns.label` names the column.
+  columns.id: That of a record's id, which a long table's rows share.
+  columns.position: That which orders a long table's rows. `row` takes the file's order, and `none` makes each row a document.
 
 cloze:
+  corpus.language: Of the sentence splitter (`--language`).
   stories.limit: Train on a sample of so many stories.
   stories.holdout: The share of stories in a [held-out split](data.md#splits).
   encoder.name: One or several [sentence encoders](story-cloze.md#encoders).

@@ -11,6 +11,7 @@ from pipelines.configuration import resolve
 from pipelines.data.documents import Document, Tree
 from pipelines.data.parsing import ParserConfig, extract_events, load_parser
 from pipelines.data.readers import read_documents
+from pipelines.data.readers.options import ColumnsConfig, ReadOptions, TextConfig
 from pipelines.data.readers.plain_text import paragraphs
 from pipelines.data.sources import locate
 from pipelines.data.tokenizer import TokenizedSentence, Tokenizer
@@ -20,13 +21,9 @@ CHUNK_SENTENCES = 1024
 
 
 @dataclass(frozen=True)
-class TextConfig:
-    language: str = "en"
-
-
-@dataclass(frozen=True)
 class EventsConfig:
     corpus: TextConfig = field(default_factory=TextConfig)
+    columns: ColumnsConfig = field(default_factory=ColumnsConfig)
     parser: ParserConfig = field(default_factory=ParserConfig)
 
 
@@ -38,7 +35,9 @@ def find_events(
     language = config.corpus.language
     parser = load_parser(config.parser, language, choose_device(device))
     documents = (
-        read_documents(locate(source, "train"), "file") if source else [Document(paragraphs(text))]
+        read_documents(locate(source, "train"), "file", ReadOptions(config.columns, language))
+        if source
+        else [Document(paragraphs(text))]
     )
     sentences = _sentences(
         documents, Tokenizer(language), bool(source and not Path(source).is_file())

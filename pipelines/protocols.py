@@ -13,6 +13,7 @@ from modeling.errors import require
 from modeling.training.loop import Progress, TrainingConfig
 from pipelines.configuration import flatten, settings_of
 from pipelines.data.overlap import SeenData
+from pipelines.data.readers.options import ColumnsConfig, ReadOptions
 from pipelines.results import DataSummary, Regime, Result
 from pipelines.shards import Executor
 
@@ -28,6 +29,7 @@ class TaskConfig(ABC):
 
     seed: int = 0
     training: TrainingConfig = field(default_factory=TrainingConfig)
+    columns: ColumnsConfig = field(default_factory=ColumnsConfig)
 
     def __post_init__(self) -> None:
         require(self.seed >= 0, "seed must not be negative")
@@ -46,6 +48,11 @@ class TaskConfig(ABC):
     @abstractmethod
     def selection_metrics(self) -> tuple[str, ...]:
         """The metrics that sweeps and `promote` can choose by, the default first."""
+
+    @property
+    @abstractmethod
+    def read_options(self) -> ReadOptions:
+        """How this model's files and requests are read."""
 
     @property
     def score_scale(self) -> Hashable:

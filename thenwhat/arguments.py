@@ -16,7 +16,7 @@ from thenwhat.flags import Flag, Shortcuts
 SHORTCUTS = {
     "seed": ("seed", Flag("decides the weights, the order and the wrong endings", "N")),
     "recipe": ("recipe", Flag("for next/ presets: fast (the default) or paper")),
-    "language": ("corpus.language", Flag("of a corpus, as spaCy names it (default: en)")),
+    "language": ("corpus.language", Flag("of the text, as spaCy names it (default: en)")),
     "parser": (
         "parser.name",
         Flag("stanza (the default) or spacy; --parser.model names its model"),
@@ -24,8 +24,9 @@ SHORTCUTS = {
 }
 SETTINGS_HELP = (
     "A setting is given as --section.key VALUE, and `thenwhat presets --preset NAME` shows them. "
-    "After training, only encoder.int8, training.precision and those of decoding, scoring and "
-    "parser can change."
+    "--columns.context, .endings, .label and others name a table's columns. After training, only "
+    "those, encoder.int8, training.precision, a cloze model's language and the settings of "
+    "decoding, scoring and parser can change."
 )
 
 

@@ -5,9 +5,8 @@ from dataclasses import dataclass
 
 import torch
 from torch import Tensor
-from torch.nn import functional
 
-from modeling.cloze.ties import item_credit
+from modeling.cloze.ties import item_credit, log_loss, right_mask
 from modeling.metrics.intervals import Estimate, proportion
 
 BOUNDS = 1e-2, 1e3
@@ -29,14 +28,15 @@ def fit_temperature(logits: Tensor, answers: Tensor, sampled: bool = False) -> f
     present = logits.isfinite()
     finite = logits.masked_fill(~present, 0)
     mean_logits = finite.sum(1) / present.sum(1)
-    margins = finite.gather(1, answers[:, None])[:, 0] - mean_logits
-    margin = margins.mean() - margins.std(correction=0) / math.sqrt(count)
+    right = logits.masked_fill(~right_mask(answers, logits.shape[1]), -torch.inf)
     trust = count / (count + 2) * (SAMPLED_TRUST if sampled else 1)
-    target = mean_logits.sum() + count * trust * margin
-    # The loss is convex in the inverse temperature, and least where the two expectations meet.
+    # The loss is least where the expected logit meets that of the right endings.
     low, high = BOUNDS
     for _ in range(BISECTIONS):
         middle = (low * high) ** 0.5
+        margins = (torch.softmax(right / middle, 1) * finite).sum(1) - mean_logits
+        margin = margins.mean() - margins.std(correction=0) / math.sqrt(count)
+        target = mean_logits.sum() + count * trust * margin
         overconfident = (torch.softmax(logits / middle, 1) * finite).sum() > target
         low, high = (middle, high) if overconfident else (low, middle)
     return float(middle)
@@ -62,5 +62,4 @@ class Reliability:
             gaps += abs(float(confidences.sum()) - correct)
             # The mean distance of a normal variable from its centre.
             noise += math.sqrt(2 / math.pi * float((confidences * (1 - confidences)).sum()))
-        log_loss = float(functional.cross_entropy(logits.double(), answers))
-        return cls(bins, gaps / len(hits), noise / len(hits), log_loss)
+        return cls(bins, gaps / len(hits), noise / len(hits), log_loss(logits.double(), answers))

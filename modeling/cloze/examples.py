@@ -53,7 +53,7 @@ class ClozeTensors:
     fingerprints: Tensor  # [rows]; equal for sentences that differ in case or punctuation alone
     stories: Examples  # each with its true ending first, and alone unless they are labelled items
     valid: Examples
-    valid_answers: Tensor  # [items], counted from 0
+    valid_answers: Tensor  # [items, E], true for each right ending
     shift: Tensor | None = None  # [D]; the mean of wrong minus right endings
     pools: Mapping[str, Tensor] = field(default_factory=dict)  # By kind, [stories, candidates]
     sentences: Sequence[str] = ()  # [rows], for a scorer of text

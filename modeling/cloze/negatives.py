@@ -11,6 +11,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from modeling.cloze.examples import PADDING, ClozeTensors, Examples
+from modeling.cloze.ties import right_mask
 from modeling.errors import require
 from modeling.seeds import seeded_rng
 
@@ -178,7 +179,7 @@ SAMPLERS: dict[str, Callable[[NegativeSampler, int, np.random.Generator], np.nda
 
 def mean_shift(vectors: Tensor, items: Examples, answers: Tensor) -> Tensor:
     """Return the mean, over labelled items, of the wrong endings' vector minus the right one's."""
-    right = functional.one_hot(answers, items.endings.shape[1]).float()
+    right = right_mask(answers, items.endings.shape[1]).float()
     wrong = (items.endings != PADDING).float() - right
-    weights = wrong / wrong.sum(1, keepdim=True) - right
+    weights = wrong / wrong.sum(1, keepdim=True) - right / right.sum(1, keepdim=True)
     return (weights[..., None] * vectors[items.endings]).sum(1).mean(0)

@@ -9,7 +9,7 @@ from torch.nn import functional
 from modeling.cloze.examples import PADDING, ClozeTensors, Examples
 from modeling.cloze.negatives import NegativeSampler, NegativesConfig
 from modeling.cloze.text_scorer import TextScorer
-from modeling.cloze.ties import item_credit, tie_equal_endings
+from modeling.cloze.ties import item_credit, log_loss, tie_equal_endings
 from modeling.cloze.vector_scorer import VectorScorer
 from modeling.seeds import seeded_rng
 from modeling.training.loop import Validation
@@ -124,5 +124,5 @@ def validate(scorer: AnyScorer, data: ClozeTensors) -> Validation:
 
 def validation_of(logits: Tensor, examples: Examples, answers: Tensor) -> Validation:
     accuracy = float(item_credit(tie_equal_endings(logits, examples.endings), answers).mean())
-    loss = functional.cross_entropy(logits, answers).item()
+    loss = log_loss(logits, answers)
     return Validation(accuracy, {"accuracy": accuracy, "loss": loss})

@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
+from pipelines.data.records import Cells
 from pipelines.results import Regime
 
 
@@ -29,4 +30,6 @@ class Document:
     trees: tuple[Tree, ...] | None = None
     regime: Regime = field(default=Regime.ZERO_SHOT, compare=False)  # Of whatever learns from it.
     file: Path | None = field(default=None, compare=False)
-    row: int | None = field(default=None, compare=False)  # If it is one row of a table.
+    row: int | None = field(default=None, compare=False)  # If it is in a table: its first.
+    references: tuple[str, ...] = ()  # If its last sentence has several true forms: all of them.
+    columns: Cells | None = field(default=None, compare=False)

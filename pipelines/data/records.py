@@ -1,5 +1,6 @@
 """Stories and cloze items, and the limits that hold for them wherever they come from."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
@@ -9,6 +10,8 @@ from modeling.errors import UserError, require
 MAX_SENTENCE_CHARACTERS = 1_000
 MAX_CONTEXT_SENTENCES = 100
 MAX_ENDINGS = 100
+
+Cells = Mapping[str, object]  # A row's own, by column name. Readers keep them on request.
 
 
 class RecordLocation(NamedTuple):
@@ -30,14 +33,22 @@ class Story:
     ending: str
     id: str | None = field(default=None, compare=False)
     place: RecordLocation | None = field(default=None, compare=False)
+    references: tuple[str, ...] = ()  # If several endings are true: all of them, `ending` first.
+    columns: Cells | None = field(default=None, compare=False)
 
     def __post_init__(self) -> None:
         _check_context(self.context)
         _check_sentence(self.ending, "the ending")
+        for number, reference in enumerate(self.references, 1):
+            _check_sentence(reference, f"reference {number}")
 
     @property
     def sentences(self) -> tuple[str, ...]:
         return (*self.context, self.ending)
+
+    @property
+    def right_endings(self) -> tuple[str, ...]:
+        return self.references or (self.ending,)
 
 
 @dataclass(frozen=True, slots=True)
@@ -49,6 +60,8 @@ class ClozeItem:
     label: int | None = None
     id: str | None = field(default=None, compare=False)
     place: RecordLocation | None = field(default=None, compare=False)
+    also_right: tuple[int, ...] = ()  # Further labels, if several endings are right.
+    columns: Cells | None = field(default=None, compare=False)
 
     def __post_init__(self) -> None:
         _check_context(self.context)
@@ -58,8 +71,17 @@ class ClozeItem:
         )
         for number, ending in enumerate(self.endings, 1):
             _check_sentence(ending, f"ending {number}")
-        if self.label is not None and not 1 <= self.label <= count:
-            raise UserError(f"the label {self.label} names no ending; use 1 to {count}")
+        for label in self.labels:
+            require(1 <= label <= count, f"the label {label} names no ending; use 1 to {count}")
+        require(len(self.labels) < count, "every ending is marked right; add a wrong one")
+
+    @property
+    def labels(self) -> tuple[int, ...]:
+        return () if self.label is None else (self.label, *self.also_right)
+
+    @property
+    def right_endings(self) -> tuple[str, ...]:
+        return tuple(self.endings[label - 1] for label in self.labels)
 
     @property
     def sentences(self) -> tuple[str, ...]:
@@ -67,7 +89,7 @@ class ClozeItem:
 
     @property
     def ending(self) -> str:
-        """The correct ending of a labelled item."""
+        """The first right ending of a labelled item."""
         assert self.label
         return self.endings[self.label - 1]
 

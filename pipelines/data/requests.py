@@ -1,13 +1,16 @@
 """Parsing and chunking the requests that a predictor gets."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sized
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from itertools import islice
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from modeling.errors import UserError, require
-from pipelines.data.readers.contexts import Context
-from pipelines.data.readers.layout import as_sentences, cell_text, listed
-from pipelines.data.readers.rows import is_blank
+from pipelines.data.readers.contexts import Context, check_context_header, has_candidates
+from pipelines.data.readers.entries import Entry
+from pipelines.data.readers.headers import match_header
+from pipelines.data.readers.layout import listed
+from pipelines.data.readers.options import DEFAULT_OPTIONS, ReadOptions
+from pipelines.data.readers.rows import Row, is_blank
 from pipelines.data.records import ClozeItem
 
 if TYPE_CHECKING:
@@ -26,13 +29,15 @@ def chunks(items: Iterable[Item]) -> Iterator[list[Item]]:
 
 
 def read_requests(
-    requests: Iterable[Mapping[str, Any]], read: Callable[[Mapping[str, Any]], Item]
+    requests: Iterable[Mapping[str, Any]],
+    read: Callable[[Mapping[str, Any], ReadOptions], Item],
+    options: ReadOptions,
 ) -> Iterator[Item]:
     """Apply `read` to each request, adding the request's number to any `UserError`."""
     for number, request in enumerate(requests, 1):
         try:
             require(isinstance(request, Mapping), "give an object with named fields")
-            item = read(request)
+            item = read(request, options)
         except UserError as error:
             raise UserError(f"item {number}: {error}") from error
         yield item
@@ -48,20 +53,38 @@ def input_schema(*fields: str) -> "Schema":
     return Schema([ColSpec(AnyType(), name, required=name in fields) for name in names])
 
 
-def cloze_item_in(request: Mapping[str, Any]) -> ClozeItem:
-    """Parse a request into a cloze item, by the rules for a row of a file."""
-    context = as_sentences(_text_list(request, "context"))
-    return ClozeItem(context, _text_list(request, "endings"), id=_request_id(request))
+def entry_in(request: Mapping[str, Any], options: ReadOptions = DEFAULT_OPTIONS) -> Entry:
+    """Match a served or Python row to a layout, as a file's row is."""
+    cells = {str(name): _plain(cell) for name, cell in request.items()}
+    # A frame pads a row with the columns of the others, and MLflow with those of the signature.
+    filled = {name: cell for name, cell in cells.items() if not _is_absent(cell)}
+    header = match_header(tuple(filled), options.columns)
+    if "context" in cells and header.body not in header.roles:
+        _check_texts("context", None)
+    require(not header.is_long, "a request is one row; give a document's sentences as a list")
+    check_context_header(header)
+    entry = Entry(header, [Row(1, list(filled.values()), header.names)], options)
+    for role in header.roles.keys() & {"context", "endings"} - header.in_series:
+        _check_texts(role, entry.cell(role))
+    return entry
 
 
-def context_in(request: Mapping[str, Any]) -> Context:
+def cloze_item_in(request: Mapping[str, Any], options: ReadOptions = DEFAULT_OPTIONS) -> ClozeItem:
+    """Parse a request into a cloze item. A label changes no answer, and is not read."""
+    entry = entry_in(request, options)
+    item = entry.record(with_labels=False) if "endings" in entry.header.roles else None
+    if not isinstance(item, ClozeItem):
+        raise UserError("endings is null or missing; give a list of sentences")
+    return item
+
+
+def context_in(request: Mapping[str, Any], options: ReadOptions = DEFAULT_OPTIONS) -> Context:
     """Parse a request into a context, refusing candidate endings."""
-    endings = request.get("endings")
+    entry = entry_in(request, options)
     require(
-        not len(endings) if isinstance(endings, Sized) else is_blank(endings),
-        "only a cloze model chooses among endings; leave out the endings",
+        not has_candidates(entry), "only a cloze model chooses among endings; leave out the endings"
     )
-    return Context.of(_text_list(request, "context"), _request_id(request))
+    return Context.of(entry)
 
 
 def join_keys(item: ClozeItem | Context) -> dict[str, Any]:
@@ -72,25 +95,27 @@ def join_keys(item: ClozeItem | Context) -> dict[str, Any]:
     return keys
 
 
-def _text_list(request: Mapping[str, Any], field: str) -> tuple[str, ...]:
-    """Return a field as strings. Unlike a spreadsheet's cells, numbers are refused."""
-    value = listed(request.get(field))
+def _plain(cell: Any) -> object:
+    return cell.tolist() if hasattr(cell, "tolist") else cell
+
+
+def _is_absent(cell: object) -> bool:
+    return isinstance(cell, float | None) and is_blank(cell)
+
+
+def _check_texts(field: str, cell: object) -> None:
+    """Refuse a number, which in a request, unlike in a spreadsheet, was never typed as text."""
+    value = listed(cell)
     if field == "context" and isinstance(value, str):
-        value = [value]
+        return
     if not isinstance(value, list | tuple):
         raise UserError(f"{field} is {_describe(value)}; give a list of sentences")
     for number, text in enumerate(value, 1):
-        if not isinstance(text, str):
+        if not isinstance(text, str | Mapping):
             raise UserError(f"entry {number} of {field} is {_describe(text)}; give a string")
-    return tuple(map(cell_text, value))
 
 
 def _describe(value: object) -> str:
     if isinstance(value, str):
         return "one string"
-    is_absent = isinstance(value, float | None) and is_blank(value)
-    return "null or missing" if is_absent else f"{value!r:.60}"
-
-
-def _request_id(request: Mapping[str, Any]) -> str | None:
-    return cell_text(request.get("id")) or None
+    return "null or missing" if _is_absent(value) else f"{value!r:.60}"

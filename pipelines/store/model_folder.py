@@ -23,6 +23,8 @@ from pipelines.task import find_task
 
 HEADER, WEIGHTS, VOCABULARY = "config.json", "weights.safetensors", "vocabulary.json"
 DAMAGE = (FileNotFoundError, SafetensorError, json.JSONDecodeError, UnicodeDecodeError)
+# These describe the training files, and hold for other files only if they are given again.
+OF_TRAINING_FILES = ("corpus.documents", "columns.")
 # As torch's `load_state_dict` words it.
 SHAPE_MISMATCH = re.compile(r"size mismatch for (\S+): .*?\[(.*?)\].*?\[(.*?)\]")
 
@@ -65,9 +67,8 @@ def load_model(
         refusal = f"is not a setting that can change after training; a {header['task']} model takes"
         require_among(overrides, task.adjustable, refusal)
         settings = flatten(header["config"])
-        # It describes the training files, and holds for other files only if it is given again.
-        if "corpus.documents" in settings and "scoring.split" not in overrides:
-            settings["corpus.documents"] = None
+        if "scoring.split" not in overrides:
+            settings = {k: v for k, v in settings.items() if not k.startswith(OF_TRAINING_FILES)}
         config = resolve(task.config, settings, overrides)
         warn_of_unused(config, overrides)
         try:

@@ -15,6 +15,7 @@ from pipelines.data.corpus.subsets import CorpusSubset
 from pipelines.data.overlap import SeenData
 from pipelines.data.parsing import Parser
 from pipelines.data.readers.contexts import Context, read_contexts
+from pipelines.data.readers.options import ReadOptions
 from pipelines.data.requests import context_in, read_requests
 from pipelines.data.sources import Sources, locate
 from pipelines.protocols import Predictor, Row, TaskConfig, Trainer
@@ -27,6 +28,10 @@ class CorpusTaskConfig(TaskConfig):
     corpus: CorpusConfig
     split: splits.SplitConfig
     scoring: splits.ScoredItemsConfig
+
+    @property
+    def read_options(self) -> ReadOptions:
+        return ReadOptions(self.columns, self.corpus.language)
 
     def scored_items(self, part: CorpusSubset, parser: Parser | None) -> list[Item]:
         """Return a split's items: by default unparsed, with one sentence of context."""
@@ -44,17 +49,19 @@ class CorpusPredictor(Predictor):
 
     def _evaluate(self, source: str, split: str, score_seen: bool, seen: SeenData) -> Result:
         configs = self.config.corpus, self.config.split, self.config.scoring
-        split, part, summary = splits.part_to_evaluate(source, split, configs, seen, score_seen)
+        split, part, summary = splits.part_to_evaluate(
+            source, split, configs, seen, score_seen, self.config.columns
+        )
         result = Result(summary)
         self.add_scores(result, split, self.config.scored_items(part, self.parser))
         part.score_files(result, split, self.config.selection_metrics[0])
         return result
 
     def predict_file(self, source: str) -> Iterator[Row]:
-        return self._answers(read_contexts(locate(source, "test")))
+        return self._answers(read_contexts(locate(source, "test"), self.config.read_options))
 
     def predict(self, requests: Iterable[Mapping[str, Any]]) -> Iterator[Row]:
-        return self._answers(read_requests(requests, context_in))
+        return self._answers(read_requests(requests, context_in, self.config.read_options))
 
     @abstractmethod
     def add_scores(self, result: Result, split: str, items: Sequence[Item]) -> None: ...
@@ -78,7 +85,9 @@ class CorpusTrainer(Trainer[ConfigT, PredictorT]):
         require(not config.scoring.split, "scoring.split is for `evaluate`; leave it out")
         self.config, self.device, self.start = config, device, start
         seen, limit = start.seen if start else SeenData(), config.scoring.limit
-        self.splits = splits.make_splits(sources, config.corpus, config.split, limit, seen)
+        self.splits = splits.make_splits(
+            sources, config.corpus, config.split, limit, seen, config.columns
+        )
         self.summary, self.revisions = self.splits.summary, {}
 
     def score(self, predictor: PredictorT) -> Result:

@@ -45,7 +45,7 @@ def test_a_story_gives_all_before_its_ending(tmp_path):
             "row 3: the context, or a part of it, is missing",
         ),
         ("a.csv", "id,context\na,It rained, hard.\n", "row 2: the row has 3 cells"),
-        ("a.jsonl", '{"context": "Hi."}\n{"prompt": "Hi."}\n', "row 2: exactly one column"),
+        ("a.jsonl", '{"context": "Hi."}\n{"prompt": "Hi."}\n', "row 2: no column holds the story"),
         ("a.jsonl", '{"context": ["Hi.", null]}\n', "row 1: the context, or a part"),
         ("a.txt", "word " * 30_000, "row 1: the context is over the limit"),
         ("a.txt", "\n", "holds no contexts"),

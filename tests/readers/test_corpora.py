@@ -261,7 +261,7 @@ def test_conllu_without_documents_is_running_text_only_if_the_user_says_so(tmp_p
         ("a.conllu", "1 a _ X _ _ 0 root _ _", "row 1: .*tabs"),
         ("a.jsonl", '{"text": "Hi."}\n{"body": "Hi."}', "row 2: .*named text"),
         ("a.jsonl", '{"text": "Hi."}\n{}', "row 2: .*named text"),
-        ("a.jsonl", '{"text": ["Hi."]}', "row 1: expected text"),
+        ("a.jsonl", '{"text": [["Hi."]]}', "row 1: expected text"),
         ("a.jsonl", '{"text": "\\ud83d"}', "row 1: .*surrogate"),
         ("a.jsonl", "\n", "holds no documents"),
         ("a.csv", "", "holds no documents"),

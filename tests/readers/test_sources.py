@@ -23,8 +23,8 @@ def test_a_folder_gives_its_data_files_in_order(folder, caplog):
     (folder / "more" / "loop").symlink_to(folder)
     assert ids(folder) == "abc"
     assert re.findall(r"Skipped .*/(\S+),", caplog.text) == ["README.txt", "f.png"]
-    (folder / "more.json").write_text("[]")
-    with pytest.raises(UserError, match=r"more\.json may hold data"):
+    (folder / "more.ods").write_text("[]")
+    with pytest.raises(UserError, match=r"more\.ods may hold data"):
         ids(folder)
 
 

@@ -25,6 +25,7 @@ from pipelines.data.documents import Document, Tree, Word
 from pipelines.data.fingerprints import fingerprint
 from pipelines.data.parsing import MAX_TOKENS, Parser, extract_events
 from pipelines.data.readers import corpus_files, read_documents
+from pipelines.data.readers.options import DEFAULT_OPTIONS, ColumnsConfig, ReadOptions
 from pipelines.data.readers.plain_text import DOCUMENT_UNITS
 from pipelines.data.records import RecordLocation
 from pipelines.data.sketches import Sketches
@@ -32,7 +33,7 @@ from pipelines.data.tokenizer import Tokenizer, needs_text_rules, text_rules
 from pipelines.results import Regime
 
 VERSION = 1  # Of a shard's columns. It is in every data digest, so stopped runs depend on it.
-READERS_VERSION = 8  # And this when a file is read differently. Unchanged text keeps its shards.
+READERS_VERSION = 9  # And this when a file is read differently. Unchanged text keeps its shards.
 SHARD_CHARACTERS = 1_000_000  # On average.
 
 Row = dict[str, Any]
@@ -56,22 +57,27 @@ class CorpusConfig:
 
 
 class Corpus:
-    def __init__(self, source: str, config: CorpusConfig, limit: int | None = None) -> None:
+    def __init__(
+        self,
+        source: str,
+        config: CorpusConfig,
+        limit: int | None = None,
+        columns: ColumnsConfig = DEFAULT_OPTIONS.columns,
+    ) -> None:
         self.config = config
         self._settings = VERSION, version("spacy"), config.language, config.max_tokens
         self.files = corpus_files(source)
         inputs = [(path.name, _file_digest(path)) for path in self.files], limit, config.documents
         versions = READERS_VERSION, text_rules()
-        listing = CachedTable("listings", digest_of(self._settings, versions, *inputs))
+        listing = CachedTable("listings", digest_of(self._settings, versions, *inputs, vars(columns)))
         if listing.exists() and not all(
             table.exists()
             for shard in _shards_in(listing)
             for table in (shard, _sketches_of(shard))
         ):
             listing.path.unlink(missing_ok=True)
-        listing.ensure(
-            lambda: self._build_listing(islice(read_documents(source, config.documents), limit))
-        )
+        documents = read_documents(source, config.documents, ReadOptions(columns, config.language))
+        listing.ensure(lambda: self._build_listing(islice(documents, limit)))
         listed = listing.read()
         self.file_numbers = listed["files"].combine_chunks().flatten().to_numpy()
         self._file_rows = listed["rows"].combine_chunks().flatten().to_numpy()

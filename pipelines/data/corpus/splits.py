@@ -9,6 +9,7 @@ from pipelines.data.copies import has_copy
 from pipelines.data.corpus.shards import CorpusConfig
 from pipelines.data.corpus.subsets import CorpusSubset
 from pipelines.data.overlap import NOTHING_SEEN, SeenData, also_in, apart_from_test
+from pipelines.data.readers.options import DEFAULT_OPTIONS, ColumnsConfig
 from pipelines.data.sources import Sources, notes_on
 from pipelines.results import DataSummary
 
@@ -46,16 +47,17 @@ def make_splits(
     config: SplitConfig,
     scored_limit: int,
     seen: SeenData = NOTHING_SEEN,
+    columns: ColumnsConfig = DEFAULT_OPTIONS.columns,
 ) -> Splits:
     """Split by document, keeping copies together. `seen` is the initial model's data."""
     summary = DataSummary(notes=notes_on(sources.train, sources.valid, sources.test))
     version, score_seen = sources.split_version, sources.score_seen
-    train = CorpusSubset.read(sources.training_data, "train", corpus, summary, version)
+    train = CorpusSubset.read(sources.training_data, "train", corpus, summary, version, columns)
     max_pairs = SMALL_CORPUS_SHARE * train.without_copies().pairs
     scored = {}
     for split, source in (("valid", sources.valid), ("test", sources.test)):
         if source:
-            given = CorpusSubset.read(source, split, corpus, summary, version)
+            given = CorpusSubset.read(source, split, corpus, summary, version, columns)
             shared = has_copy(train.sketches.for_splits(version), given.sketches)
             fact = f"training documents are copies of the {split} data"
             summary.leave_out(f"documents_also_in_{split}", train.names(shared), fact)
@@ -115,14 +117,17 @@ def part_to_evaluate(
     configs: tuple[CorpusConfig, SplitConfig, ScoredItemsConfig],
     seen: SeenData,
     score_seen: bool,
+    columns: ColumnsConfig,
 ) -> tuple[str, CorpusSubset, DataSummary]:
     """Return the split's name and documents: all of `source`, or its `scoring.split` part."""
     (corpus, config, scoring), summary = configs, DataSummary(notes=notes_on(source))
     if scoring.split:
         split = scoring.split
-        subset = make_splits(Sources.of(source), corpus, config, scoring.limit).scored[split]
+        splits = make_splits(Sources.of(source), corpus, config, scoring.limit, columns=columns)
+        subset = splits.scored[split]
     else:
-        subset = _drop_duplicates(CorpusSubset.read(source, split, corpus, summary), split, summary)
+        subset = CorpusSubset.read(source, split, corpus, summary, columns=columns)
+        subset = _drop_duplicates(subset, split, summary)
     overlap = subset.overlap(seen)
     split = overlap.split_for(split, summary, score_seen)
     subset = subset.unseen(overlap, split, summary, score_seen)

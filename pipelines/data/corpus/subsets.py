@@ -15,6 +15,7 @@ from pipelines.data.corpus.shards import Corpus, CorpusConfig
 from pipelines.data.fingerprints import fingerprint
 from pipelines.data.overlap import Overlap, SeenData, also_in
 from pipelines.data.parsing import Parser
+from pipelines.data.readers.options import DEFAULT_OPTIONS, ColumnsConfig
 from pipelines.data.sketches import Sketches
 from pipelines.data.sources import SPLIT_VERSION, locate
 from pipelines.results import Dataset, DataSummary, Result
@@ -41,10 +42,12 @@ class CorpusSubset:
         config: CorpusConfig,
         summary: DataSummary,
         split_version: int = SPLIT_VERSION,
+        columns: ColumnsConfig = DEFAULT_OPTIONS.columns,
     ) -> "CorpusSubset":
         if split_version == 1:
             config = replace(config, documents="file")
-        corpus = Corpus(locate(source, split), config, config.limit if split == "train" else None)
+        limit = config.limit if split == "train" else None
+        corpus = Corpus(locate(source, split), config, limit, columns)
         summary.counts[f"{split}_documents_read"] = len(corpus.keys)
         counts = {
             "empty_documents": (corpus.sizes == 0).sum(),

@@ -13,12 +13,13 @@ from pipelines.data.documents import Document
 from pipelines.data.readers.files import MAX_DOCUMENT_CHARACTERS, read_lines
 from pipelines.data.readers.markdown import read_markdown
 from pipelines.data.readers.mediawiki import read_dump
+from pipelines.data.readers.options import DEFAULT_OPTIONS, ReadOptions
 from pipelines.data.readers.plain_text import read_plain_text
 from pipelines.data.readers.sources import find_files, format_of
 from pipelines.data.readers.text_tables import (
     is_table,
     read_csv,
-    read_json_lines,
+    read_json,
     read_table,
     wikitext_lines,
 )
@@ -39,14 +40,16 @@ def corpus_files(source: str) -> list[Path]:
     return find_files(source, FORMATS)
 
 
-def read_documents(source: str, unit: str | None = None) -> Iterator[Document]:
+def read_documents(
+    source: str, unit: str | None = None, options: ReadOptions = DEFAULT_OPTIONS
+) -> Iterator[Document]:
     """Stream the documents of a file, folder or glob, the empty ones included.
 
     `unit` is what a document of plain text is, one of `DOCUMENT_UNITS`.
     """
     has_documents = False
     files = corpus_files(source)
-    for path, documents in _streams(files, unit):
+    for path, documents in _streams(files, unit, options):
         document = None
         for document in documents:
             has_documents = True
@@ -56,9 +59,14 @@ def read_documents(source: str, unit: str | None = None) -> Iterator[Document]:
     require(has_documents, f"{source} holds no documents; add some text, or name another source")
 
 
-def _streams(files: Sequence[Path], unit: str | None) -> Iterator[tuple[Path, Iterator[Document]]]:
+def _streams(
+    files: Sequence[Path], unit: str | None, options: ReadOptions
+) -> Iterator[tuple[Path, Iterator[Document]]]:
     """Yield a stream for each file, but one for WikiText shards, which are cut in mid-article."""
-    formats = FORMATS | dict.fromkeys(_TEXT_FORMATS, partial(_read_text, unit=unit))
+    formats = FORMATS | dict.fromkeys(
+        _TEXT_FORMATS, partial(_read_text, unit=unit, options=options)
+    )
+    formats |= {suffix: partial(read, options=options) for suffix, read in _TABLES.items()}
     formats |= dict.fromkeys(_MARKDOWN_FORMATS, partial(read_markdown, unit=unit))
     formats[".conllu"] = partial(read_conllu, unit=unit)
     for _, numbered in groupby(enumerate(files), lambda entry: _shard_group_key(*entry)):
@@ -75,7 +83,9 @@ def _shard_group_key(position: int, path: Path) -> object:
     return (shard[1], int(shard[2]) - position, shard[3]) if shard else path
 
 
-def _read_text(path: Path, unit: str | None = None) -> Iterator[Document]:
+def _read_text(
+    path: Path, unit: str | None = None, options: ReadOptions = DEFAULT_OPTIONS
+) -> Iterator[Document]:
     """Read a text file in the format that its first lines show."""
     # Files that were joined keep their byte order marks.
     stream = (line.lstrip("\ufeff") for line in read_lines(path, MAX_DOCUMENT_CHARACTERS))
@@ -85,19 +95,24 @@ def _read_text(path: Path, unit: str | None = None) -> Iterator[Document]:
     if first.startswith("<doc "):
         return read_doc_blocks(path, lines)
     if first.startswith('{"'):
-        return read_json_lines(path)
+        return read_json(path, options)
     if is_wikitext(sample):
         return read_wikitext((path, number, line) for number, line in enumerate(lines, 1))
     if any(map(_CONLLU_ROOT.match, sample)):
         return read_conllu(path, unit)
-    return read_csv(path) if is_table(sample) else read_plain_text(path, lines, unit)
+    if is_table(sample, options):
+        return read_csv(path, options)
+    return read_plain_text(path, lines, unit)
 
 
-FORMATS: dict[str, Callable[[Path], Iterator[Document]]] = {
-    **dict.fromkeys(_TEXT_FORMATS, _read_text),
-    **dict.fromkeys((".jsonl", ".ndjson", ".json"), read_json_lines),
+_TABLES = {
+    **dict.fromkeys((".jsonl", ".ndjson", ".json"), read_json),
     **dict.fromkeys((".csv", ".tsv"), read_csv),
     **dict.fromkeys((".parquet", ".xlsx"), read_table),
+}
+FORMATS: dict[str, Callable[[Path], Iterator[Document]]] = {
+    **dict.fromkeys(_TEXT_FORMATS, _read_text),
+    **_TABLES,
     **dict.fromkeys(_MARKDOWN_FORMATS, read_markdown),
     ".conllu": read_conllu,
     ".xml": read_dump,

@@ -1,4 +1,4 @@
-"""The first rows of a table without a header -> a layout, or a refusal to guess."""
+"""The first rows of a table without a header -> its column names, or a refusal to guess."""
 
 import logging
 import re
@@ -9,8 +9,8 @@ from statistics import fmean, median
 
 from modeling.errors import UserError, require
 from pipelines.data.readers.files import row_error
-from pipelines.data.readers.headers import EXPECTED
-from pipelines.data.readers.layout import LIST_START, Layout
+from pipelines.data.readers.headers import EXPECTED, FLAGS
+from pipelines.data.readers.layout import LIST_START
 from pipelines.data.readers.rows import Row, is_blank
 
 _FINAL_STOP = re.compile(r"[.!?\u2026][\"')\]\u201d\u2019 ]{0,3}$")
@@ -42,11 +42,15 @@ def skip_titles(path: Path, rows: Sequence[Row]) -> None:
         logger.warning("%s, row %d: skipped as a title above the header", path, row.number)
 
 
-def layout_from_cells(rows: Sequence[Sequence[object]]) -> Layout:
+def names_from_cells(rows: Sequence[Sequence[object]]) -> tuple[str, ...]:
+    """Return the header that the table lacks."""
+    if fmean(map(_is_codah, rows)) > 1 / 2:
+        return "", "question_propmt", *_numbered("candidate_answer", 4), "correct_answer_idx"
     counts = [sum(map(looks_like_story, row)) for row in rows]
     require(
         counts[0] > median(counts) / 2,
-        f"the row is neither a known header nor a story ({list(rows[0])!r:.120}); {EXPECTED}",
+        f"the row is neither a known header nor a story ({list(rows[0])!r:.120}); "
+        f"{EXPECTED}; {FLAGS}",
     )
     columns = [
         [str(cell).strip() for cell in column if not is_blank(cell)]
@@ -63,23 +67,34 @@ def layout_from_cells(rows: Sequence[Sequence[object]]) -> Layout:
     lead, start = range(*shape.span("lead")), shape.end("lead")
     ids = [column for column in lead if kinds[column] == "I"]
     ids = ids or [column for column in lead if kinds[column] == "N"]
-    if shape["story"]:
-        return Layout(tuple(range(start, start + 5)), id=next(iter(ids), None))
-    if shape["text"]:
-        return Layout(start, id=next(iter(ids), None))
+    names = [""] * len(columns)
+    if shape["story"] or shape["text"]:
+        body = _numbered("sentence", 5) if shape["story"] else ["text"]
+    else:
+        # Cloze items have no titles, and a number that repeats may be a label that comes first.
+        filled = [column for column in lead if columns[column]]
+        if any(not _could_be_ids(columns[column]) for column in filled):
+            raise unclear
+        ids, body = ids or filled, ["context", "endings"]
+        if shape["cloze"]:
+            body = [*_numbered("sentence", 4), *_numbered("ending", 2)]
+            lengths = [_mean_words(column) for column in columns[start : start + 6] if column]
+            if not shape["label"] and lengths[0] < min(3.5, fmean(lengths[1:]) / 2):
+                raise unclear  # They may be titles with full stops.
+        body += ["label"] if shape["label"] else []
+    if ids:
+        names[ids[0]] = "id"
+    return (*names[:start], *body)
 
-    # Cloze items have no titles, and a number that repeats may be a label that comes first.
-    filled = [column for column in lead if columns[column]]
-    if any(not _could_be_ids(columns[column]) for column in filled):
-        raise unclear
-    identifier = next(iter(ids or filled), None)
-    label = shape.start("label") if shape["label"] else None
-    if shape["lists"]:
-        return Layout(start, start + 1, label, identifier)
-    lengths = [_mean_words(column) for column in columns[start : start + 6] if column]
-    if label is None and lengths[0] < min(3.5, fmean(lengths[1:]) / 2):  # titles with full stops?
-        raise unclear
-    return Layout(tuple(range(start, start + 4)), (start + 4, start + 5), label, identifier)
+
+def _numbered(stem: str, count: int) -> list[str]:
+    return [f"{stem}{number}" for number in range(1, count + 1)]
+
+
+def _is_codah(cells: Sequence[object]) -> bool:
+    """Whether the row is a category's letter, a prompt, four choices and a label."""
+    ends = f"{cells[0]} {cells[-1]}"
+    return len(cells) == 7 and bool(re.fullmatch("[inopqr]+ [0-3]", ends))
 
 
 def _column_kind(column: list[str]) -> str:

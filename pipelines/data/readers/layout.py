@@ -1,85 +1,61 @@
-"""Which cell of a row holds what, and the record that they make."""
+"""A cell -> its text, its list of texts or its labels."""
 
+import ast
 import json
 import math
 import re
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
 
 from modeling.errors import UserError, require
 from pipelines.data.readers.rows import is_blank
 from pipelines.data.readers.sentences import split_sentences
-from pipelines.data.records import MAX_CONTEXT_SENTENCES, MAX_SENTENCE_CHARACTERS, ClozeItem, Story
+from pipelines.data.records import MAX_CONTEXT_SENTENCES, MAX_SENTENCE_CHARACTERS
 
 MAX_TEXT_CHARACTERS = (MAX_CONTEXT_SENTENCES + 1) * MAX_SENTENCE_CHARACTERS
-LIST_START = re.compile(r"""\s*\[\s*["'\]]""")
+LIST_START = re.compile(r"""\s*\[\s*(?:["'\]]|\{\s*["']|np\.str_\()""")
 _SURROGATE = re.compile("[\ud800-\udfff]")
-
-# A tuple is one column for each sentence; an int is one column that holds them all.
-Columns = tuple[int, ...] | int
-
-
-@dataclass(frozen=True, slots=True)
-class Layout:
-    """Column positions. With no `endings`, the last sentence of `context` ends a story."""
-
-    context: Columns
-    endings: Columns = ()
-    label: int | None = None
-    id: int | None = None
-
-    @property
-    def is_cloze(self) -> bool:
-        return isinstance(self.endings, int) or len(self.endings) > 1
-
-    @property
-    def columns(self) -> list[int]:
-        """Every position in use, those of the context first."""
-        parts = (self.context, self.endings, self.label, self.id)
-        groups = [part if isinstance(part, tuple) else (part,) for part in parts]
-        return [column for group in groups for column in group if column is not None]
-
-    def record(self, cells: Sequence[object]) -> Story | ClozeItem:
-        context = as_sentences(_texts(cells, self.context, prose=True))
-        endings = _texts(cells, self.endings, prose=False)
-        identifier = None if self.id is None else cell_text(cells[self.id]) or None
-        if self.is_cloze:
-            label = None if self.label is None else _label(cells[self.label])
-            return ClozeItem(context, endings, label, identifier)
-        require(
-            bool(endings) or len(context) > 1,
-            "a story needs at least two sentences; put each whole story in one row",
-        )
-        sentences = context + endings
-        return Story(sentences[:-1], sentences[-1], identifier)
-
-
-def _texts(cells: Sequence[object], columns: Columns, *, prose: bool) -> tuple[str, ...]:
-    if isinstance(columns, tuple):
-        sentences = tuple(cell_text(cells[column]) for column in columns)
-        require(
-            not any(text.endswith("]") and LIST_START.match(text) for text in sentences),
-            "a list stands where one sentence belongs; name its column context or endings",
-        )
-        return sentences
-    cell = listed(cells[columns])
-    if isinstance(cell, list):
-        return tuple(map(cell_text, cell))
-    require(prose, 'the endings are not a list; write them as ["One.", "Two."]')
-    return (cell_text(cell),)
+# NumPy prints no commas, and Python would join such neighbouring strings into one.
+_ENTRY = re.compile(
+    r"""('(?:[^'\\]|\\.)*+'?|"(?:[^"\\]|\\.)*+"?|\})(\s*+(?=['"{]))?|np\.str_""", re.DOTALL
+)
+_NOT_SPOKEN = ("system", "developer", "tool", "function")
+_VERDICTS = {"true": 1, "yes": 1, "false": 0, "no": 0}
 
 
 def listed(cell: object) -> object:
-    """Parse a cell that holds a JSON list; return any other cell as it is."""
-    if not isinstance(cell, str) or not LIST_START.match(cell):
+    """Parse a cell that holds a list, as JSON or as pandas writes it; return any other as it is."""
+    if not isinstance(cell, str):
+        return cell.tolist() if hasattr(cell, "tolist") else cell
+    if not LIST_START.match(cell):
         return cell
     try:
-        return json.loads(cell, strict=False)
-    except (ValueError, RecursionError) as error:
-        raise UserError('a list is not valid JSON; write it as ["One.", "Two."]') from error
+        try:
+            return json.loads(cell, strict=False)
+        except ValueError:
+            with_commas = _ENTRY.sub(lambda m: (m[1] or "") + "," * (m[2] is not None), cell)
+            return ast.literal_eval(with_commas.strip())
+    except (ValueError, SyntaxError, TypeError, RecursionError, MemoryError) as error:
+        raise UserError('a list is not valid; write it as ["One.", "Two."]') from error
 
 
-def as_sentences(texts: tuple[str, ...]) -> tuple[str, ...]:
+def list_texts(entries: Sequence[object]) -> tuple[str, ...]:
+    """Return a list's texts. Of a chat, those are the turns that its speakers wrote."""
+    texts = []
+    for entry in entries:
+        if not isinstance(entry, Mapping):
+            texts.append(cell_text(entry))
+        elif entry.get("role", entry.get("from")) not in _NOT_SPOKEN:
+            key = next((key for key in ("content", "value", "text") if key in entry), None)
+            require(bool(key), f"expected text but found {entry!r:.60}; give a message a content")
+            content = entry[key]
+            if content or not entry.get("tool_calls"):
+                is_parts = isinstance(content, list) and all(isinstance(p, dict) for p in content)
+                parts = [part.get("text", part) for part in content] if is_parts else [content]
+                texts.append(" ".join(map(cell_text, parts)))
+    return tuple(texts)
+
+
+def as_sentences(texts: tuple[str, ...], language: str) -> tuple[str, ...]:
     """Split a single text into sentences. Several texts count as a sentence each."""
     if len(texts) != 1:
         return texts
@@ -91,8 +67,9 @@ def as_sentences(texts: tuple[str, ...]) -> tuple[str, ...]:
         f"the text has {len(text):,} characters, over the limit of {MAX_TEXT_CHARACTERS:,}; "
         "shorten it",
     )
+    # Chinese and Japanese put no space after a sentence.
     require(
-        max(map(len, text.split())) <= MAX_SENTENCE_CHARACTERS,
+        max(map(len, re.split(r"[\s\u3002\uff01\uff1f]", text))) <= MAX_SENTENCE_CHARACTERS,
         f"a sentence is over the limit of {MAX_SENTENCE_CHARACTERS:,} characters; shorten it",
     )
     return tuple(split_sentences(text))
@@ -110,14 +87,59 @@ def cell_text(cell: object) -> str:
     raise UserError(f"expected text but found {cell!r:.60}; store the cell as text")
 
 
-def _label(cell: object) -> int | None:
-    if is_blank(cell):
-        return None
+def cell_number(cell: object) -> float:
+    """Return the cell's number, or NaN if it holds none."""
     try:
-        number = float(str(cell).replace(",", "."))
+        return float(str(cell).replace(",", "."))
     except ValueError:
-        number = math.nan
+        return math.nan
+
+
+def label_entries(cell: object) -> Sequence[object]:
+    """Split a label's cell, which may list several."""
+    if isinstance(cell, str) and (inside := re.fullmatch(r"\s*\[([\w\s.,'\"]*)\]\s*", cell)):
+        return re.findall(r"[\w.]+", inside[1])
+    return cell if isinstance(cell, list | tuple) else [] if is_blank(cell) else [cell]
+
+
+def parse_labels(cell: object, endings: Sequence[str], base: int | None) -> list[int]:
+    """Return the right endings' numbers, from 1. A label is a number, a letter or the ending."""
+    labels = sorted(_parse_label(entry, endings, base) for entry in label_entries(cell))
+    require(
+        len(set(labels)) == len(labels),
+        f"the label {cell!r:.60} names an ending twice; list the numbers of the right endings",
+    )
+    return labels
+
+
+def _parse_label(entry: object, endings: Sequence[str], base: int | None) -> int:
+    text, number, count = str(entry).strip(), cell_number(entry), len(endings)
     if not number.is_integer():
-        raise UserError(f"the label {cell!r:.60} names no ending; use the ending's number, from 1")
-    require(number != 0, "the label is 0, but labels count from 1; add 1 to every label")
-    return int(number)
+        letter = ord(text.upper()) - ord("A") if re.fullmatch("[A-Za-z]", text) else count
+        require(
+            text in endings or letter < count,
+            f"the label {entry!r:.60} names no ending; use the ending's number, letter or text",
+        )
+        return (endings.index(text) if text in endings else letter) + 1
+    if base is None:
+        raise UserError(
+            "the first rows do not show whether the labels count from 0 or from 1; "
+            "say which with --columns.label_base"
+        )
+    if not base <= number < base + count:
+        fix = f"use {base} to {base + count - 1}"
+        if 0 <= number <= count:
+            fix = f"labels count from {base} here, so if yours count from {1 - base}, give "
+            fix += f"--columns.label_base {1 - base} (and --columns.label, in a benchmark's layout)"
+        raise UserError(f"the label {number:.0f} names no ending; {fix}")
+    return int(number) + 1 - base
+
+
+def parse_verdict(cell: object) -> bool:
+    """Parse the label of one candidate."""
+    verdict = _VERDICTS.get(str(cell).strip().casefold(), cell_number(cell))
+    require(
+        verdict in (0, 1),
+        f"the label {cell!r:.60} marks a row's one ending; use 1 if it is right, and 0 if not",
+    )
+    return bool(verdict)

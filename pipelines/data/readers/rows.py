@@ -1,9 +1,8 @@
 """A file -> its rows, whatever the format. Nothing here knows what a column means."""
 
-import json
 import logging
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import islice
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -15,11 +14,15 @@ from pipelines.data.readers.files import (
     open_seekable,
     read_lines,
     reading,
-    row_error,
 )
+from pipelines.data.readers.nested import DECODER, is_json_lines, read_json_values, read_xml_rows
+from pipelines.data.readers.options import DEFAULT_OPTIONS, ReadOptions
+from pipelines.data.readers.parquet import read_parquet
 from pipelines.data.readers.plain_text import has_end_of_text, separated_stories
 from pipelines.data.readers.sources import format_of
 
+LOOK_AHEAD_ROWS = 50
+_JSON_REMEDY = "write one JSON object on each line, or one array of them in a .json file"
 _NOTES_SHEET = re.compile(r"(?i)notes?|read[ _]?me|about|info|instructions|licen[cs]e")
 
 logger = logging.getLogger(__name__)
@@ -31,11 +34,32 @@ class Row(NamedTuple):
     number: int
     cells: Sequence[object]
     names: tuple[str, ...] | None = None
+    fault: str | None = None  # Why it cannot be read, if the rows after it still can.
 
 
-def read_rows(path: Path) -> Iterator[Row]:
+def read_rows(path: Path, options: ReadOptions = DEFAULT_OPTIONS) -> Iterator[Row]:
     """Yield the rows that are not blank."""
-    return (row for row in FORMATS[format_of(path)](path) if not all(map(is_blank, row.cells)))
+    rows = without_faults(path, FORMATS[format_of(path)](path), options)
+    return (row for row in rows if not all(map(is_blank, row.cells)))
+
+
+def without_faults(path: Path, rows: Iterable[Row], options: ReadOptions) -> Iterator[Row]:
+    for row in rows:
+        if row.fault:
+            options.reject(path, [row.number], row.fault)
+        else:
+            yield row
+
+
+def look_ahead(rows: Iterator[Row]) -> list[Row]:
+    """Take the first rows, which show the layout; fewer if they are huge."""
+    ahead, size = [], 0
+    for row in islice(rows, LOOK_AHEAD_ROWS):
+        ahead.append(row)
+        size += sum(len(str(cell)) for cell in row.cells)
+        if size > 5 * MAX_ROW_CHARACTERS:
+            break
+    return ahead
 
 
 def is_blank(cell: object) -> bool:
@@ -60,33 +84,34 @@ def _plain_text(path: Path) -> Iterator[Row]:
 
 
 def json_rows(path: Path, limit: int = MAX_ROW_CHARACTERS) -> Iterator[Row]:
-    remedy = "write one JSON object on each line"
+    """Yield the objects of JSON Lines, or of a .json file's array."""
+    if format_of(path) == ".json" and not is_json_lines(path, limit):
+        yield from (_object_row(*entry) for entry in read_json_values(path, limit))
+        return
     for number, line in enumerate(read_lines(path, limit), 1):
         if not line.strip():
             continue
         try:
-            # Pairs keep a repeated key, which a dict would drop. Joined files keep their marks.
-            pairs = json.loads(line.lstrip("\ufeff"), object_pairs_hook=tuple)
+            yield _object_row(
+                number, DECODER.decode(line.lstrip("\ufeff"))
+            )  # A joined file's mark.
         except (ValueError, RecursionError) as error:
             cause = getattr(error, "msg", error)
-            raise row_error(path, number, f"not valid JSON ({cause}); {remedy}") from error
-        if not isinstance(pairs, tuple):
-            raise row_error(path, number, f"not a JSON object; {remedy}")
-        yield Row(number, [value for _, value in pairs], tuple(key for key, _ in pairs))
+            yield Row(number, (), (), f"not valid JSON ({cause}); {_JSON_REMEDY}")
 
 
-def _parquet(path: Path) -> Iterator[Row]:
-    from pyarrow.parquet import ParquetFile
+def _object_row(number: int, value: object) -> Row:
+    if not isinstance(value, dict):
+        return Row(number, (), (), f"not a JSON object; {_JSON_REMEDY}")
+    return Row(number, list(value.values()), tuple(value))
 
-    with reading(path), open_seekable(path) as file:
-        table = ParquetFile(file, buffer_size=1 << 20, pre_buffer=False)
-        names = tuple(table.schema_arrow.names)
-        rows = (
-            cells
-            for batch in table.iter_batches(batch_size=256, use_threads=False)
-            for cells in zip(*(column.to_pylist() for column in batch.columns), strict=True)
-        )
-        yield from (Row(number, cells, names) for number, cells in enumerate(rows, 1))
+
+def _xml(path: Path) -> Iterator[Row]:
+    return (Row(*row) for row in read_xml_rows(path))
+
+
+def parquet_rows(path: Path, limit: int = MAX_ROW_CHARACTERS) -> Iterator[Row]:
+    return (Row(*row) for row in read_parquet(path, limit))
 
 
 def _workbook(path: Path) -> Iterator[Row]:
@@ -94,7 +119,7 @@ def _workbook(path: Path) -> Iterator[Row]:
 
     with reading(path), open_seekable(path) as file:
         book = load_workbook(file, read_only=True, data_only=True)
-        starts = {sheet: list(islice(_sheet(path, sheet), 51)) for sheet in book.worksheets}
+        starts = {sheet: list(islice(_sheet(sheet), 51)) for sheet in book.worksheets}
         filled = [sheet for sheet, rows in starts.items() if rows]
         sheets = [sheet for sheet in filled if not _is_notes(sheet.title, starts[sheet])] or filled
         require(
@@ -104,7 +129,7 @@ def _workbook(path: Path) -> Iterator[Row]:
         )
         for sheet in filled:
             if sheet in sheets:
-                yield from _sheet(path, sheet)
+                yield from _sheet(sheet)
             else:
                 logger.warning("%s: skipped the notes on the sheet %r", path, sheet.title)
 
@@ -117,14 +142,15 @@ def _is_notes(title: str, rows: Sequence[Row]) -> bool:
     return bool(_NOTES_SHEET.fullmatch(title.strip())) and is_short_column and not has_header
 
 
-def _sheet(path: Path, sheet: Any) -> Iterator[Row]:
+def _sheet(sheet: Any) -> Iterator[Row]:
     from openpyxl.utils.escape import unescape
 
     sheet.reset_dimensions()  # some writers state too small a size, which would cut rows off
     width = 0
     for number, row in enumerate(sheet.iter_rows(), 1):
         if failed := next((cell for cell in row if cell.data_type == "e"), None):
-            raise row_error(path, number, f"{failed.coordinate} shows {failed.value}; retype it")
+            yield Row(number, (), None, f"{failed.coordinate} shows {failed.value}; retype it")
+            continue
         cells = [unescape(c.value) if isinstance(c.value, str) else c.value for c in row]
         while cells and is_blank(cells[-1]):
             cells.pop()
@@ -138,7 +164,9 @@ FORMATS: dict[str, Callable[[Path], Iterator[Row]]] = {
     ".tsv": _delimited,
     ".jsonl": json_rows,
     ".ndjson": json_rows,
-    ".parquet": _parquet,
+    ".json": json_rows,
+    ".xml": _xml,
+    ".parquet": parquet_rows,
     ".xlsx": _workbook,
     ".txt": _plain_text,
 }

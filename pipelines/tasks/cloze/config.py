@@ -11,6 +11,7 @@ from modeling.cloze.recurrent import CELLS
 from modeling.encoders.pretrained import EncoderConfig
 from modeling.errors import require
 from modeling.hf.backbones import BackboneConfig
+from pipelines.data.readers.options import ReadOptions, TextConfig
 from pipelines.embedding.trained_encoder import is_thenwhat_model
 from pipelines.protocols import TaskConfig
 from pipelines.tasks.cloze.splits import ItemsConfig, StoriesConfig
@@ -18,6 +19,7 @@ from pipelines.tasks.cloze.splits import ItemsConfig, StoriesConfig
 
 @dataclass(frozen=True)
 class ClozeConfig(TaskConfig):
+    corpus: TextConfig = field(default_factory=TextConfig)
     stories: StoriesConfig = field(default_factory=StoriesConfig)
     encoder: EncoderConfig = field(default_factory=EncoderConfig)
     model: ScorerConfig = field(default_factory=ScorerConfig)
@@ -48,6 +50,10 @@ class ClozeConfig(TaskConfig):
     @property
     def registered_name(self) -> str:
         return "story-cloze"
+
+    @property
+    def read_options(self) -> ReadOptions:
+        return ReadOptions(self.columns, self.corpus.language)
 
     def without_training(self, stated: Collection[str]) -> Self | None:
         """Return the untrained form of this model, or None if it or its preset needs training.
@@ -107,7 +113,7 @@ class ClozeConfig(TaskConfig):
     def data_settings(self) -> Hashable:
         input_type, solver, _ = self.model.traits
         return (
-            (self.stories, self.items, self.shift_items, bool(solver)),
+            (self.corpus, self.columns, self.stories, self.items, self.shift_items, bool(solver)),
             (
                 input_type,
                 self.encoder.names,

@@ -14,6 +14,7 @@ from pipelines.data.copies import has_copy
 from pipelines.data.fingerprints import fingerprint
 from pipelines.data.overlap import Overlap, SeenData, also_in
 from pipelines.data.readers import read_records
+from pipelines.data.readers.options import DEFAULT_OPTIONS, ReadOptions
 from pipelines.data.records import ClozeItem, Story
 from pipelines.data.sketches import context_keys
 from pipelines.data.sources import locate, require_stories
@@ -35,16 +36,18 @@ class LabelledItems:
     seen_label: str | None = None  # Marks the scores if seen items are included.
 
     @classmethod
-    def read(cls, source: str, split: str) -> "LabelledItems":
+    def read(
+        cls, source: str, split: str, options: ReadOptions = DEFAULT_OPTIONS
+    ) -> "LabelledItems":
         require_stories(source)
-        records = list(read_records(locate(source, split)))
+        records = list(read_records(locate(source, split), options))
         if stories := [record for record in records if isinstance(record, Story)]:
             return cls.from_stories(source, stories)
         items = [record for record in records if isinstance(record, ClozeItem)]
         require(
             all(item.label for item in items),
             f"{source} has no labels, so it cannot be scored; add an AnswerRightEnding or label "
-            "column, or use `thenwhat predict` on it",
+            "column, name its own with --columns.label, or use `thenwhat predict` on it",
         )
         return cls(source, items)
 
@@ -58,7 +61,9 @@ class LabelledItems:
         for story, (other,), label in zip(stories, others.tolist(), labels.tolist(), strict=True):
             endings = story.ending, stories[other].ending
             endings = endings if label == 1 else (endings[1], endings[0])
-            items.append(ClozeItem(story.context, endings, label, place=story.place))
+            items.append(
+                ClozeItem(story.context, endings, label, place=story.place, columns=story.columns)
+            )
         return cls(source, items, sampled=True)
 
     def where(self, mask: np.ndarray) -> "LabelledItems":

@@ -24,15 +24,19 @@ def digest(records: Records) -> str:
     """Hash the records' content, whatever file format they came in."""
     content = hashlib.sha256()
     for record in records:
-        label = record.label if isinstance(record, ClozeItem) else None
+        label: object = None
+        if isinstance(record, ClozeItem):
+            label = record.labels if record.also_right else record.label
+        elif record.references:
+            label = record.references
         content.update(json.dumps([len(record.context), record.sentences, label]).encode())
     return content.hexdigest()[:32]
 
 
 def sketches_of(records: Records) -> Sketches:
-    """Return the cached near-duplicate sketches of each story with its true ending."""
+    """Return the cached near-duplicate sketches of each story with its true endings."""
     table = CachedTable("sketches", digest(records))
-    texts = ((*record.context, record.ending) for record in records)
+    texts = ((*record.context, *record.right_endings) for record in records)
     table.ensure(lambda: Sketches.of(texts, story_keys(records)).as_columns())
     return Sketches.from_table(table)
 

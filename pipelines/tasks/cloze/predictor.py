@@ -16,7 +16,7 @@ from modeling.cloze.ties import tie_equal_endings
 from modeling.errors import UserError
 from modeling.files import save_tensors
 from pipelines.data.overlap import SeenData
-from pipelines.data.readers import read_records
+from pipelines.data.readers import ReadOptions, read_records
 from pipelines.data.records import ClozeItem
 from pipelines.data.requests import chunks, cloze_item_in, input_schema, join_keys, read_requests
 from pipelines.data.sources import locate, notes_on, require_stories
@@ -87,7 +87,10 @@ class ClozePredictor(Predictor):
         return SeenData.join([self.own_seen, self.family.seen])
 
     def _evaluate(self, source: str, split: str, score_seen: bool, seen: SeenData) -> Result:
-        labelled, summary = LabelledItems.read(source, split), DataSummary(notes=notes_on(source))
+        labelled, summary = (
+            LabelledItems.read(source, split, self.config.read_options),
+            DataSummary(notes=notes_on(source)),
+        )
         overlap = labelled.overlap(seen)
         split = overlap.split_for(split, summary, score_seen)
         labelled = labelled.unseen(overlap, split, summary, score_seen)
@@ -119,10 +122,10 @@ class ClozePredictor(Predictor):
         return tie_equal_endings(self.scorer.score(table, examples), examples.endings)
 
     def predict_file(self, source: str) -> Iterator[Row]:
-        return self._choices(_read_items(source))
+        return self._choices(_read_items(source, self.config.read_options))
 
     def predict(self, requests: Iterable[Mapping[str, Any]]) -> Iterator[Row]:
-        return self._choices(read_requests(requests, cloze_item_in))
+        return self._choices(read_requests(requests, cloze_item_in, self.config.read_options))
 
     def signature(self) -> "ModelSignature":
         from mlflow.models import ModelSignature
@@ -155,12 +158,12 @@ class ClozePredictor(Predictor):
             yield chunk, self.raw_logits(self.family.table(table.sentences), table.examples(chunk))
 
 
-def _read_items(source: str) -> Iterator[ClozeItem]:
+def _read_items(source: str, options: ReadOptions) -> Iterator[ClozeItem]:
     require_stories(source)
-    for record in read_records(locate(source, "test")):
+    for record in read_records(locate(source, "test"), options):
         if not isinstance(record, ClozeItem):
             raise UserError(
                 f"{source} holds whole stories; give items with endings to choose from, or to "
-                "score one ending, a list of one as `endings`"
+                "score one ending, a list of one as `endings`; --columns.endings names another column"
             )
         yield record

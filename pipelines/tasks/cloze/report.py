@@ -25,7 +25,7 @@ from pipelines.tasks.cloze.diagnostics import REMOVED, SWAPPED, ContextProbe
 from pipelines.tasks.cloze.predictor import ClozePredictor
 from pipelines.tasks.cloze.published import CLOZE_FIGURES, STORY_CLOZE_2016
 from pipelines.tasks.cloze.report_stories import story_sections
-from pipelines.tasks.cloze.scoring import Outputs, SwapLogits, accuracy
+from pipelines.tasks.cloze.scoring import Outputs, SwapLogits, accuracy, chance
 from pipelines.tasks.cloze.table import answers
 
 CONTEXTS = {"accuracy": "Its own story", SWAPPED: "Another story", REMOVED: "No story"}
@@ -49,6 +49,11 @@ def _scores(predictor: ClozePredictor, result: Result) -> Section:
         label = f"{split_name(split)} accuracy" + (f", {dataset.label}" if dataset.label else "")
         detail = f"{format_interval(score)}, on {dataset.items:,} items"
         tiles.append(Tile(label, f"{score.value:.1%}", detail))
+        for name, rank in scores.items():
+            if name not in CONTEXTS:
+                title = name.replace("_", " ").replace("mrr", "MRR")
+                interval = f"{rank.shown(rank.low)} to {rank.shown(rank.high)}"
+                tiles.append(Tile(f"{split_name(split)} {title}", rank.shown(rank.value), interval))
     published = _published(result, predictor.regime)
     return Section("Scores", [Tiles(tiles), *published], "Intervals are 95%, over items")
 
@@ -114,13 +119,13 @@ def _context_ablation(result: Result, split: str) -> Section:
     return Section("Does it read the story?", blocks)
 
 
-def _verdict(swap: SwapLogits, chance: float) -> Text:
+def _verdict(swap: SwapLogits, guessing: float) -> Text:
     """Say whether the model beats both chance and its own accuracy with swapped contexts."""
     own, other = (accuracy(swap.items, logits) for logits in (swap.own, swap.other))
     gain = difference(own, other).gain
     if len(swap.items) < MIN_ITEMS_FOR_VERDICT:
         verdict = "Too few items to tell."
-    elif own.low <= chance:
+    elif own.low <= guessing:
         verdict = "It does no better than chance."
     else:
         verdict = "Yes." if gain.low > 0 else "These items do not show it."
@@ -134,7 +139,7 @@ def _verdict(swap: SwapLogits, chance: float) -> Text:
 
 
 def _chance(outputs: Outputs) -> float:
-    return float((1 / outputs.logits.isfinite().sum(1)).mean())
+    return chance(outputs.items)["accuracy"]
 
 
 def _calibration(outputs: Outputs, temperature: float) -> Section:

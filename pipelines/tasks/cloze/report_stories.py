@@ -110,7 +110,7 @@ class _Attributions:
         ranked = logits[: len(item.endings)].argsort(descending=True, stable=True).tolist()
         probabilities, lines = logits.double().softmax(0).tolist(), []
         for rank, ending in enumerate(ranked):
-            is_right = ending + 1 == item.label
+            is_right = ending + 1 in item.labels
             if is_right or rank <= OTHER_ENDINGS:
                 badge = ", ".join(["chosen"] * (rank == 0) + ["right"] * is_right)
                 tone = "good" if is_right else "muted" if rank else "bad"

@@ -1,12 +1,13 @@
 """A cloze model's accuracy on labelled items, and sample predictions for the run's table."""
 
 from collections.abc import Sequence
-from statistics import fmean
+from dataclasses import replace
 from typing import NamedTuple
 
+import torch
 from torch import Tensor
 
-from modeling.cloze.ties import item_credit
+from modeling.cloze.ties import item_credit, recall_at, reciprocal_rank
 from modeling.metrics.intervals import Estimate, mean_credit
 from modeling.text.spelling import join_sentences
 from pipelines.data.copies import group_keys
@@ -15,6 +16,8 @@ from pipelines.protocols import Row
 from pipelines.results import MAX_SAMPLES, Result, evenly_spaced
 from pipelines.tasks.cloze.keys import sketches_of
 from pipelines.tasks.cloze.table import answers
+
+RECALL_AT = (2, 5, 10)
 
 
 class SwapLogits(NamedTuple):
@@ -32,9 +35,13 @@ class Outputs(NamedTuple):
 
 
 def add_scores(result: Result, split: str, items: Sequence[ClozeItem], logits: Tensor) -> None:
-    result.scores[split] = {"accuracy": accuracy(items, logits)}
+    groups = group_keys(sketches_of(items))
+    result.scores[split] = {
+        name: replace(mean_credit(values.numpy(), groups), is_share=name != "mrr")
+        for name, values in _item_scores(logits, answers(items)).items()
+    }
     result.outputs[split] = Outputs(items, logits)
-    result.chance["accuracy"] = fmean(1 / len(item.endings) for item in items)
+    result.chance |= chance(items)
     paths = [item.place.path for item in items if item.place]
     result.score_files(
         split, "accuracy", paths, lambda rows: accuracy([items[row] for row in rows], logits[rows])
@@ -45,6 +52,22 @@ def add_scores(result: Result, split: str, items: Sequence[ClozeItem], logits: T
         _sample(row, items[row], choices[row], confidences[row], item_credits[row])
         for row in evenly_spaced(len(items), MAX_SAMPLES)
     ]
+
+
+def _item_scores(logits: Tensor, right: Tensor) -> dict[str, Tensor]:
+    """Return each item's value by metric. With two endings, a rank says no more than accuracy."""
+    scores, width = {"accuracy": item_credit(logits, right)}, right.shape[1]
+    if width > 2:
+        scores |= {f"recall_at_{k}": recall_at(logits, right, k) for k in RECALL_AT if k < width}
+        scores["mrr"] = reciprocal_rank(logits, right)
+    return scores
+
+
+def chance(items: Sequence[ClozeItem]) -> dict[str, float]:
+    """Return what guessing scores by metric: the scores of a model for which all endings tie."""
+    right, counts = answers(items), torch.tensor([[len(item.endings)] for item in items])
+    even = torch.where(torch.arange(right.shape[1]) < counts, 0.0, -torch.inf)
+    return {name: float(values.mean()) for name, values in _item_scores(even, right).items()}
 
 
 def accuracy(items: Sequence[ClozeItem], logits: Tensor) -> Estimate:
@@ -58,7 +81,7 @@ def _sample(row: int, item: ClozeItem, choice: int, probability: float, credit: 
         "place": str(item.place),
         "id": item.id,
         "context": join_sentences(item.context),
-        "target": item.ending,
+        "target": " | ".join(item.right_endings),
         "prediction": item.endings[choice],
         "probability": round(probability, 4),
         "correct": credit == 1,

@@ -13,6 +13,7 @@ from modeling.errors import UserError, require
 from pipelines.data.copies import group_keys, has_copy
 from pipelines.data.overlap import NOTHING_SEEN, SeenData, also_in, apart_from_test
 from pipelines.data.readers import read_records
+from pipelines.data.readers.options import DEFAULT_OPTIONS, ReadOptions
 from pipelines.data.records import ClozeItem, Story
 from pipelines.data.sketches import Sketches
 from pipelines.data.sources import Sources, locate, notes_on, require_stories
@@ -64,9 +65,10 @@ def make_splits(
     shift_items: int,
     valid_limit: int | None = None,
     seen: SeenData = NOTHING_SEEN,
+    options: ReadOptions = DEFAULT_OPTIONS,
 ) -> Splits:
     """Split to train on stories. `shift_items` validation items go to `negatives.shifted`."""
-    splitter = _Splitter(sources, seen)
+    splitter = _Splitter(sources, seen, options)
     summary, source = splitter.summary, sources.training_data
     stories = splitter.training_stories(config.holdout)
     if config.limit:
@@ -83,21 +85,32 @@ def make_splits(
 
 
 def untrained_splits(
-    sources: Sources, config: StoriesConfig, valid_limit: int | None, seen: SeenData = NOTHING_SEEN
+    sources: Sources,
+    config: StoriesConfig,
+    valid_limit: int | None,
+    seen: SeenData = NOTHING_SEEN,
+    options: ReadOptions = DEFAULT_OPTIONS,
 ) -> Splits:
     """Split for a model that learns nothing. Stories are read only to make validation items."""
-    splitter, empty = _Splitter(sources, seen), Sketches.of_keys()
+    splitter, empty = _Splitter(sources, seen, options), Sketches.of_keys()
     if not sources.valid:
         splitter.training_stories(config.holdout)
     return Splits((), splitter.finish(empty, valid_limit), (), splitter.summary, empty)
 
 
-def labelled_splits(sources: Sources, config: ItemsConfig, seen: SeenData = NOTHING_SEEN) -> Splits:
+def labelled_splits(
+    sources: Sources,
+    config: ItemsConfig,
+    seen: SeenData = NOTHING_SEEN,
+    options: ReadOptions = DEFAULT_OPTIONS,
+) -> Splits:
     """Split to train on the items of --data or, if that holds stories, on most of --valid."""
-    splitter = _Splitter(sources, seen)
+    splitter = _Splitter(sources, seen, options)
     scored, summary = splitter.scored, splitter.summary
-    if sources.train and isinstance(next(read_records(locate(sources.train, "train"))), ClozeItem):
-        train = LabelledItems.read(sources.train, "train")
+    if sources.train and isinstance(
+        next(read_records(locate(sources.train, "train"), options)), ClozeItem
+    ):
+        train = LabelledItems.read(sources.train, "train", options)
     else:
         require(
             "valid" in scored and not scored["valid"].sampled,
@@ -136,16 +149,19 @@ class _Records(Generic[Record]):
 class _Splitter:
     """The steps that every kind of training shares. `scored` and `summary` fill as they run."""
 
-    def __init__(self, sources: Sources, seen: SeenData) -> None:
+    def __init__(self, sources: Sources, seen: SeenData, options: ReadOptions) -> None:
         require_stories(sources.train, sources.valid, sources.test)
         given = {"valid": sources.valid, "test": sources.test}
-        self.scored = {name: LabelledItems.read(path, name) for name, path in given.items() if path}
+        self.scored = {
+            name: LabelledItems.read(path, name, options) for name, path in given.items() if path
+        }
         self.sources, self.seen, self.summary = sources, seen, DataSummary()
+        self.options = options
 
     def training_stories(self, holdout: float) -> _Records[Story]:
         """Read the stories, and return those that no scored split holds or takes."""
         source = self.sources.training_data
-        records = _Records.of(_read_stories(source))
+        records = _Records.of(_read_stories(source, self.options))
         self.summary.counts["stories_read"] = len(records.rows)
         records = self.without_scored(records, "stories")
         for split in self.sources.held_out:
@@ -233,9 +249,9 @@ class _Splitter:
         return sketches.for_splits(self.sources.split_version)
 
 
-def _read_stories(source: str) -> list[Story]:
+def _read_stories(source: str, options: ReadOptions) -> list[Story]:
     stories = []
-    for record in read_records(locate(source, "train")):
+    for record in read_records(locate(source, "train"), options):
         if not isinstance(record, Story):
             raise UserError(
                 f"{source} holds cloze items, and --data takes stories with their true ending; "

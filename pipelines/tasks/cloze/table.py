@@ -25,10 +25,14 @@ class SentenceTable:
         return Examples.of(contexts, endings)
 
     def true_first(self, items: Sequence[ClozeItem]) -> Examples:
-        examples = self.examples(items)
-        is_wrong = torch.arange(examples.endings.shape[1]) != answers(items)[:, None]
-        order = is_wrong.argsort(dim=1, stable=True)
-        return Examples(examples.context, examples.endings.gather(1, order))
+        """Return an example for each right ending, which stands before the item's wrong ones."""
+        contexts, endings = [], []
+        for item in items:
+            wrong = [self.rows[e] for n, e in enumerate(item.endings, 1) if n not in item.labels]
+            for right in item.right_endings:
+                contexts.append([self.rows[sentence] for sentence in item.context])
+                endings.append([self.rows[right], *wrong])
+        return Examples.of(contexts, endings)
 
     def candidates(self, pool: Sequence[Sequence[str]]) -> Tensor:
         """Return the rows of each story's pool, [stories, at least 1], padded on the right."""
@@ -37,6 +41,7 @@ class SentenceTable:
         return torch.tensor([row + [PADDING] * (width - len(row)) for row in rows])
 
 
-def answers(items: Iterable[ClozeItem]) -> Tensor:
-    """Return the labels, counted from 0."""
-    return torch.tensor([item.label for item in items]) - 1
+def answers(items: Sequence[ClozeItem]) -> Tensor:
+    """Return a mask of the right endings, [items, E]."""
+    numbers = range(1, max(len(item.endings) for item in items) + 1)
+    return torch.tensor([[number in item.labels for number in numbers] for item in items])

@@ -12,7 +12,7 @@ TASK = Task(
     ClozeTrainer,
     ClozePredictor.load,
     cloze_sections,
-    adjustable=("encoder.int8", "training.precision"),
+    adjustable=("encoder.int8", "training.precision", "corpus.language", "columns"),
     diagnose=diagnose,
     load_ready=ClozePredictor.load_ready,
     ready_settings=("backbone.name", "backbone.layers", "encoder", "likelihood"),

@@ -158,12 +158,19 @@ class ClozeTrainer(Trainer[ClozeConfig, ClozePredictor]):
 
 def splits_for(config: ClozeConfig, sources: Sources, seen: SeenData = NOTHING_SEEN) -> Splits:
     if config.items.train and config.model.traits.solver:
-        return labelled_splits(sources, config.items, seen)
+        return labelled_splits(sources, config.items, seen, config.read_options)
     if config.samples_endings:
         return make_splits(
-            sources, config.stories, config.shift_items, config.items.valid_limit, seen
+            sources,
+            config.stories,
+            config.shift_items,
+            config.items.valid_limit,
+            seen,
+            config.read_options,
         )
-    return untrained_splits(sources, config.stories, config.items.valid_limit, seen)
+    return untrained_splits(
+        sources, config.stories, config.items.valid_limit, seen, config.read_options
+    )
 
 
 def _find_writer(config: ClozeConfig, device: torch.device) -> NextSentenceModel | None:

@@ -118,7 +118,14 @@ class NextConfig(CorpusTaskConfig):
     def data_settings(self) -> Hashable:
         parser = self.parser if self.parses_items else None
         backbone = self.backbone.name, self.backbone.layers
-        return self.system, self.corpus, self.split, parser, self.scoring.limit, backbone
+        return (
+            self.system,
+            (self.corpus, self.columns),
+            self.split,
+            parser,
+            self.scoring.limit,
+            backbone,
+        )
 
     @property
     def selection_metrics(self) -> tuple[str, ...]:

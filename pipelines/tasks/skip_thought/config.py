@@ -38,7 +38,7 @@ class SkipThoughtConfig(CorpusTaskConfig):
 
     @property
     def data_settings(self) -> Hashable:
-        return self.corpus, self.split, self.scoring.limit
+        return self.corpus, self.columns, self.split, self.scoring.limit
 
     @property
     def selection_metrics(self) -> tuple[str, ...]:

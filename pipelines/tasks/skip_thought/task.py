@@ -11,5 +11,5 @@ TASK = Task(
     SkipThoughtTrainer,
     SkipThoughtPredictor.load,
     skip_thought_sections,
-    adjustable=("scoring", "corpus.documents"),
+    adjustable=("scoring", "corpus.documents", "columns"),
 )
