@@ -48,12 +48,20 @@ def read_parquet(
 def _rows(batch: Any, limit: int) -> Iterator[Sequence[object] | None]:
     """Convert a batch in parts that hold at most `limit` characters. A longer row gives None."""
     if sum(map(_characters, batch.columns)) <= limit:
-        yield from zip(*(column.to_pylist() for column in batch.columns), strict=True)
+        yield from zip(*map(_values, batch.columns), strict=True)
     elif len(batch) == 1:
         yield None
     else:
         for half in (batch[: len(batch) // 2], batch[len(batch) // 2 :]):
             yield from _rows(half, limit)
+
+
+def _values(column: Any) -> list[object]:
+    from pyarrow import types
+
+    # Decoding first is several times as fast.
+    plain = column.dictionary_decode() if types.is_dictionary(column.type) else column
+    return list(plain.to_pylist())
 
 
 def _characters(array: Any) -> int:

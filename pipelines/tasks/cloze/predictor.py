@@ -164,6 +164,7 @@ def _read_items(source: str, options: ReadOptions) -> Iterator[ClozeItem]:
         if not isinstance(record, ClozeItem):
             raise UserError(
                 f"{source} holds whole stories; give items with endings to choose from, or to "
-                "score one ending, a list of one as `endings`; --columns.endings names another column"
+                "score one ending, a list of one as `endings`. If a column has another name, "
+                "give it as --columns.endings"
             )
         yield record

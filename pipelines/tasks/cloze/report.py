@@ -160,6 +160,8 @@ def _calibration(outputs: Outputs, temperature: float) -> Section:
         "The error is the mean gap between probability and share right, over bins of equal size. "
         f"True probabilities would show about {served.noise:.1%} on this many items."
     )
+    if any(item.also_right for item in outputs.items):
+        explanation += " Several right endings share the probability, so the chosen one's is low."
     beside: list[Block] = [
         Table(["", "Error", "Log loss"], rows),
         Text(explanation),
