@@ -29,7 +29,7 @@ FILES = {
         KETTLE,
     ),
     "codah.tsv": (
-        "o\tA man takes a kettle. He\tfills it.\tsings to it.\tnaps.\tsinks.\t0",
+        "o\tA man takes a kettle. He\tfills it.\tsings to it.\tnaps.\tsinks.\t0.0\t",
         ClozeItem(KETTLE.context, (*KETTLE.endings, "He naps.", "He sinks."), 1),
     ),
     "superglue.jsonl": (COPA | {"question": "cause", "label": 1, "idx": 0}, CAUSE),

@@ -116,6 +116,7 @@ def test_an_ambiguous_table_asks_for_a_header(read, rows):
             [["context", "endings"], [LISTS[0], str(list(ENDINGS))[:-2]]],
             "row 2: a list is not valid",
         ),
+        ([["context", "ending"], ["[\u201cI sat.\u201d]", "I ate."]], "row 2: a list is not valid"),
         ([["context", "endings"], [LISTS[0], ENDINGS[0]]], "row 2: the endings are not a list"),
         ([SENTENCES, FIVE, [*CONTEXT[:3], " ", "End."]], "row 3: sentence 4 is missing"),
         ([SENTENCES, SIX], "row 2: the row has 6 cells but the header has 5"),

@@ -10,7 +10,7 @@ from statistics import fmean, median
 from modeling.errors import UserError, require
 from pipelines.data.readers.files import row_error
 from pipelines.data.readers.headers import EXPECTED, FLAGS
-from pipelines.data.readers.layout import LIST_START
+from pipelines.data.readers.layout import LIST_START, cell_number
 from pipelines.data.readers.rows import Row, is_blank
 
 _FINAL_STOP = re.compile(r"[.!?\u2026][\"')\]\u201d\u2019 ]{0,3}$")
@@ -93,8 +93,9 @@ def _numbered(stem: str, count: int) -> list[str]:
 
 def _is_codah(cells: Sequence[object]) -> bool:
     """Whether the row is a category's letter, a prompt, four choices and a label."""
-    ends = f"{cells[0]} {cells[-1]}"
-    return len(cells) == 7 and bool(re.fullmatch("[inopqr]+ [0-3]", ends))
+    is_seven = len(cells) >= 7 and all(map(is_blank, cells[7:]))
+    has_label = is_seven and cell_number(cells[6]) in range(4)
+    return has_label and bool(re.fullmatch("[inopqr]+", str(cells[0]).strip()))
 
 
 def _column_kind(column: list[str]) -> str:

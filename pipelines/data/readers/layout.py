@@ -12,7 +12,7 @@ from pipelines.data.readers.sentences import split_sentences
 from pipelines.data.records import MAX_CONTEXT_SENTENCES, MAX_SENTENCE_CHARACTERS
 
 MAX_TEXT_CHARACTERS = (MAX_CONTEXT_SENTENCES + 1) * MAX_SENTENCE_CHARACTERS
-LIST_START = re.compile(r"""\s*\[\s*(?:["'\]]|\{\s*["']|np\.str_\()""")
+LIST_START = re.compile(r"""\s*\[\s*(?:["'\]]|[\u2018\u201c](?=.*\]\s*$)|\{\s*["']|np\.str_\()""")
 _SURROGATE = re.compile("[\ud800-\udfff]")
 # NumPy prints no commas, and Python would join such neighbouring strings into one.
 _ENTRY = re.compile(

@@ -174,7 +174,7 @@ def _grouped(entries: Iterator[Entry], header: Header) -> Iterator[Entry]:
                 named = dict(zip(row.names or (), row.cells, strict=False))
                 row = Row(row.number, [named.get(name) for name in first.header.names])
             cells = (row.cells[column] for column in first.header.roles.get(role, ()))
-            key = ascii([str(cell).strip().removesuffix(".0") for cell in cells])
+            key = ascii([" ".join(str(cell).split()).removesuffix(".0") for cell in cells])
             store.execute("INSERT INTO rows VALUES (?, ?)", (key, pickle.dumps(row[:2])))
         query = (
             "SELECT min(rowid) OVER (PARTITION BY key) AS start, row FROM rows ORDER BY 1, rowid"
