@@ -59,7 +59,7 @@ def entry_in(request: Mapping[str, Any], options: ReadOptions = DEFAULT_OPTIONS)
     # A frame pads a row with the columns of the others, and MLflow with those of the signature.
     filled = {name: cell for name, cell in cells.items() if not _is_absent(cell)}
     header = match_header(tuple(filled), options.columns)
-    if "context" in cells and header.body not in header.roles:
+    if ("context" in cells or not filled) and header.body not in header.roles:
         _check_texts("context", None)
     require(not header.is_long, "a request is one row; give a document's sentences as a list")
     check_context_header(header)

@@ -171,6 +171,8 @@ def test_references_are_kept(tmp_path):
     path = save(tmp_path, [{"context": CONTEXT, "references": ENDINGS}])
     assert list(read_records(path)) == [Story(CONTEXT, ENDINGS[0], references=ENDINGS)]
     assert next(read_documents(path)).references == ENDINGS
+    article = save(tmp_path, [{"text": PROSE, "references": ["Lee, 1990."]}])
+    assert next(read_documents(article)).passages == (PROSE,)
 
 
 def test_a_json_array_is_streamed_across_its_chunks(tmp_path):

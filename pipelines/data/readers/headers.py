@@ -101,6 +101,9 @@ def match_header(names: tuple[str, ...], columns: ColumnsConfig) -> Header:
         for role in rivals:
             if roles.keys().isdisjoint(rivals) and columns.patterns.get(role) != NO_COLUMN:
                 claim(role, getattr(layout, role))
+    if "text" in roles:  # An article's references are no endings.
+        roles.pop("references", None)
+        series.discard("references")
     for role in ("stem", "after", "asks_for", "label", "id", "position"):
         if columns.patterns.get(role) != NO_COLUMN:
             claim(role, getattr(layout, role))
