@@ -25,7 +25,7 @@ from pipelines.tasks.cloze.diagnostics import REMOVED, SWAPPED, ContextProbe
 from pipelines.tasks.cloze.predictor import ClozePredictor
 from pipelines.tasks.cloze.published import CLOZE_FIGURES, STORY_CLOZE_2016
 from pipelines.tasks.cloze.report_stories import story_sections
-from pipelines.tasks.cloze.scoring import Outputs, SwapLogits, accuracy, chance
+from pipelines.tasks.cloze.scoring import Outputs, SwapLogits, accuracy, chance_scores
 from pipelines.tasks.cloze.table import answers
 
 CONTEXTS = {"accuracy": "Its own story", SWAPPED: "Another story", REMOVED: "No story"}
@@ -119,13 +119,13 @@ def _context_ablation(result: Result, split: str) -> Section:
     return Section("Does it read the story?", blocks)
 
 
-def _verdict(swap: SwapLogits, guessing: float) -> Text:
+def _verdict(swap: SwapLogits, chance: float) -> Text:
     """Say whether the model beats both chance and its own accuracy with swapped contexts."""
     own, other = (accuracy(swap.items, logits) for logits in (swap.own, swap.other))
     gain = difference(own, other).gain
     if len(swap.items) < MIN_ITEMS_FOR_VERDICT:
         verdict = "Too few items to tell."
-    elif own.low <= guessing:
+    elif own.low <= chance:
         verdict = "It does no better than chance."
     else:
         verdict = "Yes." if gain.low > 0 else "These items do not show it."
@@ -139,7 +139,7 @@ def _verdict(swap: SwapLogits, guessing: float) -> Text:
 
 
 def _chance(outputs: Outputs) -> float:
-    return chance(outputs.items)["accuracy"]
+    return chance_scores(outputs.items)["accuracy"]
 
 
 def _calibration(outputs: Outputs, temperature: float) -> Section:

@@ -41,7 +41,7 @@ def add_scores(result: Result, split: str, items: Sequence[ClozeItem], logits: T
         for name, values in _item_scores(logits, answers(items)).items()
     }
     result.outputs[split] = Outputs(items, logits)
-    result.chance |= chance(items)
+    result.chance |= chance_scores(items)
     paths = [item.place.path for item in items if item.place]
     result.score_files(
         split, "accuracy", paths, lambda rows: accuracy([items[row] for row in rows], logits[rows])
@@ -63,7 +63,7 @@ def _item_scores(logits: Tensor, right: Tensor) -> dict[str, Tensor]:
     return scores
 
 
-def chance(items: Sequence[ClozeItem]) -> dict[str, float]:
+def chance_scores(items: Sequence[ClozeItem]) -> dict[str, float]:
     """Return what guessing scores by metric: the scores of a model for which all endings tie."""
     right, counts = answers(items), torch.tensor([[len(item.endings)] for item in items])
     even = torch.where(torch.arange(right.shape[1]) < counts, 0.0, -torch.inf)
