@@ -9,7 +9,7 @@ from typing import Any
 from modeling.devices import choose_device
 from modeling.errors import require
 from pipelines.data.readers import rows
-from pipelines.data.readers.sources import find_files
+from pipelines.data.readers.stories import table_files
 from pipelines.data.sources import locate, require_stories
 from pipelines.protocols import Row
 from pipelines.store.loading import fetch_model
@@ -35,7 +35,7 @@ def predict(
 def label_lines(answers: Iterable[Row], source: str | None) -> Iterator[str]:
     """Yield one choice a line, lined up with the input's rows: an empty row gets an empty line."""
     require_stories(source)
-    files = find_files(locate(source, "test"), rows.FORMATS) if source else []
+    files = table_files(locate(source, "test")) if source else []
     require(
         len(files) <= 1,
         f"--format labels lines up with the rows of one file, and --input names {len(files)}; "

@@ -66,7 +66,7 @@ def compare(
         OutputFile, Flag("write the table to a .md, .csv or .tex file, or all three to a folder")
     ] = None,
     overwrite: Overwrite = False,
-    settings: Annotated[Settings, Shortcuts(["parser"])] = None,
+    settings: Annotated[Settings, Shortcuts(["language", "parser"])] = None,
     device: Device = "auto",
     score_seen: ScoreSeen = False,
 ) -> Compared:

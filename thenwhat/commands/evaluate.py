@@ -34,7 +34,7 @@ def evaluate(
     model: ModelName,
     *,
     data: Data = None,
-    settings: Annotated[Settings, Shortcuts(["parser"])] = None,
+    settings: Annotated[Settings, Shortcuts(["language", "parser"])] = None,
     device: Device = "auto",
     score_seen: ScoreSeen = False,
 ) -> Evaluated:

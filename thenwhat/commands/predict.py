@@ -32,7 +32,7 @@ def predict(
     input: InputFiles = None,
     context: Annotated[Texts, Flag("the story so far, or one sentence", repeats=True)] = None,
     ending: Annotated[Texts, Flag("a candidate; repeat it for each", repeats=True)] = None,
-    settings: Annotated[Settings, Shortcuts(["parser"])] = None,
+    settings: Annotated[Settings, Shortcuts(["language", "parser"])] = None,
     device: Device = "auto",
 ) -> Iterator[dict[str, Any]]:
     """Choose an ending, or write what comes next, for a file or for one context."""

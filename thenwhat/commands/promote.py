@@ -50,7 +50,7 @@ def promote(
     rollback: Annotated[
         bool, Flag("return @champion to @previous; --model may be just the name")
     ] = False,
-    settings: Annotated[Settings, Shortcuts(["parser"])] = None,
+    settings: Annotated[Settings, Shortcuts(["language", "parser"])] = None,
     device: Device = "auto",
     score_seen: ScoreSeen = False,
 ) -> Promoted:

@@ -69,7 +69,9 @@ class Corpus:
         self.files = corpus_files(source)
         inputs = [(path.name, _file_digest(path)) for path in self.files], limit, config.documents
         versions = READERS_VERSION, text_rules()
-        listing = CachedTable("listings", digest_of(self._settings, versions, *inputs, vars(columns)))
+        listing = CachedTable(
+            "listings", digest_of(self._settings, versions, *inputs, vars(columns))
+        )
         if listing.exists() and not all(
             table.exists()
             for shard in _shards_in(listing)

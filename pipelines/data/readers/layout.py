@@ -72,7 +72,7 @@ def as_sentences(texts: tuple[str, ...], language: str) -> tuple[str, ...]:
         max(map(len, re.split(r"[\s\u3002\uff01\uff1f]", text))) <= MAX_SENTENCE_CHARACTERS,
         f"a sentence is over the limit of {MAX_SENTENCE_CHARACTERS:,} characters; shorten it",
     )
-    return tuple(split_sentences(text))
+    return tuple(split_sentences(text, language))
 
 
 def cell_text(cell: object) -> str:
