@@ -21,7 +21,10 @@ if TYPE_CHECKING:
 
 Json = dict[str, Any]
 
-FORMAT_VERSIONS = {"model folder": 3, "job": 2, "sweep": 2, "reproduction": 2}
+FORMAT_VERSIONS = {"model folder": 3, "job": 3, "sweep": 3, "reproduction": 3}
+TEXT_VERSION = 3  # Of the rules for sentences and tokens. A stopped run keeps its own.
+# The text versions of spaCy's sentencizer, each with the READERS_VERSION of its release.
+OLD_READERS = {1: 3, 2: 7}
 HARD_SAMPLE = Path(__file__).parent / "sample" / "hard"
 OLD_CACHE_KINDS = ("encoded", "listings", "models", "named", "pools", "tokens", "trees", "vectors")
 
@@ -81,7 +84,20 @@ def _sources_1(sources: Json) -> Json:
     """Keep the first splits, seen items and all. The sample's items were today's hard ones."""
     splits = [split for split in ("valid", "test") if sources[split] == "sample"]
     hard = {split: str(HARD_SAMPLE / f"{split}.csv") for split in splits}
-    return sources | hard | {"split_version": 1, "score_seen": True}
+    return sources | hard | {"split_version": 1, "score_seen": True, "text_version": 1}
+
+
+def _job_2(content: Json, _: Path) -> None:
+    content["job"]["sources"].setdefault("text_version", 2)
+
+
+def _sweep_2(content: Json, _: Path) -> None:
+    content["plan"]["sources"].setdefault("text_version", 2)
+
+
+def _reproduction_2(content: Json, _: Path) -> None:
+    for sources in content["plan"]["sources"].values():
+        sources.setdefault("text_version", 2)
 
 
 # By format and version, a function that changes the content into that of the next version.
@@ -89,8 +105,11 @@ MIGRATIONS: dict[tuple[str, int], Callable[[Json, Path], None]] = {
     ("model folder", 1): _model_folder_1,
     ("model folder", 2): _model_folder_2,
     ("job", 1): _job_1,
+    ("job", 2): _job_2,
     ("sweep", 1): _sweep_1,
+    ("sweep", 2): _sweep_2,
     ("reproduction", 1): _reproduction_1,
+    ("reproduction", 2): _reproduction_2,
 }
 
 

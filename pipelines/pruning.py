@@ -12,6 +12,7 @@ from uuid import uuid4
 
 from modeling.errors import require
 from pipelines.cache import LEASE, RUN_LOCK, cache_root, gate
+from pipelines.migrations import TEXT_VERSION
 
 # Nothing else is shown or removed, since THENWHAT_CACHE may name a folder with the user's files.
 KINDS = {
@@ -27,6 +28,7 @@ KINDS = {
     "trees": "parse trees",
     "vectors": "sentence vectors",
 }
+CORPUS_KINDS = ("listings", "sketches", "tokens")
 RUNS = "runs"
 EVERY_RUN = "all"
 REMOVED = ".removed"
@@ -35,7 +37,7 @@ REMOVED = ".removed"
 class State(StrEnum):
     UNUSED = "unused"
     IN_USE = "in_use"
-    STOPPED = "stopped"  # A stopped run's folder, or data that its job names.
+    STOPPED = "stopped"  # A stopped run's folder, or data that it needs.
     FREED = "freed"
 
 
@@ -81,17 +83,23 @@ def _entries(discard: Collection[str] = ()) -> list[Entry]:
     since = _oldest_lease()
     runs = list(_runs(discard, since))
     kept = (run.path for run in runs if run.state != State.UNUSED)
-    jobs = "".join(_text(job) for folder in kept for job in folder.glob("*.json"))
+    by_folder = {folder: "".join(map(_text, folder.glob("*.json"))) for folder in kept}
+    jobs, current = "".join(by_folder.values()), f'"text_version": {TEXT_VERSION}'
+    # An earlier release's run does not name its shards, and this one may be unable to make them.
+    old_runs = [_modified(folder) for folder, job in by_folder.items() if current not in job]
 
-    def state(path: Path) -> State:
+    def state(kind: str, path: Path) -> State:
         # A lock or a half-written entry cannot tell whose it is.
         is_aid = path.suffix in (".lock", ".partial")
         if path.suffix != REMOVED and since and (is_aid or _last_use(path) >= since):
             return State.IN_USE
+        is_corpus = kind in CORPUS_KINDS and path.suffix == ".parquet"
+        if is_corpus and old_runs and _modified(path) <= max(old_runs):
+            return State.STOPPED
         return State.STOPPED if f"{path.parent.name}/{path.name}" in jobs else State.UNUSED
 
     return [
-        Entry(kind, path, state(path))
+        Entry(kind, path, state(kind, path))
         for kind in KINDS
         for folder in cache_root().glob(f"{kind}-v*")
         if re.fullmatch(rf"{kind}-v\d+", folder.name) and folder.is_dir()
@@ -146,6 +154,12 @@ def _is_held(lock: Path) -> bool:
 def _last_use(path: Path) -> int:
     with suppress(FileNotFoundError):
         return path.stat().st_ctime_ns
+    return 0
+
+
+def _modified(path: Path) -> int:
+    with suppress(FileNotFoundError):
+        return path.stat().st_mtime_ns
     return 0
 
 

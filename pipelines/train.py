@@ -75,7 +75,7 @@ def resume(run_id: str, workers: Workers) -> Result:
         job, inputs = workspace.read()
         start = load_model(workspace.start, workers.device) if job.init_from else None
         trainer = job.trainer(workers.device, start)
-        require_unchanged(inputs_of(trainer), inputs, run_id)
+        require_unchanged(inputs_of(trainer), inputs, run_id, job.sources)
         links = {"resumed_from": stopped.info.run_id, "first_run": workspace.run_id}
         with open_resumable_run(_tags(job, trainer) | links, record, workspace) as new_id:
             earlier = [attempt.info.run_id for attempt in attempts]

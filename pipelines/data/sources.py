@@ -13,6 +13,7 @@ from typing import NamedTuple
 from modeling.errors import UserError, require, suggestion
 from pipelines.data.hub_catalogue import HUB_DATASETS
 from pipelines.data.readers.sources import parts_of
+from pipelines.migrations import OLD_READERS, TEXT_VERSION
 
 SAMPLE = Path(__file__).parents[1] / "sample"
 SAMPLE_FILES = {"train": "stories.csv", "valid": "valid.csv", "test": "test.csv"}
@@ -42,6 +43,7 @@ class Sources:
     test: str | None = None
     score_seen: bool = False
     split_version: int = SPLIT_VERSION  # A resumed run keeps the splits that it began with.
+    text_version: int = TEXT_VERSION  # And its sentences and tokens.
 
     @classmethod
     def of(
@@ -71,6 +73,11 @@ class Sources:
     def held_out(self) -> tuple[str, ...]:
         """The splits that are taken from the training data."""
         return () if self.valid else ("valid",) if self.test else ("valid", "test")
+
+    @property
+    def has_old_text(self) -> bool:
+        """Whether the run began in a release that split sentences with spaCy."""
+        return self.text_version in OLD_READERS
 
     @property
     def training_data(self) -> str:

@@ -4,20 +4,18 @@ import gc
 import re
 import sys
 from collections.abc import Sequence
-from importlib.metadata import version
 from itertools import pairwise
 from typing import TYPE_CHECKING, NamedTuple
 
 from modeling.errors import UserError
 from modeling.text.spelling import UNSPACED, UNSPACED_LETTERS, UNSPACED_MARKS, curl, fold
-from pipelines.data.documents import Document
+from pipelines.data.documents import Document, Tree
 from pipelines.data.readers.plain_text import paragraphs
 from pipelines.data.readers.sentences import split_sentences
 
 if TYPE_CHECKING:
     from spacy.language import Language
 
-RULES_VERSION = 2  # Raise it when text is split or folded otherwise.
 MAX_REMEMBERED_WORDS = 500_000
 _UNKNOWN = "<unk>"
 # spaCy's time grows with the square of a word's length.
@@ -131,15 +129,9 @@ class Tokenizer:
         return pipeline
 
 
-def text_rules() -> str:
-    """Name the rules that make sentences and tokens, for cache keys and stopped runs."""
-    return f"{RULES_VERSION}, sentencex {version('sentencex')}, spacy {version('spacy')}"
-
-
-def needs_text_rules(document: Document) -> bool:
-    """Whether a document has anything to split or fold. If not, spaCy alone decides its tokens."""
-    texts = (" ".join(passage.split()) for passage in document.passages if not passage.isascii())
-    return not document.is_split or any(fold(t) != t or _UNSEGMENTED.search(t) for t in texts)
+def fold_tree(tree: Tree) -> Tree:
+    """Spell a treebank's words as tokens are spelt."""
+    return tuple(word._replace(form=fold(word.form)) for word in tree)
 
 
 def _new_pipeline(language: str) -> "Language":

@@ -9,14 +9,12 @@ from mlflow.entities import Run
 
 from modeling.errors import require
 from pipelines import tracking
-from pipelines.data.tokenizer import text_rules
+from pipelines.data.sources import Sources
 from pipelines.protocols import Trainer
 from pipelines.results import DataSummary
 from pipelines.runs.workspace import Workspace
 
 log = logging.getLogger(__name__)
-
-TEXT_RULES = "text rules"  # Among the inputs, only to explain why a digest has changed.
 
 
 def find_stopped_run(client: MlflowClient, run_id: str, verb: str) -> Run:
@@ -77,23 +75,20 @@ def inputs_of(trainer: Trainer) -> dict[str, str]:
 
 
 def digests_of(summary: DataSummary) -> dict[str, str]:
-    digests = {f"{split} data": data.digest for split, data in summary.datasets.items()}
-    return digests | {TEXT_RULES: text_rules()}
+    return {f"{split} data": data.digest for split, data in summary.datasets.items()}
 
 
-def require_unchanged(now: Mapping[str, str], before: Mapping[str, str], run_id: str) -> None:
+def require_unchanged(
+    now: Mapping[str, str], before: Mapping[str, str], run_id: str, sources: Sources
+) -> None:
     changed = [key for key, value in now.items() if before.get(key) != value]
-    if TEXT_RULES in changed:
-        changed.remove(TEXT_RULES)
-        data = [key for key in changed if key.endswith(" data")]
-        require(
-            not data,
-            f"run {run_id} began under other rules for sentences and tokens, and the "
-            f"{' and the '.join(data)} no longer read the same; if the files are unchanged, finish "
-            "it with the versions of thenwhat, sentencex and spaCy that began it, or start anew",
+    remedy = "undo the change, or start a new run"
+    if sources.has_old_text and any(key.endswith(" data") for key in changed):
+        remedy += (
+            ". If the files are unchanged, this release reads them otherwise than the one that "
+            "began the run, as it does MediaWiki exports, Project Gutenberg books and "
+            "<|endoftext|>; finish it with that release or, for a corpus, with its THENWHAT_CACHE"
         )
     require(
-        not changed,
-        f"the {' and the '.join(changed)} changed since run {run_id} began; "
-        "undo the change, or start a new run",
+        not changed, f"the {' and the '.join(changed)} changed since run {run_id} began; {remedy}"
     )

@@ -1,18 +1,19 @@
 """What an earlier release stored about text that is now split or folded otherwise."""
 
+import shutil
+
+import numpy as np
 import pytest
 
-from modeling.errors import UserError
 from pipelines.data import tokenizer
-from pipelines.data.corpus.shards import CorpusConfig
-from pipelines.data.corpus.subsets import CorpusSubset
+from pipelines.data.corpus import shards
+from pipelines.data.corpus.shards import Corpus, CorpusConfig
 from pipelines.data.fingerprints import fingerprint
 from pipelines.data.overlap import SeenData
 from pipelines.data.readers import split_sentences
+from pipelines.data.readers.sentencizer import old_sentences
 from pipelines.data.records import ClozeItem
 from pipelines.data.sketches import Sketches
-from pipelines.results import DataSummary
-from pipelines.runs.resume import TEXT_RULES, digests_of, require_unchanged
 from pipelines.tasks.cloze.items import LabelledItems
 from tests.support import write_rows
 
@@ -43,31 +44,29 @@ def test_a_key_alone_finds_a_story_whose_ending_now_starts_elsewhere(old):
     assert overlap.trained.tolist() == overlap.chosen.tolist() == [True, False]
 
 
-@pytest.mark.parametrize(
-    ("row", "resumes"),
-    [
-        ({"context": ["Zo\u00eb left.", "It rained."], "ending": "She ran."}, True),
-        ({"context": ["Zoe\u0308 left.", "It rained."], "ending": "She ran."}, False),
-        ({"text": '"Stop!" said Bo. We stopped.'}, False),
-    ],
-)
-def test_other_rules_stop_only_the_runs_whose_text_they_touch(row, resumes, tmp_path, monkeypatch):
-    source = str(write_rows(tmp_path / "corpus.jsonl", [row]))
+@pytest.mark.parametrize("old", OLD_SPLITS)
+def test_an_earlier_release_s_run_gets_its_sentences(old):
+    assert old_sentences(" ".join(old).replace("¿ ", "¿").replace("¡ ", "¡")) == old
 
-    def inputs():
-        summary = DataSummary()
-        subset = CorpusSubset.read(source, "train", CorpusConfig(), summary)
-        summary.datasets["train"] = subset.dataset()
-        return digests_of(summary)
 
-    now = inputs()
-    monkeypatch.setattr(tokenizer, "RULES_VERSION", 1)
-    before = inputs()
-    del before[TEXT_RULES]  # Earlier releases stored none.
-    if resumes:
-        require_unchanged(now, before, "1")
-    else:
-        with pytest.raises(UserError, match="other rules for sentences and tokens"):
-            require_unchanged(now, before, "1")
-    with pytest.raises(UserError, match="the train data changed since"):
-        require_unchanged(now, now | {"train data": "other"}, "1")
+def test_an_upgrade_changes_a_digest_only_if_the_tokens_are_made_anew_and_differ(
+    tmp_path, monkeypatch, empty_cache
+):
+    source = str(write_rows(tmp_path / "corpus.jsonl", [{"text": "Bo ran. We stopped. It fell."}]))
+    before = Corpus(source, CorpusConfig()).identity
+    monkeypatch.setattr(shards, "version", lambda _: "99")
+    assert Corpus(source, CorpusConfig()).identity == before
+    monkeypatch.setattr(tokenizer, "split_sentences", lambda text, _: text.split(" ", 2))
+    assert Corpus(source, CorpusConfig()).identity == before
+    shutil.rmtree(empty_cache)
+    assert Corpus(source, CorpusConfig()).identity != before
+
+
+def test_a_corrected_file_of_labels_is_read_again(tmp_path):
+    row = {"obs1": "Bo went out.", "hyp1": "It rained.", "hyp2": "He swam.", "obs2": "He got wet."}
+    source, middles = str(write_rows(tmp_path / "dev.jsonl", [row])), []
+    for label in "12":
+        (tmp_path / "dev-labels.lst").write_text(label)
+        ((_, sentences),) = Corpus(source, CorpusConfig()).documents(np.ones(1, bool))
+        middles.append(sentences[1].tokens[1])
+    assert middles == ["rained", "swam"]

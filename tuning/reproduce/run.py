@@ -39,7 +39,8 @@ def _run(plan: ReproductionPlan, parent: ParentRun) -> ReproductionResult:
     with parent.cluster_options.joined() as workers:
         inputs = parent.record["inputs"] if parent.run_id else _read_data(plan, workers)
         for name in inputs if parent.run_id else ():
-            require_unchanged(_inputs(plan, name, workers), inputs[name], str(parent.run_id))
+            now, sources = _inputs(plan, name, workers), plan.job(name).sources
+            require_unchanged(now, inputs[name], str(parent.run_id), sources)
         tags = {
             "mlflow.runName": f"reproduce {plan.name}",
             "task": plan.tables[0].task,

@@ -43,7 +43,7 @@ def _run(plan: SweepPlan, parent: ParentRun, minutes: float | None = None) -> Se
         data = SweepData(plan, workers, configs)
         inputs = inputs_of(data.first_trainer)
         if parent.run_id:
-            require_unchanged(inputs, parent.record["inputs"], parent.run_id)
+            require_unchanged(inputs, parent.record["inputs"], parent.run_id, plan.sources)
         tags = {
             "mlflow.runName": f"tune {plan.space.name}",
             "task": plan.preset.task,

@@ -77,6 +77,6 @@ class Driver:
         """Read and preprocess a job's data again. Refuse data that differs from its `inputs`."""
         trainer = job.trainer(self.workers.device)
         if inputs:
-            require_unchanged(inputs_of(trainer), inputs, self.run_id)
+            require_unchanged(inputs_of(trainer), inputs, self.run_id, job.sources)
         self.workers.preprocess(trainer)
         return trainer

@@ -7,6 +7,7 @@ time. For the whole corpus, only a few numbers for each document and sentence ar
 import hashlib
 import json
 import zlib
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
@@ -20,19 +21,23 @@ from tqdm import tqdm
 
 from modeling.errors import require, require_choice
 from pipelines.cache import CachedTable, digest_of
+from pipelines.data.corpus.old_listings import old_listing
 from pipelines.data.corpus.sequences import Sentence
 from pipelines.data.documents import Document, Tree, Word
 from pipelines.data.fingerprints import fingerprint
 from pipelines.data.parsing import MAX_TOKENS, Parser, extract_events
 from pipelines.data.readers import corpus_files, read_documents
+from pipelines.data.readers.known_layouts import BENCHMARKS
 from pipelines.data.readers.options import DEFAULT_OPTIONS, ColumnsConfig, ReadOptions
 from pipelines.data.readers.plain_text import DOCUMENT_UNITS
+from pipelines.data.readers.sentencizer import OLD_OPTIONS, old_tokens
 from pipelines.data.records import RecordLocation
 from pipelines.data.sketches import Sketches
-from pipelines.data.tokenizer import Tokenizer, needs_text_rules, text_rules
+from pipelines.data.tokenizer import Tokenizer, fold_tree
+from pipelines.migrations import OLD_READERS, TEXT_VERSION
 from pipelines.results import Regime
 
-VERSION = 1  # Of a shard's columns. It is in every data digest, so stopped runs depend on it.
+VERSION = 1  # Of a shard's columns. Earlier releases' stopped runs have it in their digests.
 READERS_VERSION = 9  # And this when a file is read differently. Unchanged text keeps its shards.
 SHARD_CHARACTERS = 1_000_000  # On average.
 
@@ -63,29 +68,38 @@ class Corpus:
         config: CorpusConfig,
         limit: int | None = None,
         columns: ColumnsConfig = DEFAULT_OPTIONS.columns,
+        text_version: int = TEXT_VERSION,
     ) -> None:
-        self.config = config
+        self.config, self.has_old_text = config, text_version in OLD_READERS
+        # Not sentencex's version, so that after an upgrade a stopped run finds its sentences.
         self._settings = VERSION, version("spacy"), config.language, config.max_tokens
-        self.files = corpus_files(source)
-        inputs = [(path.name, _file_digest(path)) for path in self.files], limit, config.documents
-        versions = READERS_VERSION, text_rules()
-        listing = CachedTable(
-            "listings", digest_of(self._settings, versions, *inputs, vars(columns))
-        )
+        files = corpus_files(source)
+        self.files = [*files, Path(source)]  # The last is for a document whose file is not known.
+        read = [*files, *_labels_files(files)]
+        inputs = [(path.name, _file_digest(path)) for path in read], limit, config.documents
+        key = digest_of(self._settings, READERS_VERSION, text_version, *inputs, vars(columns))
+        listing = CachedTable("listings", key)
         if listing.exists() and not all(
             table.exists()
             for shard in _shards_in(listing)
             for table in (shard, _sketches_of(shard))
         ):
             listing.path.unlink(missing_ok=True)
-        documents = read_documents(source, config.documents, ReadOptions(columns, config.language))
-        listing.ensure(lambda: self._build_listing(islice(documents, limit)))
+        options = OLD_OPTIONS if self.has_old_text else ReadOptions(columns, config.language)
+        documents = read_documents(source, config.documents, options)
+
+        def build() -> dict[str, list[Any]]:
+            old = old_listing(text_version, self._settings, inputs) if self.has_old_text else None
+            return old or self._build_listing(islice(documents, limit))
+
+        listing.ensure(build)
         listed = listing.read()
         self.file_numbers = listed["files"].combine_chunks().flatten().to_numpy()
         self._file_rows = listed["rows"].combine_chunks().flatten().to_numpy()
         self.shards = _shards_in(listing)
         self.regime = Regime.joint(*map(Regime, listed["regime"].to_pylist()))
-        self.identity = digest_of([shard.name for shard in self.shards])
+        # By the tokens, so that an upgrade of a library stops only a run whose tokens it changes.
+        self.identity = digest_of(listed["name" if self.has_old_text else "digest"].to_pylist())
 
         parts = [shard.read("key", "size", "cut", "needs_parser") for shard in self.shards]
         self.keys, self.sizes, cut = (
@@ -154,25 +168,29 @@ class Corpus:
 
     def _build_listing(self, documents: Iterable[Document]) -> dict[str, list[Any]]:
         """Tokenise into shards, and list them with what text cannot tell: files and regimes."""
-        tokenizer, names, regimes, files, rows = Tokenizer(self.config.language), [], [], [], []
-        numbers: dict[Path | None, int] = {path: n for n, path in enumerate(self.files)}
+        tokenizer, listing = Tokenizer(self.config.language), defaultdict[str, list[Any]](list)
+        numbers: dict[Path | None, int] = {path: n for n, path in enumerate(self.files[:-1])}
+        rules = [] if self.has_old_text else [TEXT_VERSION]
         progress = tqdm(documents, desc="Tokenising", unit=" documents", delay=1)
         for group in _cut_into_shards(progress):
             content = [(document.passages, document.is_split, document.trees) for document in group]
-            # Text that the rules leave alone keeps its digest when they change, so its runs resume.
-            rules = [text_rules()] if any(map(needs_text_rules, group)) else []
             shard = CachedTable("tokens", digest_of(self._settings, content, *rules))
             shard.ensure(partial(self._columns, group, tokenizer))
             _sketches_of(shard).ensure(partial(_sketch_columns, group))
-            names.append(shard.name)
-            files.append([numbers[document.file] for document in group])
-            rows.append([document.row or 0 for document in group])
-            regimes.append(str(Regime.joint(*(document.regime for document in group))))
-        return {"name": names, "regime": regimes, "files": files, "rows": rows}
+            listing["name"].append(shard.name)
+            listing["digest"].append(digest_of(shard.read().to_pydict()))
+            listing["files"].append([numbers[document.file] for document in group])
+            listing["rows"].append([document.row or 0 for document in group])
+            listing["regime"].append(str(Regime.joint(*(document.regime for document in group))))
+        return listing
 
     def _columns(self, documents: Sequence[Document], tokenizer: Tokenizer) -> dict[str, list[Any]]:
-        limit = self.config.max_tokens
-        split = [[sentence.tokens for sentence in tokenizer.sentences(doc)] for doc in documents]
+        limit, trees = self.config.max_tokens, [doc.trees for doc in documents]
+        if self.has_old_text:
+            split = [old_tokens(doc, self.config.language) for doc in documents]
+        else:
+            split = [[list(s.tokens) for s in tokenizer.sentences(doc)] for doc in documents]
+            trees = [given and tuple(map(fold_tree, given)) for given in trees]
         return {
             "key": [fingerprint(*document.passages) for document in documents],
             "size": [len(sentences) for sentences in split],
@@ -181,7 +199,7 @@ class Corpus:
             "sentences": [
                 [" ".join(tokens[:limit]) for tokens in sentences] for sentences in split
             ],
-            "trees": [doc.trees and [json.dumps(tree) for tree in doc.trees] for doc in documents],
+            "trees": [given and [json.dumps(tree) for tree in given] for given in trees],
         }
 
 
@@ -196,6 +214,14 @@ def _sketches_of(shard: CachedTable) -> CachedTable:
 def _sketch_columns(documents: Sequence[Document]) -> dict[str, list[bytes]]:
     texts = [document.passages for document in documents]
     return Sketches.of(texts, [fingerprint(*text) for text in texts]).as_columns()
+
+
+def _labels_files(files: Sequence[Path]) -> list[Path]:
+    """Return the files that a benchmark's layout may read beside these."""
+    endings = [layout.labels_file for layout in BENCHMARKS.values() if layout.labels_file]
+    stems = ((path, path.name.rpartition(".json")[0]) for path in files)
+    beside = (path.with_name(stem + ending) for path, stem in stems for ending in endings)
+    return list(filter(Path.is_file, beside))
 
 
 def _file_digest(path: Path) -> str:

@@ -9,6 +9,7 @@ from collections.abc import Mapping, Sequence
 from modeling.errors import UserError, require
 from pipelines.data.readers.rows import is_blank
 from pipelines.data.readers.sentences import split_sentences
+from pipelines.data.readers.sentencizer import SENTENCIZER, old_sentences
 from pipelines.data.records import MAX_CONTEXT_SENTENCES, MAX_SENTENCE_CHARACTERS
 
 MAX_TEXT_CHARACTERS = (MAX_CONTEXT_SENTENCES + 1) * MAX_SENTENCE_CHARACTERS
@@ -72,7 +73,9 @@ def as_sentences(texts: tuple[str, ...], language: str) -> tuple[str, ...]:
         max(map(len, re.split(r"[\s\u3002\uff01\uff1f]", text))) <= MAX_SENTENCE_CHARACTERS,
         f"a sentence is over the limit of {MAX_SENTENCE_CHARACTERS:,} characters; shorten it",
     )
-    return tuple(split_sentences(text, language))
+    return tuple(
+        old_sentences(text) if language == SENTENCIZER else split_sentences(text, language)
+    )
 
 
 def cell_text(cell: object) -> str:
