@@ -13,7 +13,7 @@ from modeling.metrics.intervals import Estimate
 from modeling.text.events import Event
 from pipelines.data.parsing import PARSERS, ParserConfig, extract_events, load_parser
 from pipelines.data.readers import read_documents
-from pipelines.data.tokenizer import Tokenizer
+from pipelines.data.tokenizer import Tokenizer, fold_tree
 
 RESAMPLES = 10_000
 
@@ -57,7 +57,7 @@ def report(treebank: str, config: ParserConfig, language: str, device: str) -> N
             continue
         parsed = parser.parse([sentence.tokens for sentence in tokenizer.sentences(document)])
         counts = [
-            sentence_counts(extract_events(gold), extract_events(tree))
+            sentence_counts(extract_events(fold_tree(gold)), extract_events(tree))
             for gold, tree in zip(document.trees, parsed, strict=True)
         ]
         rows.append(np.sum(counts, axis=0))

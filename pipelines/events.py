@@ -14,7 +14,7 @@ from pipelines.data.readers import read_documents
 from pipelines.data.readers.options import ColumnsConfig, ReadOptions, TextConfig
 from pipelines.data.readers.plain_text import paragraphs
 from pipelines.data.sources import locate
-from pipelines.data.tokenizer import TokenizedSentence, Tokenizer
+from pipelines.data.tokenizer import TokenizedSentence, Tokenizer, fold_tree
 from pipelines.protocols import Row
 
 CHUNK_SENTENCES = 1024
@@ -46,7 +46,7 @@ def find_events(
         unparsed = [sentence.tokens for _, sentence, tree in chunk if tree is None]
         parsed = iter(parser.parse(unparsed))
         for keys, sentence, tree in chunk:
-            events = extract_events(next(parsed) if tree is None else tree)
+            events = extract_events(next(parsed) if tree is None else fold_tree(tree))
             row = {"text": sentence.text, "events": [event.as_json() for event in events]}
             yield keys | row if source else row
 

@@ -8,7 +8,6 @@ from functools import cached_property
 from itertools import chain, islice
 from typing import Any, Literal, Self
 
-from modeling.text.spelling import fold
 from modeling.text.vocabulary import FIRST_WORD, UNKNOWN, UNKNOWN_WORD, Vocabulary
 
 BYTES = 256
@@ -52,7 +51,7 @@ class Subwords(Vocabulary):
 
     def decode(self, ids: Iterable[int]) -> list[str]:
         """Join pieces into words. Bytes that make no character become U+FFFD."""
-        return fold(self._text(ids)).split()
+        return self._fold(self._text(ids)).split()
 
     def labels(self, ids: Iterable[int]) -> list[str]:
         texts = (self._text([id_]) for id_ in ids)

@@ -1,9 +1,10 @@
 """Words to token ids. The commonest get the lowest ids, which the adaptive softmax relies on."""
 
 from collections import Counter
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Sequence
+from copy import copy
 from functools import cached_property
-from typing import Generic, TypeVar
+from typing import Generic, Self, TypeVar
 
 from modeling.text.spelling import CURLY, curl, fold
 
@@ -28,15 +29,22 @@ class Vocabulary:
         self.words = [word for word in words if word != UNKNOWN_WORD]
         self._tokens = [*SPECIAL_TOKENS, *self.words]
         self._ids = {word: id_ for id_, word in enumerate(self.words, FIRST_WORD)}
+        self._fold: Callable[[str], str] = fold
 
     def __len__(self) -> int:
         return len(self._tokens)
+
+    def verbatim(self) -> Self:
+        """Return a copy that takes and gives tokens as they are, for text that is not folded."""
+        other = copy(self)
+        other._fold, other._spellings = str, {}
+        return other
 
     def encode(self, words: Iterable[str]) -> list[int]:
         return [self._ids.get(word, UNKNOWN) for word in self._respell(list(words))]
 
     def decode(self, ids: Iterable[int]) -> list[str]:
-        return [fold(self._tokens[id_]) for id_ in ids]
+        return [self._fold(self._tokens[id_]) for id_ in ids]
 
     def labels(self, ids: Iterable[int]) -> list[str]:
         """Return one string to display for each token."""

@@ -4,14 +4,16 @@
 from collections import Counter
 from unicodedata import normalize
 
+import numpy as np
 import pytest
 
 from modeling.text.spelling import join_sentences
 from modeling.text.subwords import Subwords
 from modeling.text.vocabulary import UNKNOWN, Vocabulary
-from pipelines.data.documents import Word
-from pipelines.data.parsing import extract_events
+from pipelines.data.corpus.shards import Corpus, CorpusConfig
+from pipelines.data.parsing import ParserConfig, load_parser
 from pipelines.data.tokenizer import Tokenizer
+from tests.support import CPU
 
 PLAIN = "\"Zoë didn't pay 5 €,\" said René's aunt."
 FANCY = normalize("NFD", "“Zoë didn’t pay 5\u00a0€,” said\u202fRené’s aunt.")
@@ -59,9 +61,13 @@ def test_a_quote_is_read_as_the_vocabulary_mostly_saw_it(words, stored):
     assert vocabulary.encode(["'"]) == [UNKNOWN]
 
 
-def test_events_of_gold_trees_are_folded_too():
-    tree = Word("Zoe\u0308", "PROPN", 1, "nsubj"), Word("left", "VERB", -1, "root")
-    assert extract_events(tree)[0].subject == "Zo\u00eb"
+def test_events_of_gold_trees_are_folded_too(tmp_path):
+    (path := tmp_path / "gold.conllu").write_text(
+        "1\tZoe\u0308\t_\tPROPN\t_\t_\t2\tnsubj\t_\t_\n2\tleft\t_\tVERB\t_\t_\t0\troot\t_\t_\n"
+    )
+    parser = load_parser(ParserConfig(), "en", CPU)
+    ((_, (sentence,)),) = Corpus(str(path), CorpusConfig()).documents(np.ones(1, bool), parser)
+    assert sentence.events[0].subject == "Zo\u00eb"
 
 
 @pytest.mark.parametrize("language", ["en", "zh"])

@@ -57,8 +57,9 @@ class EncodedCorpus:
                 _write(folder, train, kind, parser, given, subwords)
         metadata = json.loads((folder / "facts.json").read_bytes())
         lengths = np.memmap(folder / "lengths.bin", np.int32, "r").reshape(-1, 2)
+        vocabulary = vocabulary_of(metadata["words"], metadata.get("merges"))
         return cls(
-            vocabulary_of(metadata["words"], metadata.get("merges")),
+            vocabulary.verbatim() if train.corpus.has_old_text else vocabulary,
             np.memmap(folder / "tokens.bin", np.int32, "r"),
             lengths[:, 0],
             lengths[:, 1],
@@ -137,6 +138,7 @@ def _write(
         if subwords
         else Vocabulary(words.most_common(train.corpus.config.vocabulary_size))
     )
+    vocabulary = vocabulary.verbatim() if train.corpus.has_old_text else vocabulary
     ordered = np.frombuffer(templates, np.int64)
     ordered.sort()
 

@@ -52,12 +52,13 @@ def make_splits(
     """Split by document, keeping copies together. `seen` is the initial model's data."""
     summary = DataSummary(notes=notes_on(sources.train, sources.valid, sources.test))
     version, score_seen = sources.split_version, sources.score_seen
-    train = CorpusSubset.read(sources.training_data, "train", corpus, summary, version, columns)
+    reading = version, columns, sources.text_version
+    train = CorpusSubset.read(sources.training_data, "train", corpus, summary, *reading)
     max_pairs = SMALL_CORPUS_SHARE * train.without_copies().pairs
     scored = {}
     for split, source in (("valid", sources.valid), ("test", sources.test)):
         if source:
-            given = CorpusSubset.read(source, split, corpus, summary, version, columns)
+            given = CorpusSubset.read(source, split, corpus, summary, *reading)
             shared = has_copy(train.sketches.for_splits(version), given.sketches)
             fact = f"training documents are copies of the {split} data"
             summary.leave_out(f"documents_also_in_{split}", train.names(shared), fact)

@@ -18,6 +18,7 @@ from pipelines.data.parsing import Parser
 from pipelines.data.readers.options import DEFAULT_OPTIONS, ColumnsConfig
 from pipelines.data.sketches import Sketches
 from pipelines.data.sources import SPLIT_VERSION, locate
+from pipelines.migrations import TEXT_VERSION
 from pipelines.results import Dataset, DataSummary, Result
 
 MIN_SAMPLED_DOCUMENTS = 100  # So that a limit does not stop within one or two long documents.
@@ -43,11 +44,12 @@ class CorpusSubset:
         summary: DataSummary,
         split_version: int = SPLIT_VERSION,
         columns: ColumnsConfig = DEFAULT_OPTIONS.columns,
+        text_version: int = TEXT_VERSION,
     ) -> "CorpusSubset":
         if split_version == 1:
             config = replace(config, documents="file")
         limit = config.limit if split == "train" else None
-        corpus = Corpus(locate(source, split), config, limit, columns)
+        corpus = Corpus(locate(source, split), config, limit, columns, text_version)
         summary.counts[f"{split}_documents_read"] = len(corpus.keys)
         counts = {
             "empty_documents": (corpus.sizes == 0).sum(),

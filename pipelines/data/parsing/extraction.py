@@ -1,7 +1,6 @@
 """Events from a UD tree. docs/next-sentence.md gives each decision with an example."""
 
 from modeling.text.events import Event
-from modeling.text.spelling import fold
 from pipelines.data.documents import Tree
 
 VERBAL = {"VERB", "AUX"}
@@ -111,7 +110,7 @@ class _Clauses:
         return self.form(names[-1] if names else word)
 
     def form(self, word: int) -> str:
-        return "_".join(fold(self.tree[word].form).split()) or "_"
+        return "_".join(self.tree[word].form.split()) or "_"
 
     def is_clause(self, word: int) -> bool:
         return self.tree[word].part_of_speech in VERBAL or bool(self.deps(word, "cop"))

@@ -19,6 +19,7 @@ from modeling.training.checkpoints import Checkpoints, TrainState
 from pipelines.configuration import require_same
 from pipelines.data.fingerprints import fingerprint
 from pipelines.data.overlap import NOTHING_SEEN, SeenData
+from pipelines.data.readers.sentencizer import OLD_OPTIONS
 from pipelines.data.records import ClozeItem, Story
 from pipelines.data.sources import Sources
 from pipelines.protocols import Trainer
@@ -157,8 +158,9 @@ class ClozeTrainer(Trainer[ClozeConfig, ClozePredictor]):
 
 
 def splits_for(config: ClozeConfig, sources: Sources, seen: SeenData = NOTHING_SEEN) -> Splits:
+    options = OLD_OPTIONS if sources.has_old_text else config.read_options
     if config.items.train and config.model.traits.solver:
-        return labelled_splits(sources, config.items, seen, config.read_options)
+        return labelled_splits(sources, config.items, seen, options)
     if config.samples_endings:
         return make_splits(
             sources,
@@ -166,11 +168,9 @@ def splits_for(config: ClozeConfig, sources: Sources, seen: SeenData = NOTHING_S
             config.shift_items,
             config.items.valid_limit,
             seen,
-            config.read_options,
+            options,
         )
-    return untrained_splits(
-        sources, config.stories, config.items.valid_limit, seen, config.read_options
-    )
+    return untrained_splits(sources, config.stories, config.items.valid_limit, seen, options)
 
 
 def _find_writer(config: ClozeConfig, device: torch.device) -> NextSentenceModel | None:
