@@ -8,11 +8,13 @@ from typing import Any
 
 from modeling.devices import choose_device
 from pipelines.configuration import resolve
+from pipelines.data.answers import with_columns
 from pipelines.data.documents import Document, Tree
 from pipelines.data.parsing import ParserConfig, extract_events, load_parser
 from pipelines.data.readers import read_documents
-from pipelines.data.readers.options import ColumnsConfig, ReadOptions, TextConfig
+from pipelines.data.readers.options import BadRow, ColumnsConfig, ReadOptions, TextConfig
 from pipelines.data.readers.plain_text import paragraphs
+from pipelines.data.records import Cells
 from pipelines.data.sources import locate
 from pipelines.data.tokenizer import TokenizedSentence, Tokenizer, fold_tree
 from pipelines.protocols import Row
@@ -28,14 +30,19 @@ class EventsConfig:
 
 
 def find_events(
-    source: str | None, text: str, overrides: Mapping[str, Any], device: str
+    source: str | None,
+    text: str,
+    overrides: Mapping[str, Any],
+    device: str,
+    bad_rows: list[BadRow] | None = None,
 ) -> Iterator[Row]:
     """Yield the events of each sentence of `source`, or else of `text`. Given trees are kept."""
     config = resolve(EventsConfig, overrides)
     language = config.corpus.language
     parser = load_parser(config.parser, language, choose_device(device))
+    options = ReadOptions(config.columns, language, keep_columns=True, bad_rows=bad_rows)
     documents = (
-        read_documents(locate(source, "train"), "file", ReadOptions(config.columns, language))
+        read_documents(locate(source, "train"), "file", options)
         if source
         else [Document(paragraphs(text))]
     )
@@ -43,18 +50,18 @@ def find_events(
         documents, Tokenizer(language), bool(source and not Path(source).is_file())
     )
     while chunk := list(islice(sentences, CHUNK_SENTENCES)):
-        unparsed = [sentence.tokens for _, sentence, tree in chunk if tree is None]
+        unparsed = [sentence.tokens for *_, sentence, tree in chunk if tree is None]
         parsed = iter(parser.parse(unparsed))
-        for keys, sentence, tree in chunk:
+        for keys, columns, sentence, tree in chunk:
             events = extract_events(next(parsed) if tree is None else fold_tree(tree))
             row = {"text": sentence.text, "events": [event.as_json() for event in events]}
-            yield keys | row if source else row
+            yield with_columns(columns, keys | row) if source else row
 
 
 def _sentences(
     documents: Iterable[Document], tokenizer: Tokenizer, several_files: bool
-) -> Iterator[tuple[Row, TokenizedSentence, Tree | None]]:
-    """Yield each sentence with its tree, if given, and the fields that name its document."""
+) -> Iterator[tuple[Row, Cells | None, TokenizedSentence, Tree | None]]:
+    """Yield each sentence with its tree, if given, and its document's keys and columns."""
     for number, document in enumerate(documents, 1):
         keys: Row = {"document": number}
         if several_files:
@@ -65,4 +72,4 @@ def _sentences(
         for sentence, tree in zip(
             sentences, document.trees or [None] * len(sentences), strict=True
         ):
-            yield keys, sentence, tree
+            yield keys, document.columns, sentence, tree

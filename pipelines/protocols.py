@@ -13,7 +13,7 @@ from modeling.errors import require
 from modeling.training.loop import Progress, TrainingConfig
 from pipelines.configuration import flatten, settings_of
 from pipelines.data.overlap import SeenData
-from pipelines.data.readers.options import ColumnsConfig, ReadOptions
+from pipelines.data.readers.options import BadRow, ColumnsConfig, ReadOptions
 from pipelines.results import DataSummary, Regime, Result
 from pipelines.shards import Executor
 
@@ -147,13 +147,20 @@ class Predictor(Protocol):
         split: str = "test",
         score_seen: bool = False,
         seen: SeenData | None = None,
+        by: str | None = None,
     ) -> Result:
-        """Score the items of `source` that are not in `seen`, which is by default its own."""
-        return self._evaluate(source, split, score_seen, seen or self.seen)
+        """Score the items of `source` that are not in `seen`, which is by default its own.
 
-    def _evaluate(self, source: str, split: str, score_seen: bool, seen: SeenData) -> Result: ...
+        Each value of the column `by` also gets a score.
+        """
+        return self._evaluate(source, split, score_seen, seen or self.seen, by)
 
-    def predict_file(self, source: str) -> Iterator[Row]: ...
+    def _evaluate(
+        self, source: str, split: str, score_seen: bool, seen: SeenData, by: str | None
+    ) -> Result: ...
+
+    def predict_file(self, source: str, bad_rows: list[BadRow] | None = None) -> Iterator[Row]:
+        """Answer each row. If `bad_rows` is given, those are skipped and added to it."""
 
     def predict(self, requests: Iterable[Mapping[str, Any]]) -> Iterator[Row]: ...
 
@@ -163,7 +170,8 @@ class Predictor(Protocol):
         require(not params, f"a {self.task} model takes no parameters; leave out {names}")
         return self
 
-    def signature(self) -> "ModelSignature": ...
+    def signature(self) -> "ModelSignature":
+        """Describe answers and parameters. Of a request, MLflow would drop each unlisted column."""
 
 
 class TextPredictor(Predictor, Protocol):

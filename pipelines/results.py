@@ -1,17 +1,21 @@
 """What the steps report, in terms that hold for every task."""
 
 import os
-from collections.abc import Callable, Sequence
+import re
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from modeling.metrics.intervals import Estimate
 
 MAX_SAMPLES = 2000  # Rows in a split's table of predictions.
 NAMED_PLACES = 3  # In a note. `left_out` has them all.
 MAX_FILES = 50  # That get a score of their own.
+NO_GROUP = "(none)"
+
+Key = TypeVar("Key")
 
 
 class Regime(StrEnum):
@@ -61,21 +65,38 @@ class DataSummary:
             self.left_out[key] = list(places)
 
 
-@dataclass(frozen=True)
-class FileScore:
-    """The leading score on one of the several files of a split."""
+@dataclass(frozen=True, kw_only=True)
+class PartScore:
+    """The leading score on a part of a split. A subclass's fields name the part."""
 
-    file: str
     items: int
     metric: str
     score: Estimate
 
+    @property
+    def _names(self) -> dict[str, str]:
+        return {
+            key: name for key, name in vars(self).items() if key not in PartScore.__annotations__
+        }
+
     def __str__(self) -> str:
-        return f"{self.file}: {self.metric.replace('_', ' ')} {self.score}, {self.items:,} items"
+        part, metric = " ".join(self._names.values()), self.metric.replace("_", " ")
+        return f"{part}: {metric} {self.score}, {self.items:,} items"
 
     def as_json(self) -> dict[str, Any]:
         numbers = {"value": self.score.value, "low": self.score.low, "high": self.score.high}
-        return {"file": self.file, "items": self.items, "metric": self.metric} | numbers
+        return self._names | {"items": self.items, "metric": self.metric} | numbers
+
+
+@dataclass(frozen=True)
+class FileScore(PartScore):
+    file: str
+
+
+@dataclass(frozen=True)
+class GroupScore(PartScore):
+    column: str
+    group: str  # The items' value in that column.
 
 
 @dataclass
@@ -85,6 +106,7 @@ class Result:
     data: DataSummary
     scores: dict[str, dict[str, Estimate]] = field(default_factory=dict)  # By split, then metric.
     files: dict[str, list[FileScore]] = field(default_factory=dict)  # By split.
+    groups: dict[str, list[GroupScore]] = field(default_factory=dict)  # By split.
     regime: str | None = None
     run_id: str | None = None
     model_uri: str | None = None
@@ -107,22 +129,24 @@ class Result:
         }
 
     def score_records(self) -> list[dict[str, Any]]:
-        """Return a row for each split and metric."""
-        return [
-            {
-                "regime": self.regime and str(self.regime),
-                "split": split,
-                "items": self.data.datasets[split].items,
-                "label": self.data.datasets[split].label,
-                "metric": name,
-                "value": score.value,
-                "low": score.low,
-                "high": score.high,
-                "chance": self.chance.get(name),
-            }
+        """Return a row for each split and metric, and then one for each group."""
+        records = [
+            self._split_record(split)
+            | ({"column": None, "group": None} if self.groups else {})
+            | PartScore(items=self.data.datasets[split].items, metric=name, score=score).as_json()
+            | {"chance": self.chance.get(name)}
             for split, scores in self.scores.items()
             for name, score in scores.items()
         ]
+        return records + [
+            self._split_record(split) | score.as_json() | {"chance": None}
+            for split, scores in self.groups.items()
+            for score in scores
+        ]
+
+    def _split_record(self, split: str) -> dict[str, Any]:
+        dataset, regime = self.data.datasets[split], self.regime and str(self.regime)
+        return {"regime": regime, "split": split, "items": dataset.items, "label": dataset.label}
 
     def table(self) -> str:
         """The candidates that the model was picked from, as text, if there were several."""
@@ -136,17 +160,34 @@ class Result:
         score: Callable[[list[int]], Estimate],
     ) -> None:
         """If the items come from several files, add each file's `score` of its rows."""
-        rows: dict[Path, list[int]] = {}
-        for row, path in enumerate(paths):
-            rows.setdefault(path.absolute(), []).append(row)
+        rows = _rows_by(path.absolute() for path in paths)
         if len(rows) > MAX_FILES:
             self.data.notes.append(f"The {split} scores pool {len(rows):,} files.")
         elif len(rows) > 1:
             folder = os.path.commonpath(list(rows))
             self.files[split] = [
-                FileScore(str(path.relative_to(folder)), len(own), metric, score(own))
+                FileScore(
+                    str(path.relative_to(folder)), items=len(own), metric=metric, score=score(own)
+                )
                 for path, own in sorted(rows.items())
             ]
+
+    def score_groups(
+        self,
+        split: str,
+        metric: str,
+        column: str,
+        groups: Sequence[str | None],
+        score: Callable[[list[int]], Estimate],
+    ) -> None:
+        """Add each group's `score` of its rows. `groups` are the items' values in `column`."""
+        fact = f"items have no value, or no single one, for {column}, and are the group {NO_GROUP}."
+        self.data.count(f"{split}_items_without_group", groups.count(None), fact)
+        rows = _rows_by(NO_GROUP if group is None else group for group in groups)
+        self.groups[split] = [
+            GroupScore(column, name, items=len(rows[name]), metric=metric, score=score(rows[name]))
+            for name in sorted(rows, key=_natural_order)
+        ]
 
     def as_json(self) -> dict[str, Any]:
         datasets = self.data.datasets.items()
@@ -158,11 +199,24 @@ class Result:
             "metrics": self.metrics,
             "labels": {split: dataset.label for split, dataset in datasets if dataset.label},
             "files": {split: [s.as_json() for s in scores] for split, scores in self.files.items()},
+            "groups": {split: [s.as_json() for s in own] for split, own in self.groups.items()},
             "counts": self.data.counts,
             "left_out": self.data.left_out,
             "tags": self.tags,
             "notes": self.data.notes,
         }
+
+
+def _rows_by(keys: Iterable[Key]) -> dict[Key, list[int]]:
+    rows: dict[Key, list[int]] = {}
+    for row, key in enumerate(keys):
+        rows.setdefault(key, []).append(row)
+    return rows
+
+
+def _natural_order(name: str) -> tuple[bool, str]:
+    """Sort 2 before 10, and the items without a group last."""
+    return name == NO_GROUP, re.sub(r"(?<![\d.])\d+", lambda n: n[0].zfill(20), name.casefold())
 
 
 def evenly_spaced(total: int, limit: int) -> list[int]:

@@ -3,7 +3,8 @@
 import csv
 import io
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import chain
 from typing import Any
 
 Grid = list[dict[str, str]]  # Rows, each by the columns' titles.
@@ -28,7 +29,8 @@ LATEX = str.maketrans(
         "→": r"$\rightarrow$",
     }
 )
-FORMULA = re.compile(r"\s*[=+\-@]|[\t\r]")
+# A negative number that came from a CSV is a text, but runs nothing.
+FORMULA = re.compile(r"(?!-\d+([.,]\d+)?([eE][-+]?\d+)?\Z)\s*[=+\-@]|[\t\r]")
 
 
 def markdown_page(title: str, tables: Iterable[str], notes: Iterable[str]) -> str:
@@ -59,12 +61,19 @@ def latex_table(grid: Grid, caption: str, columns: str = "") -> str:
 
 
 def csv_text(records: Sequence[Mapping[str, Any]]) -> str:
-    """Return records as CSV, with an apostrophe before a text that would run as a formula."""
-    text = io.StringIO()
-    writer = csv.DictWriter(text, list(dict.fromkeys(key for row in records for key in row)))
-    writer.writeheader()
-    writer.writerows({key: _escape_formula(cell) for key, cell in row.items()} for row in records)
-    return text.getvalue()
+    names = list(dict.fromkeys(key for row in records for key in row))
+    lines = csv_lines(names, (map(row.get, names) for row in records))
+    return "".join(f"{line}\r\n" for line in lines)
+
+
+def csv_lines(
+    names: Iterable[str], rows: Iterable[Iterable[object]], separator: str = ","
+) -> Iterator[str]:
+    """Yield each row as CSV, with an apostrophe before a text that would run as a formula."""
+    for cells in chain([names], rows):
+        line = io.StringIO()
+        csv.writer(line, delimiter=separator).writerow(map(_escape_formula, cells))
+        yield line.getvalue().removesuffix("\r\n")
 
 
 def encoded(text: str) -> bytes:

@@ -4,6 +4,7 @@ import thenwhat.packages  # noqa: F401 (first, since it checks the packages belo
 
 # isort: split
 from modeling.errors import UserError
+from pipelines.data.answers import Answers
 from thenwhat.command import CommandResult
 from thenwhat.commands.cache import Cache, cache
 from thenwhat.commands.compare import Compared, compare
@@ -21,6 +22,7 @@ from thenwhat.model import Choice, Decoding, Event, Events, Model, Text, load
 __version__ = "0.1.0"
 
 __all__ = [
+    "Answers",
     "Cache",
     "Choice",
     "CommandResult",

@@ -48,6 +48,8 @@ def main(argv: Sequence[str] | None = None) -> int:
         logger = logging.getLogger(package)
         logger.handlers, logger.propagate = [_ProgressHandler()], False
         logger.setLevel(logging.INFO)
+    if isinstance(sys.stdout, io.TextIOWrapper):  # Answers are UTF-8, whatever the locale.
+        sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
     sys.excepthook = _print_traceback
     _stop_on_signals()
     words = sys.argv[1:] if argv is None else argv
@@ -126,7 +128,7 @@ def _run_launched(words: Sequence[str], run_id: str) -> int:
         print(f"thenwhat: outcome {outcome.name}, exit code {end.code}", file=sys.stderr)
     if end.message and "--json=true" in map(str.lower, words):  # The verb printed no result.
         facts = {"outcome": outcome.name, "message": outcome.message, "exit_code": end.code}
-        print(json.dumps({"run_id": run_id, **facts}))
+        print(json.dumps({"run_id": run_id, **facts}, ensure_ascii=False))
     return end.code
 
 

@@ -43,7 +43,7 @@ class CommandResult:
 def print_result(
     result: CommandResult, json: Annotated[bool, Flag("print the result as JSON")] = False
 ) -> None:
-    print(json_module.dumps(result.json) if json else result.text)
+    print(json_module.dumps(result.json, ensure_ascii=False) if json else result.text)
 
 
 class Command(NamedTuple):

@@ -5,6 +5,9 @@ import textwrap
 from collections.abc import Iterable
 from pathlib import Path
 
+from modeling.errors import UserError
+from pipelines.data.answers import Answers
+from pipelines.data.writers import BINARY_FORMATS, TEXT_FORMATS, write_text
 from pipelines.results import Result
 from pipelines.runs.outputs import open_output
 from pipelines.runs.selection import SelectionResult
@@ -22,7 +25,24 @@ def write_lines(lines: Iterable[str], output: Path | None) -> None:
         sys.stdout.writelines(f"{line}\n" for line in lines)
         return
     with open_output(output) as file:
-        file.writelines(f"{line}\n".encode() for line in lines)
+        write_text(lines, file, output)
+
+
+def write_rows(rows: Answers, format: str, output: Path | None) -> None:
+    try:
+        if output and format in BINARY_FORMATS:
+            with open_output(output) as file:
+                BINARY_FORMATS[format](rows, file)
+        else:
+            write_lines(TEXT_FORMATS[format](rows), output)
+    except RecursionError as error:
+        problem = f"a column beside answer {rows.count:,} is nested too deeply to be written"
+        raise UserError(f"{problem}; remove it from the input") from error
+
+
+def count_bad_rows(rows: Answers) -> None:
+    if skipped := len(rows.bad_rows):
+        print(f"Answers written: {rows.count:,}. Bad rows skipped: {skipped:,}.", file=sys.stderr)
 
 
 def result_text(result: Result) -> str:
@@ -39,7 +59,8 @@ def result_text(result: Result) -> str:
             rows += [(split, size), *(("", score) for score in scores)]
         else:
             rows.append((split, ", ".join([*scores, size])))
-        rows += [("", str(file_score)) for file_score in result.files.get(split, ())]
+        parts = (*result.files.get(split, ()), *result.groups.get(split, ()))
+        rows += [("", str(part)) for part in parts]
     if not result.scores:
         rows += [(key.replace("_", " "), f"{n:,}") for key, n in result.data.counts.items()]
     facts = {"regime": result.regime, "model": result.model_uri, "run": result.run_id}

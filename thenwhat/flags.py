@@ -59,7 +59,14 @@ RegisteredName = Annotated[
 ]
 Resume = Annotated[str | None, Flag("go on with a stopped run, as it was configured", "RUN_ID")]
 Bundle = Annotated[bool, Flag("pack the encoder and parser into the registered model")]
-OutputFile = Annotated[Location | None, Flag("the file to write (default: standard output)")]
+OutputFile = Annotated[
+    Location | None,
+    Flag(
+        "the file to write, whose name says the format: .csv, .tsv, .xlsx, .parquet, .json or "
+        ".jsonl (default: standard output)"
+    ),
+]
+SkipBadRows = Annotated[bool, Flag("list the rows that cannot be read, and answer the rest")]
 Overwrite = Annotated[bool, Flag("let --output replace an input, or a file of another kind")]
 Device = Annotated[str | None, Flag("auto (the default), cpu, cuda or cuda:N")]
 RayAddress = Annotated[str | None, Flag("a cluster to join (default: RAY_ADDRESS)", "HOST:PORT")]

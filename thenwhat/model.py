@@ -7,6 +7,7 @@ from threading import RLock
 from typing import TYPE_CHECKING, Any, TypedDict, Unpack
 
 from modeling.errors import require
+from pipelines.data.answers import Answers
 from pipelines.data.frames import Frame, is_frame, rows_of
 from thenwhat.command import api_function
 from thenwhat.flags import plain_settings
@@ -110,7 +111,7 @@ class Model:
         """Return a unit vector for each sentence, with a skip-thought model."""
         return tuple(map(tuple, self._ask("vectors", {"context": context}, {})["vectors"]))
 
-    def predict(self, rows: Frame, **decoding: Unpack[Decoding]) -> Iterator[dict[str, Any]]:
+    def predict(self, rows: Frame, **decoding: Unpack[Decoding]) -> Answers:
         """Yield what `thenwhat predict` writes for each row's `context` and `endings`, in order.
 
         `rows` is a pandas frame, an Arrow table or any iterable of mappings. They are read and
@@ -120,7 +121,7 @@ class Model:
             is_frame(rows),
             'predict takes several rows, as in [{"context": ["It began."]}]',
         )
-        return self._in_turn(self._predictor.for_request(decoding).predict(rows_of(rows)))
+        return Answers(self._in_turn(self._predictor.for_request(decoding).predict(rows_of(rows))))
 
     def _ask(self, field: str, row: dict[str, Any], decoding: Decoding) -> dict[str, Any]:
         output_field = self._predictor.output_field

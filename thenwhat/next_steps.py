@@ -1,11 +1,12 @@
 """The end of a training's output: one answer of its model, and the commands to try next."""
 
-import json
 import os
 import shlex
 import sys
 from pathlib import Path
 
+from modeling.text.spelling import join_sentences
+from pipelines.data.answers import as_text
 from pipelines.data.sources import NAMED
 from pipelines.results import Result
 
@@ -13,7 +14,7 @@ PAPERS_PRESETS = {"cloze/gru": "the report's GRU", "next/t1-t2": "the paper's LS
 
 
 def next_steps(result: Result) -> str:
-    model, context = result.model_uri or "", " ".join(result.example["context"])
+    model, context = result.model_uri or "", join_sentences(result.example["context"])
     endings = {"ending": result.example["endings"]} if "endings" in result.example else {}
     scored = result.data.datasets.get("test") or result.data.datasets["valid"]
     train = result.data.datasets.get("train")
@@ -51,7 +52,7 @@ def _command(verb: str, **flags: str | list[str]) -> str:
     words = [program, verb] if program else ["mlflow", "run", ".", "-e", verb]
     for flag, value in flags.items():
         if not program:
-            words += ["-P", f"{flag}={value if isinstance(value, str) else json.dumps(value)}"]
+            words += ["-P", f"{flag}={as_text(value)}"]
             continue
         for text in [value] if isinstance(value, str) else value:
             words += [f"--{flag}", text]

@@ -10,17 +10,20 @@ import pandas as pd
 from mlflow.exceptions import MlflowException
 
 from modeling.devices import choose_device
-from modeling.errors import UserError
+from modeling.errors import UserError, require
 from pipelines.configuration import resolve
+from pipelines.data.frames import is_frame, rows_of
 from pipelines.protocols import Row
 from pipelines.store.model_folder import load_model, warm_up
 from pipelines.store.serving_config import ServingConfig
 
-Endpoint = Callable[[pd.DataFrame, Mapping[str, Any]], pd.DataFrame]
+Endpoint = Callable[[Any, Mapping[str, Any]], pd.DataFrame]
+
+_SEND_ROWS = 'send a list of them, as in {"inputs": [{"context": ["It began."]}]}'
 
 
 def open_endpoint(folder: str, model_config: Mapping[str, Any]) -> Endpoint:
-    """Load a model folder as a function from a data frame and `params` to a data frame.
+    """Load a model folder as a function from a request's rows and `params` to a data frame.
 
     It is the one entry that registered models import, so its name and signature must never change.
     """
@@ -30,9 +33,9 @@ def open_endpoint(folder: str, model_config: Mapping[str, Any]) -> Endpoint:
     # The server gives each request a thread, and tokenisers and parsers cannot be shared.
     lock = Lock()
 
-    def answer(table: pd.DataFrame, params: Mapping[str, Any]) -> pd.DataFrame:
-        requests = table.map(_plain).to_dict("records")
+    def answer(given: Any, params: Mapping[str, Any]) -> pd.DataFrame:
         try:
+            requests = _requests(given)
             predictor = loaded.for_request(params)
             config.admit(requests, predictor.max_decoded_tokens)
             with lock:
@@ -40,18 +43,33 @@ def open_endpoint(folder: str, model_config: Mapping[str, Any]) -> Endpoint:
         except UserError as error:
             # Any other exception would reach the caller as "an unexpected error".
             raise MlflowException.invalid_parameter_value(str(error)) from error
-        return _table(rows, predictor.signature().outputs.input_names())
+        names = predictor.signature().outputs.input_names()
+        columns = {name: [row[name] for row in rows] for name in names}
+        # As it was sent, so that a number stays one.
+        ids = [sent.get("id", row.get("id")) for sent, row in zip(requests, rows, strict=True)]
+        return _table({"id": ids} | columns if any("id" in row for row in rows) else columns)
 
     return answer
 
 
-def _plain(cell: object) -> object:
-    """Turn an array into a list. A request's form decides which of the two arrives."""
-    return cell.tolist() if isinstance(cell, np.ndarray) else cell
+def _requests(given: Any) -> list[Row]:
+    """Return the rows. By a request's form, MLflow passes a frame, a list, columns or one row."""
+    if isinstance(given, Mapping):
+        ranks = {cell.ndim if isinstance(cell, np.ndarray) else 0 for cell in given.values()}
+        if max(ranks, default=0) > 1:  # As from `instances`.
+            given = pd.DataFrame({key: np.asarray(cells).tolist() for key, cells in given.items()})
+        else:
+            require(
+                ranks != {1} or "endings" in given or max(map(len, given.values())) == 1,
+                f"this could be one row or the columns of several; {_SEND_ROWS}",
+            )
+            given = [given]
+    given = given.tolist() if isinstance(given, np.ndarray) else given
+    require(is_frame(given), f"the request holds no rows; {_SEND_ROWS}")
+    return list(rows_of(given))
 
 
-def _table(rows: list[Row], names: list[str]) -> pd.DataFrame:
-    columns = {name: [row[name] for row in rows] for name in names}
+def _table(columns: Mapping[str, list[Any]]) -> pd.DataFrame:
     # Among numbers pandas would turn None into NaN, which is not JSON.
     return pd.DataFrame(
         {k: pd.Series(v, dtype=object if None in v else None) for k, v in columns.items()}

@@ -1,8 +1,9 @@
 """Parsing and chunking the requests that a predictor gets."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import replace
 from itertools import islice
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import Any, TypeVar
 
 from modeling.errors import UserError, require
 from pipelines.data.readers.contexts import Context, check_context_header, has_candidates
@@ -12,9 +13,6 @@ from pipelines.data.readers.layout import listed
 from pipelines.data.readers.options import DEFAULT_OPTIONS, ReadOptions
 from pipelines.data.readers.rows import Row, is_blank
 from pipelines.data.records import ClozeItem
-
-if TYPE_CHECKING:
-    from mlflow.types import Schema
 
 CHUNK_ITEMS = 1024
 
@@ -34,6 +32,7 @@ def read_requests(
     options: ReadOptions,
 ) -> Iterator[Item]:
     """Apply `read` to each request, adding the request's number to any `UserError`."""
+    options = replace(options, keep_columns=True)
     for number, request in enumerate(requests, 1):
         try:
             require(isinstance(request, Mapping), "give an object with named fields")
@@ -43,20 +42,10 @@ def read_requests(
         yield item
 
 
-def input_schema(*fields: str) -> "Schema":
-    """Return an untyped MLflow schema: a typed column would cast null to the word "None"."""
-    from mlflow.types import ColSpec, Schema
-    from mlflow.types.schema import AnyType
-
-    # MLflow drops a column that the schema lacks, and a model could then not refuse `endings`.
-    names = dict.fromkeys([*fields, "endings"])
-    return Schema([ColSpec(AnyType(), name, required=name in fields) for name in names])
-
-
 def entry_in(request: Mapping[str, Any], options: ReadOptions = DEFAULT_OPTIONS) -> Entry:
     """Match a served or Python row to a layout, as a file's row is."""
     cells = {str(name): _plain(cell) for name, cell in request.items()}
-    # A frame pads a row with the columns of the others, and MLflow with those of the signature.
+    # A frame pads a row with the columns of the others.
     filled = {name: cell for name, cell in cells.items() if not _is_absent(cell)}
     header = match_header(tuple(filled), options.columns)
     if ("context" in cells or not filled) and header.body not in header.roles:
@@ -85,14 +74,6 @@ def context_in(request: Mapping[str, Any], options: ReadOptions = DEFAULT_OPTION
         not has_candidates(entry), "only a cloze model chooses among endings; leave out the endings"
     )
     return Context.of(entry)
-
-
-def join_keys(item: ClozeItem | Context) -> dict[str, Any]:
-    """Return the fields that join a prediction to its input: `id`, `file` and `row`."""
-    keys: dict[str, Any] = {} if item.id is None else {"id": item.id}
-    if item.place:
-        keys |= {"file": str(item.place.path), "row": item.place.number}
-    return keys
 
 
 def _plain(cell: Any) -> object:

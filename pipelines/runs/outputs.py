@@ -4,7 +4,6 @@
 """
 
 import glob
-import json
 import os
 import re
 from collections.abc import Callable, Iterable, Iterator
@@ -12,10 +11,12 @@ from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import Any, BinaryIO, NamedTuple
 
-from modeling.errors import require
-from pipelines.data.readers.sources import parts_of
+from modeling.errors import UserError, require
+from pipelines.data.readers.files import open_seekable, read_lines, reading
+from pipelines.data.readers.rows import FORMATS, is_blank, json_rows
+from pipelines.data.readers.sources import format_of, parts_of
 
-_LONGEST_LINE = 1 << 26  # Bytes. A row of sentence vectors can take several megabytes.
+_LONGEST_LINE = 1 << 26  # Characters. A row of sentence vectors can take several megabytes.
 _REMEDY = "name another --output, or give --overwrite"
 _JOIN_KEYS = {"id", "file", "row", "document"}
 _ANSWER_KEYS = (
@@ -25,6 +26,7 @@ _ANSWER_KEYS = (
     {"events", "score"},
     {"sentences", "vectors"},
 )
+_LOG_PROBABILITY = re.compile(r"-\d+(\.\d+|(\.\d+)?e[-+]\d+)|0\.0|-inf")
 # How each of a reproduced table's files begins.
 _TABLE_FILES = {
     "-claims.csv": rb"table,claim,text,verdict,",
@@ -133,26 +135,52 @@ def _starts(path: Path, pattern: bytes) -> bool:
         return re.match(pattern, file.read(1 << 16)) is not None
 
 
-def _every_line(path: Path, holds: Callable[[Any], bool]) -> bool:
-    """Return whether every line is JSON that `holds` accepts, since a user may have added some."""
-    with path.open("rb") as file:
-        lines = iter(lambda: file.readline(_LONGEST_LINE), b"")
-        try:
-            return all(holds(json.loads(line)) for line in lines if line.strip())
-        except (ValueError, RecursionError):
-            return False
+def _every_row(path: Path, holds: Callable[[dict[str, Any]], bool]) -> bool:
+    """Return whether `holds` accepts every row, since a user may have added some."""
+    try:
+        verdicts = map(holds, _rows(path))
+        return next(verdicts, False) and all(verdicts)
+    except UserError:
+        return False
 
 
-def _is_answer(row: Any) -> bool:
-    if not isinstance(row, dict) or row.keys() - _JOIN_KEYS - {"candidates"} not in _ANSWER_KEYS:
+def _rows(path: Path) -> Iterator[dict[str, Any]]:
+    """Yield a file's rows by name. One that cannot be read, or outgrows the header, is empty."""
+    suffix, header = format_of(path), None
+    if suffix == ".xlsx":
+        from openpyxl import load_workbook
+
+        with reading(path), open_seekable(path) as file:
+            require(len(load_workbook(file, read_only=True).sheetnames) == 1, "a sheet was added")
+    # JSON Lines may have any name.
+    is_table = suffix in (".parquet", ".xlsx") or (
+        suffix in (".csv", ".tsv") and not next(read_lines(path, _LONGEST_LINE), "").startswith("{")
+    )
+    for row in FORMATS[suffix](path) if is_table else json_rows(path, _LONGEST_LINE):
+        if row.names is None and header is None:
+            header = tuple(map(str, row.cells))
+        else:
+            names = row.names or header or ()
+            fits = not row.fault and len(names) == len(row.cells)
+            yield dict(zip(names, row.cells, strict=True)) if fits else {}
+
+
+def _fields(row: dict[str, Any]) -> set[str]:
+    """Return the names that a command wrote. The input's own columns stand before `row`."""
+    names = list(row)
+    return set(names[names.index("row") if "row" in row else 0 :]) - _JOIN_KEYS
+
+
+def _is_answer(row: dict[str, Any]) -> bool:
+    if _fields(row) - {"candidates"} not in _ANSWER_KEYS:
         return False
     # Users' texts often have a score too, but seldom a log-probability.
     score = row.get("score")
-    return score is None or (isinstance(score, float) and score <= 0)
+    return is_blank(score) or bool(_LOG_PROBABILITY.fullmatch(str(score)))
 
 
-def _is_events(row: Any) -> bool:
-    return isinstance(row, dict) and row.keys() - _JOIN_KEYS == {"text", "events"}
+def _is_events(row: dict[str, Any]) -> bool:
+    return _fields(row) == {"text", "events"}
 
 
 def _table_file(table: str, suffix: str) -> OutputKind:
@@ -165,8 +193,8 @@ def _table_file(table: str, suffix: str) -> OutputKind:
     return OutputKind("a table from `reproduce`", matches)
 
 
-ANSWERS = OutputKind("answers from `predict`", lambda path: _every_line(path, _is_answer))
-EVENTS = OutputKind("the output of `events`", lambda path: _every_line(path, _is_events))
+ANSWERS = OutputKind("answers from `predict`", lambda path: _every_row(path, _is_answer))
+EVENTS = OutputKind("the output of `events`", lambda path: _every_row(path, _is_events))
 BEST_PRESET = OutputKind(
     "a preset from `tune`",
     lambda path: _starts(path, rb"(?s)task: \S+\ndescription: .{0,500}\bsweep\s+[0-9a-f]{32}"),

@@ -24,6 +24,7 @@ class ServedModel(PythonModel):
             context.artifacts["model"], context.model_config or {}
         )
 
+    # This hint makes MLflow check and convert nothing, so a list of rows may arrive too.
     def predict(
         self, context: Any, model_input: pd.DataFrame, params: dict[str, Any] | None = None
     ) -> pd.DataFrame:

@@ -1,8 +1,7 @@
 """A served model's `model_config`: where it runs, and how much one request may ask of it."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
 
 from modeling.errors import require
 
@@ -17,10 +16,9 @@ class ServingConfig:
     max_characters: int = 200_000  # The largest cloze item fits.
     max_output_tokens: int = 32_000
 
-    def admit(self, requests: Sequence[Mapping[str, Any]], tokens_a_row: int) -> None:
-        cells = [cell for request in requests for cell in request.values()]
-        texts = [text for cell in cells for text in (cell if isinstance(cell, list) else [cell])]
-        characters = sum(len(text) for text in texts if isinstance(text, str))
+    def admit(self, requests: Sequence[object], tokens_a_row: int) -> None:
+        texts = list(_texts_in(requests))
+        characters = sum(map(len, texts))
         self._bound("max_rows", len(requests), "rows", "fewer rows")
         self._bound("max_texts", len(texts), "sentences and endings", "fewer rows")
         self._bound("max_characters", characters, "characters", "fewer rows or shorter texts")
@@ -37,3 +35,14 @@ class ServingConfig:
             count <= limit,
             f"the request has {count:,} {unit}, over the limit of {limit:,} ({key}); send {remedy}",
         )
+
+
+def _texts_in(requests: Sequence[object]) -> Iterator[str]:
+    """Yield the texts at any depth, since those of a chat lie within its messages."""
+    waiting = list(requests)
+    while waiting:
+        value = waiting.pop()
+        if isinstance(value, str):
+            yield value
+        elif isinstance(value, Mapping | list | tuple):
+            waiting += value.values() if isinstance(value, Mapping) else value

@@ -1,21 +1,28 @@
 """Base classes of the tasks that learn from a corpus's consecutive sentences."""
 
+import json
 from abc import abstractmethod
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from functools import cached_property
+from itertools import compress
 from typing import Any, TypeVar
 
 import torch
 
 from modeling.errors import require
+from modeling.metrics.bootstrap import bootstrap
+from modeling.metrics.intervals import Estimate
 from pipelines.data.corpus import splits
 from pipelines.data.corpus.sequences import Item
 from pipelines.data.corpus.shards import CorpusConfig
 from pipelines.data.corpus.subsets import CorpusSubset
+from pipelines.data.groups import groups_of
 from pipelines.data.overlap import SeenData
 from pipelines.data.parsing import Parser
+from pipelines.data.readers import read_documents
 from pipelines.data.readers.contexts import Context, read_contexts
-from pipelines.data.readers.options import ReadOptions
+from pipelines.data.readers.options import BadRow, ReadOptions
 from pipelines.data.requests import context_in, read_requests
 from pipelines.data.sources import Sources, locate
 from pipelines.protocols import Predictor, Row, TaskConfig, Trainer
@@ -47,18 +54,28 @@ class CorpusPredictor(Predictor):
     def parser(self) -> Parser | None:
         return None
 
-    def _evaluate(self, source: str, split: str, score_seen: bool, seen: SeenData) -> Result:
+    def _evaluate(
+        self, source: str, split: str, score_seen: bool, seen: SeenData, by: str | None
+    ) -> Result:
         configs = self.config.corpus, self.config.split, self.config.scoring
         split, part, summary = splits.part_to_evaluate(
             source, split, configs, seen, score_seen, self.config.columns
         )
-        result = Result(summary)
+        result, groups = Result(summary), self._groups(by, part) if by else []
         self.add_scores(result, split, self.config.scored_items(part, self.parser))
-        part.score_files(result, split, self.config.selection_metrics[0])
+        _score_parts(result, split, self.config.selection_metrics[0], part, by, groups)
         return result
 
-    def predict_file(self, source: str) -> Iterator[Row]:
-        return self._answers(read_contexts(locate(source, "test"), self.config.read_options))
+    def _groups(self, column: str, part: CorpusSubset) -> list[str | None]:
+        """Return the group of each of the part's documents. The cache holds only their text."""
+        files, unit = json.dumps(list(map(str, part.corpus.files))), part.corpus.config.documents
+        options = replace(self.config.read_options, keep_columns=True)
+        documents = compress(read_documents(files, unit, options), part.members)
+        return groups_of(column, (document.columns for document in documents), part.source)
+
+    def predict_file(self, source: str, bad_rows: list[BadRow] | None = None) -> Iterator[Row]:
+        options = replace(self.config.read_options, keep_columns=True, bad_rows=bad_rows)
+        return self._answers(read_contexts(locate(source, "test"), options))
 
     def predict(self, requests: Iterable[Mapping[str, Any]]) -> Iterator[Row]:
         return self._answers(read_requests(requests, context_in, self.config.read_options))
@@ -68,6 +85,32 @@ class CorpusPredictor(Predictor):
 
     @abstractmethod
     def _answers(self, contexts: Iterator[Context]) -> Iterator[Row]: ...
+
+
+def _score_parts(
+    result: Result,
+    split: str,
+    metric: str,
+    part: CorpusSubset,
+    column: str | None = None,
+    groups: Sequence[str | None] = (),
+) -> None:
+    """Break one score down by file and, given the documents' `groups`, by those."""
+    pooled = result.scores[split].get(metric)
+    if not pooled or not (scored := pooled.item_statistics):
+        require(not column, f"no item of {part.source} has a {metric} to group; leave out --by")
+        return
+
+    def score(rows: list[int]) -> Estimate:
+        statistics, documents = scored.statistics[rows], scored.documents[rows]
+        return bootstrap(statistics, documents, scored.score, pooled.is_share)
+
+    position_of = {key: position for position, key in enumerate(part.keys.tolist())}
+    positions = [position_of[key] for key in scored.documents.tolist()]
+    files = part.corpus.file_numbers[part.members][positions]
+    result.score_files(split, metric, [part.corpus.files[number] for number in files], score)
+    if column:
+        result.score_groups(split, metric, column, [groups[at] for at in positions], score)
 
 
 ConfigT = TypeVar("ConfigT", bound=CorpusTaskConfig)
@@ -94,7 +137,7 @@ class CorpusTrainer(Trainer[ConfigT, PredictorT]):
         result = Result(self.summary)
         for split, items in self._items.items():
             predictor.add_scores(result, split, items)
-            self.splits.scored[split].score_files(result, split, self.config.selection_metrics[0])
+            _score_parts(result, split, self.config.selection_metrics[0], self.splits.scored[split])
         return result
 
     @cached_property

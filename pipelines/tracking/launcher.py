@@ -20,9 +20,9 @@ from pipelines.tracking.outcome import (
     OutcomeName,
     escape_markdown,
 )
-from pipelines.tracking.store import best_effort
+from pipelines.tracking.store import best_effort, connect
 
-RUN_NAME = "mlflow.runName"
+RUN_NAME, ENTRY_POINT = "mlflow.runName", "mlflow.project.entryPoint"
 
 
 class LaunchedRun:
@@ -46,7 +46,7 @@ class LaunchedRun:
         with best_effort():
             client = MlflowClient()
             run = client.get_run(self.run_id)
-            if run.data.tags.get("mlflow.project.entryPoint") != self.verb:
+            if run.data.tags.get(ENTRY_POINT) != self.verb:
                 return outcome  # A run of the user's own, in which this command is one step.
             outcome = _recorded(client, run) or outcome
             outcome.log(client, self.run_id)
@@ -65,6 +65,14 @@ class LaunchedRun:
 def resume_hint(run_id: str) -> str:
     """Return the flag that resumes a run, in the form that this command was started in."""
     return f"-P resume={run_id}" if LaunchedRun.is_active else f"--resume {run_id}"
+
+
+def is_launched_as(verb: str) -> bool:
+    """Whether `mlflow run` started this command itself, and not a user's project around it."""
+    if not LaunchedRun.is_active:
+        return False
+    run = connect().get_run(os.environ["MLFLOW_RUN_ID"])
+    return bool(run.data.tags.get(ENTRY_POINT) == verb)
 
 
 def has_generated_name(run: Run) -> bool:

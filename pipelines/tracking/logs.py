@@ -59,6 +59,8 @@ def log_result(result: Result) -> None:
         log_rows(rows, f"{split}-samples.json")
     for split, scores in result.files.items():
         log_rows([score.as_json() for score in scores], f"{split}-files.json")
+    for split, groups in result.groups.items():
+        log_rows([score.as_json() for score in groups], f"{split}-groups.json")
     if result.data.left_out:
         mlflow.log_dict(result.data.left_out, "left-out.json")
     describe_run(result.data.notes, result.table())

@@ -10,6 +10,7 @@ from thenwhat.display import result_text
 from thenwhat.flags import (
     Data,
     Device,
+    Flag,
     ModelName,
     ScoreSeen,
     Settings,
@@ -34,6 +35,7 @@ def evaluate(
     model: ModelName,
     *,
     data: Data = None,
+    by: Annotated[str | None, Flag("also score each value of this column", "COLUMN")] = None,
     settings: Annotated[Settings, Shortcuts(["language", "parser"])] = None,
     device: Device = "auto",
     score_seen: ScoreSeen = False,
@@ -52,10 +54,10 @@ def evaluate(
     with fetch_model(pinned, choose_device(device or "auto"), overrides) as load:
         predictor, init_from = load(), tags_of(pinned).get("init_from")
         tracking.connect()  # Before the slow part, which a bad store would waste.
-        result = predictor.evaluate(source, score_seen=score_seen)
+        result = predictor.evaluate(source, score_seen=score_seen, by=by)
         find_task(predictor.task).diagnose(predictor, result)
     tags = {"verb": "evaluate", "task": predictor.task, "regime": predictor.regime, "model": pinned}
-    tags["model_as_given"] = given if given != pinned else None
+    tags |= {"model_as_given": given if given != pinned else None, "by": by}
     with tracking.open_run(tags | {"mlflow.runName": f"evaluate {pinned}"}) as run_id:
         result.run_id, result.model_uri = run_id, pinned
         tracking.log_settings(predictor.task, settings_of(predictor.config), init_from=init_from)

@@ -1,13 +1,15 @@
 """`thenwhat events`."""
 
-import json
-from collections.abc import Iterable, Iterator, Sequence
-from typing import Annotated, Any
+from collections.abc import Sequence
+from typing import Annotated
 
 from modeling.errors import require
+from pipelines.data.answers import Answers
+from pipelines.data.readers.options import BadRow
+from pipelines.data.writers import format_for
 from pipelines.runs.outputs import EVENTS, check_file
 from thenwhat.command import Command, api_function
-from thenwhat.display import write_lines
+from thenwhat.display import count_bad_rows, write_rows
 from thenwhat.flags import (
     Device,
     Flag,
@@ -16,6 +18,7 @@ from thenwhat.flags import (
     Overwrite,
     Settings,
     Shortcuts,
+    SkipBadRows,
     as_texts,
     plain_settings,
     source_of,
@@ -31,24 +34,29 @@ def events(
     input: InputFiles = None,
     settings: Annotated[Settings, Shortcuts(["language", "parser"])] = None,
     device: Device = "auto",
-) -> Iterator[dict[str, Any]]:
+    skip_bad_rows: SkipBadRows = False,
+) -> Answers:
     """Show the events of each sentence."""
     source = source_of(input)
     require(bool(source) != bool(text), "give either --input FILE or --text TEXT")
     from pipelines.events import find_events
 
     paragraphs = "\n\n".join(as_texts(text))
-    return find_events(source, paragraphs, plain_settings(settings), device or "auto")
+    bad_rows: list[BadRow] | None = [] if skip_bad_rows else None
+    rows = find_events(source, paragraphs, plain_settings(settings), device or "auto", bad_rows)
+    return Answers(rows, bad_rows)
 
 
 def write_events(
-    rows: Iterable[dict[str, Any]],
+    rows: Answers,
     input: InputFiles = None,
     output: OutputFile = None,
     overwrite: Overwrite = False,
+    format: Annotated[str | None, Flag("jsonl, json, csv or tsv (default: by --output)")] = None,
 ) -> None:
     path = check_file(output, EVENTS, [source_of(input)], overwrite) if output else None
-    write_lines(map(json.dumps, rows), path)
+    write_rows(rows, format_for(path, format), path)
+    count_bad_rows(rows)
 
 
 COMMAND = Command(events, write_events)

@@ -1,13 +1,14 @@
 """`thenwhat predict`."""
 
-import json
-from collections.abc import Iterable, Iterator, Sequence
-from typing import Annotated, Any
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Annotated
 
-from modeling.errors import require, require_choice
+from modeling.errors import require
+from pipelines.data.answers import Answers
+from pipelines.data.writers import format_for
 from pipelines.runs.outputs import ANSWERS, check_file
 from thenwhat.command import Command, api_function
-from thenwhat.display import write_lines
+from thenwhat.display import count_bad_rows, write_lines, write_rows
 from thenwhat.flags import (
     Device,
     Flag,
@@ -17,10 +18,14 @@ from thenwhat.flags import (
     Overwrite,
     Settings,
     Shortcuts,
+    SkipBadRows,
     as_text,
     plain_settings,
     source_of,
 )
+
+if TYPE_CHECKING:
+    from pipelines.predict import Predictions
 
 Texts = str | Sequence[str] | None
 
@@ -34,39 +39,43 @@ def predict(
     ending: Annotated[Texts, Flag("a candidate; repeat it for each", repeats=True)] = None,
     settings: Annotated[Settings, Shortcuts(["language", "parser"])] = None,
     device: Device = "auto",
-) -> Iterator[dict[str, Any]]:
+    skip_bad_rows: SkipBadRows = False,
+) -> Answers:
     """Choose an ending, or write what comes next, for a file or for one context."""
     files = source_of(input)
     require(
         bool(files) != bool(context or ending),
         "give either --input FILE, or --context TEXT and, for a cloze model, each --ending TEXT",
     )
-    from pipelines import predict as step
+    from pipelines.predict import Predictions
 
     endings = [ending] if isinstance(ending, str) else ending or []
     source = files or {"context": context or [], "endings": endings}
-    return step.predict(str(as_text(model)), source, plain_settings(settings), device or "auto")
+    name, overrides = str(as_text(model)), plain_settings(settings)
+    return Predictions(name, source, overrides, device or "auto", skip_bad_rows)
 
 
 def write_answers(
-    answers: Iterable[dict[str, Any]],
+    answers: "Predictions",
     model: ModelName,
     input: InputFiles = None,
     output: OutputFile = None,
     overwrite: Overwrite = False,
     format: Annotated[
-        str, Flag("jsonl (the default), or labels: one ending's number a line")
-    ] = "jsonl",
+        str | None,
+        Flag("jsonl, json, csv, tsv, or labels: one ending's number a line (default: by --output)"),
+    ] = None,
 ) -> None:
-    from pipelines.predict import label_lines
-
     source = source_of(input)
     # Nothing tells earlier labels from gold ones, so only answers are replaced unasked.
     path = check_file(output, ANSWERS, [source, as_text(model)], overwrite) if output else None
-    require_choice("--format", format, ("jsonl", "labels"))
-    write_lines(
-        label_lines(answers, source) if format == "labels" else map(json.dumps, answers), path
-    )
+    format = format_for(path, format, "labels")
+    if format == "labels":
+        write_lines(answers.label_lines(), path)
+    else:
+        write_rows(answers, format, path)
+    count_bad_rows(answers)
+    answers.record(path)
 
 
 COMMAND = Command(predict, write_answers)

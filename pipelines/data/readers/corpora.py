@@ -16,6 +16,7 @@ from pipelines.data.readers.mediawiki import read_dump
 from pipelines.data.readers.options import DEFAULT_OPTIONS, ReadOptions
 from pipelines.data.readers.plain_text import read_plain_text
 from pipelines.data.readers.sources import find_files, format_of
+from pipelines.data.readers.stories import none_found
 from pipelines.data.readers.text_tables import (
     is_table,
     read_csv,
@@ -56,6 +57,7 @@ def read_documents(
             yield replace(document, file=path)
         if document is None and len(files) > 1:
             logger.warning("%s holds no documents", path)
+    require(has_documents or not options.bad_rows, none_found(source, "documents", options))
     require(has_documents, f"{source} holds no documents; add some text, or name another source")
 
 

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from modeling.errors import UserError, require
 from pipelines.data.readers.framing import frame, language_in_name
-from pipelines.data.readers.headers import Header
+from pipelines.data.readers.headers import TEXT_ROLES, Header
 from pipelines.data.readers.layout import (
     LIST_START,
     as_sentences,
@@ -47,12 +47,19 @@ class Entry:
 
     @property
     def columns(self) -> Cells | None:
-        """The named cells, if they are to be kept. Of several rows, those that all agree on."""
+        """The cells beside the text, if they are to be kept. Of several rows, those they share."""
         if not self.options.keep_columns:
             return None
-        first, *others = (dict(zip(self.header.names, r.cells, strict=False)) for r in self.rows)
-        shared = (name for name in first if all(o.get(name) == first[name] for o in others))
-        return {name: first[name] for name in shared if name}
+        texts = {column for role in TEXT_ROLES for column in self.header.roles.get(role, ())}
+        (first, *others), kept = (row.cells for row in self.rows), dict[str, object]()
+        for column, (name, cell) in enumerate(zip(self.header.names, first, strict=False)):
+            is_shared = all(cells[column] == cell for cells in others)
+            if is_shared and column not in texts and (name or not is_blank(cell)):
+                # A column with no name, or with another's, goes by its number.
+                kept[name if name and name not in kept else f"{name or 'column'}_{column + 1}"] = (
+                    cell
+                )
+        return kept
 
     @property
     def is_labelled(self) -> bool:

@@ -2,6 +2,9 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from functools import cache
+from importlib.util import find_spec
+from locale import locale_alias
 from pathlib import Path
 from typing import NamedTuple
 
@@ -37,6 +40,13 @@ class ColumnsConfig:
 class TextConfig:
     language: str = "en"
 
+    def __post_init__(self) -> None:
+        require(
+            self.language in _language_codes(),
+            f"there is no language '{self.language}'; use a code such as en or de, or xx for any "
+            "other",
+        )
+
 
 class BadRow(NamedTuple):
     place: RecordLocation
@@ -47,7 +57,7 @@ class BadRow(NamedTuple):
 class ReadOptions:
     columns: ColumnsConfig = field(default_factory=ColumnsConfig)
     language: str = "en"
-    keep_columns: bool = False  # Puts each row's own cells on its record, as `columns`.
+    keep_columns: bool = False  # Puts each row's other cells on its record, as `columns`.
     bad_rows: list[BadRow] | None = None  # If given, bad rows are skipped and added to it.
 
     def reject(self, path: Path, numbers: Iterable[int], problem: object) -> None:
@@ -56,6 +66,16 @@ class ReadOptions:
             if self.bad_rows is None:
                 raise row_error(path, number, problem)
             self.bad_rows.append(BadRow(RecordLocation(path, number), str(problem)))
+
+
+@cache
+def _language_codes() -> set[str]:
+    """Return spaCy's codes, without its slow import, and others: cloze only splits sentences."""
+    spacy = find_spec("spacy")
+    assert spacy and spacy.origin
+    packages = Path(spacy.origin).parent.glob("lang/*/__init__.py")
+    locales = {name.partition("_")[0] for name in locale_alias.values() if "_" in name}
+    return {package.parent.name for package in packages} | locales | {"qu"}  # XCOPA has Quechua.
 
 
 DEFAULT_OPTIONS = ReadOptions()

@@ -6,6 +6,7 @@ from itertools import chain, groupby, islice, pairwise
 from pathlib import Path
 
 from modeling.errors import require
+from modeling.text.spelling import UNSPACED, join_sentences
 from pipelines.data.documents import Document
 from pipelines.data.readers.files import MAX_ROW_CHARACTERS, read_lines, row_error
 from pipelines.data.readers.gutenberg import has_header, without_licence
@@ -120,7 +121,7 @@ def paragraphs(text: str) -> tuple[str, ...]:
             groups[-1].append(line)
         elif line:
             groups.append([line])
-    return tuple(map(" ".join, groups))
+    return tuple(map(join_sentences, groups))
 
 
 def _wrapped_width(lines: list[str]) -> int:
@@ -132,7 +133,8 @@ def _wrapped_width(lines: list[str]) -> int:
         return 0
     breaks = [(line, after) for line, after in pairwise(lines) if line and after]
     evidence = sum(
-        2 if after[0].islower() else len(line) >= 50  # a capital may follow a heading
+        # A capital may follow a heading. A Chinese character is two columns wide.
+        2 if after[0].islower() else len(line) + len(UNSPACED.findall(line)) >= 50
         for line, after in breaks
         if _at_margin(line, after, width) and not is_finished(line)
     )
@@ -140,4 +142,5 @@ def _wrapped_width(lines: list[str]) -> int:
 
 
 def _at_margin(line: str, after: str, width: int) -> bool:
-    return len(line) + 1 + len(after.partition(" ")[0]) >= 0.85 * width
+    word = after[0] if UNSPACED.match(after) else after.partition(" ")[0]
+    return len(line) + 1 + len(word) >= 0.85 * width

@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 
 from modeling.errors import require
@@ -12,7 +13,7 @@ from pipelines.data.readers.options import DEFAULT_OPTIONS, ReadOptions
 from pipelines.data.readers.rows import FORMATS
 from pipelines.data.readers.sources import find_files, format_of
 from pipelines.data.readers.tables import read_entries
-from pipelines.data.records import Story
+from pipelines.data.records import ClozeItem, Story
 
 _LABELS = ".lst"  # Read with the table that they belong to.
 
@@ -30,7 +31,7 @@ def read_records(source: str, options: ReadOptions = DEFAULT_OPTIONS) -> Iterato
     first_kind = first_place = ""
     for path in files:
         record = None
-        for record in _read_file(path, options):
+        for record in _without_lone_endings(path, options):
             assert record.place
             kind, number = _kind(record), record.place.number
             if not first_kind:
@@ -56,6 +57,29 @@ def _kind(record: Record) -> str:
     if isinstance(record, Story):
         return "a story"
     return "a cloze item with no label" if record.label is None else "a labelled cloze item"
+
+
+def _without_lone_endings(path: Path, options: ReadOptions) -> Iterator[Record]:
+    """Read a file, in which one ending is a slip if any other row has a choice."""
+    has_choice = None
+    for record in _read_file(path, options):
+        if _is_choice(record):
+            has_choice = True
+        elif isinstance(record, ClozeItem):
+            if has_choice is None:  # Reading the file twice keeps memory flat.
+                ahead = _read_file(path, replace(options, keep_columns=True, bad_rows=[]))
+                has_choice = any(map(_is_choice, ahead))
+            if has_choice:
+                assert record.place
+                remedy = "add another, or score lone endings in a file of their own"
+                problem = f"the row has one ending, while others have a choice; {remedy}"
+                options.reject(path, [record.place.number], problem)
+                continue
+        yield record
+
+
+def _is_choice(record: Record) -> bool:
+    return isinstance(record, ClozeItem) and len(record.endings) > 1
 
 
 def _read_file(path: Path, options: ReadOptions) -> Iterator[Record]:

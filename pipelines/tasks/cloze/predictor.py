@@ -1,7 +1,7 @@
 """The cloze predictor: a scorer and its pretrained parts, from the text of items to choices."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
@@ -15,10 +15,13 @@ from modeling.cloze.objective import AnyScorer
 from modeling.cloze.ties import tie_equal_endings
 from modeling.errors import UserError
 from modeling.files import save_tensors
+from pipelines.data.answers import answer_to
+from pipelines.data.groups import groups_of
 from pipelines.data.overlap import SeenData
 from pipelines.data.readers import ReadOptions, read_records
+from pipelines.data.readers.options import BadRow
 from pipelines.data.records import ClozeItem
-from pipelines.data.requests import chunks, cloze_item_in, input_schema, join_keys, read_requests
+from pipelines.data.requests import chunks, cloze_item_in, read_requests
 from pipelines.data.sources import locate, notes_on, require_stories
 from pipelines.protocols import Predictor, Row, StoredModel
 from pipelines.results import DataSummary, Regime, Result
@@ -86,20 +89,24 @@ class ClozePredictor(Predictor):
     def seen(self) -> SeenData:
         return SeenData.join([self.own_seen, self.family.seen])
 
-    def _evaluate(self, source: str, split: str, score_seen: bool, seen: SeenData) -> Result:
-        labelled, summary = (
-            LabelledItems.read(source, split, self.config.read_options),
-            DataSummary(notes=notes_on(source)),
-        )
+    def _evaluate(
+        self, source: str, split: str, score_seen: bool, seen: SeenData, by: str | None
+    ) -> Result:
+        options = replace(self.config.read_options, keep_columns=bool(by))
+        labelled = LabelledItems.read(source, split, options)
+        summary = DataSummary(notes=notes_on(source))
         overlap = labelled.overlap(seen)
         split = overlap.split_for(split, summary, score_seen)
         labelled = labelled.unseen(overlap, split, summary, score_seen)
         summary.datasets[split] = labelled.dataset
         if labelled.sampled:
             summary.notes.append(SAMPLED_NOTE)
+        groups = groups_of(by, (item.columns for item in labelled.items), source) if by else []
         self.family.fill_cache(SentenceTable(labelled.items).sentences)
         result = Result(summary, regime=self.regime)
         self.add_scores(result, split, labelled.items)
+        if by:
+            result.score_groups(split, "accuracy", by, groups, result.outputs[split].accuracy_of)
         return result
 
     def add_scores(self, result: Result, split: str, items: Sequence[ClozeItem]) -> None:
@@ -121,8 +128,9 @@ class ClozePredictor(Predictor):
         """Return the logits before the temperature divides them."""
         return tie_equal_endings(self.scorer.score(table, examples), examples.endings)
 
-    def predict_file(self, source: str) -> Iterator[Row]:
-        return self._choices(_read_items(source, self.config.read_options))
+    def predict_file(self, source: str, bad_rows: list[BadRow] | None = None) -> Iterator[Row]:
+        options = replace(self.config.read_options, keep_columns=True, bad_rows=bad_rows)
+        return self._choices(_read_items(source, options))
 
     def predict(self, requests: Iterable[Mapping[str, Any]]) -> Iterator[Row]:
         return self._choices(read_requests(requests, cloze_item_in, self.config.read_options))
@@ -137,20 +145,20 @@ class ClozePredictor(Predictor):
             ColSpec(Array(DataType.double), "probabilities"),
             ColSpec(Array(DataType.double), "scores"),
         ]
-        return ModelSignature(input_schema("context", "endings"), Schema([*outputs]))
+        return ModelSignature(outputs=Schema([*outputs]))
 
     def _choices(self, items: Iterable[ClozeItem]) -> Iterator[Row]:
         for chunk, scores in self._chunk_logits(items):
             probabilities = (scores / self.temperature).double().softmax(1)
             columns = scores.argmax(1).tolist(), probabilities.tolist(), scores.tolist()
             for item, choice, probs, raw in zip(chunk, *columns, strict=True):
-                yield {
-                    **join_keys(item),
+                answer = {
                     "choice": choice + 1,
                     "ending": item.endings[choice],
                     "probabilities": probs[: len(item.endings)],
                     "scores": raw[: len(item.endings)],
                 }
+                yield answer_to(item, answer)
 
     def _chunk_logits(self, items: Iterable[ClozeItem]) -> Iterator[tuple[list[ClozeItem], Tensor]]:
         for chunk in chunks(items):

@@ -33,6 +33,9 @@ class Outputs(NamedTuple):
     logits: Tensor  # Calibrated, [items, E].
     swap: SwapLogits | None = None  # Once diagnosed.
 
+    def accuracy_of(self, rows: list[int]) -> Estimate:
+        return accuracy([self.items[row] for row in rows], self.logits[rows])
+
 
 def add_scores(result: Result, split: str, items: Sequence[ClozeItem], logits: Tensor) -> None:
     groups = group_keys(sketches_of(items))
@@ -43,9 +46,7 @@ def add_scores(result: Result, split: str, items: Sequence[ClozeItem], logits: T
     result.outputs[split] = Outputs(items, logits)
     result.chance |= chance_scores(items)
     paths = [item.place.path for item in items if item.place]
-    result.score_files(
-        split, "accuracy", paths, lambda rows: accuracy([items[row] for row in rows], logits[rows])
-    )
+    result.score_files(split, "accuracy", paths, result.outputs[split].accuracy_of)
     choices, item_credits = logits.argmax(1).tolist(), item_credit(logits, answers(items)).tolist()
     confidences = logits.double().softmax(1).amax(1).tolist()
     result.samples[split] = [

@@ -16,12 +16,13 @@ from modeling.encoders.recurrent import RecurrentEncoder
 from modeling.errors import require
 from modeling.seeds import seeded_rng
 from modeling.seq2seq.decoding import FRESH_SEED
+from pipelines.data.answers import answer_to
 from pipelines.data.corpus.sequences import TEXT, Item, Sentence
 from pipelines.data.documents import Document
 from pipelines.data.overlap import SEEN_FILE, SeenData
 from pipelines.data.parsing import Parser, ParserConfig, extract_events, load_parser
 from pipelines.data.readers.contexts import Context
-from pipelines.data.requests import chunks, input_schema, join_keys
+from pipelines.data.requests import chunks
 from pipelines.data.tokenizer import Tokenizer
 from pipelines.embedding.sentence_encoder import SentenceEncoder
 from pipelines.protocols import Row, StoredModel, TextPredictor
@@ -195,7 +196,7 @@ class NextPredictor(CorpusPredictor, TextPredictor):
         types = {bool: DataType.boolean, int: DataType.long, float: DataType.double}
         defaults = asdict(self.config.decoding) | {"seed": FRESH_SEED}
         params = [ParamSpec(key, types[type(value)], value) for key, value in defaults.items()]
-        return ModelSignature(input_schema("context"), Schema([*outputs]), ParamSchema(params))
+        return ModelSignature(outputs=Schema([*outputs]), params=ParamSchema(params))
 
     def _answers(self, contexts: Iterator[Context]) -> Iterator[Row]:
         decoding = self.config.decoding
@@ -205,7 +206,7 @@ class NextPredictor(CorpusPredictor, TextPredictor):
             for context, beam in zip(chunk, beams, strict=True):
                 rows = [self._as_row(hypothesis) for hypothesis in beam]
                 candidates = {"candidates": rows} if decoding.n_best > 1 else {}
-                yield join_keys(context) | rows[0] | candidates
+                yield answer_to(context, rows[0] | candidates)
 
     def _preprocess(self, contexts: Sequence[Context]) -> list[list[Sentence]]:
         """Return the sentences that the model reads, prepared as they were for training."""

@@ -6,10 +6,11 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
+from pipelines.data.answers import answer_to
 from pipelines.data.corpus.sequences import Item
 from pipelines.data.overlap import SeenData
 from pipelines.data.readers.contexts import Context
-from pipelines.data.requests import chunks, input_schema, join_keys
+from pipelines.data.requests import chunks
 from pipelines.embedding.sentence_encoder import SentenceEncoder
 from pipelines.protocols import Row, StoredModel
 from pipelines.results import Regime, Result
@@ -62,7 +63,7 @@ class SkipThoughtPredictor(CorpusPredictor):
         from mlflow.types.schema import Array
 
         vectors = ColSpec(Array(Array(DataType.double)), "vectors")
-        return ModelSignature(input_schema("context"), Schema([vectors]))
+        return ModelSignature(outputs=Schema([vectors]))
 
     def _split(self, context: Context) -> Context:
         """Split a context of one text into sentences. Several texts are a sentence each."""
@@ -78,4 +79,4 @@ class SkipThoughtPredictor(CorpusPredictor):
             parts = vectors.split([len(context.texts) for context in chunk])
             for context, part in zip(chunk, parts, strict=True):
                 row = {"sentences": list(context.texts), "vectors": part.tolist()}
-                yield join_keys(context) | row
+                yield answer_to(context, row)
