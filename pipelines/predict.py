@@ -79,7 +79,7 @@ class Predictions(Answers):
         summary.leave_out("bad_rows", places, "rows are bad")
         if self._source:
             summary.datasets["input"] = Dataset(self._source, self._provenance.digest, self.count)
-        names = {"mlflow.runName": f"predict {tags['model']}", "output": output and str(output)}
+        names = {"mlflow.runName": f"predict {tags['model']}", "output": str(output or "")}
         with tracking.open_run(tags | names | {"verb": "predict"}):
             tracking.log_settings(str(tags["task"]), self._provenance.settings)
             tracking.log_datasets(summary)

@@ -3,7 +3,7 @@
 import os
 import re
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
 from enum import StrEnum
 from pathlib import Path
 from typing import Any, TypeVar
@@ -75,9 +75,8 @@ class PartScore:
 
     @property
     def _names(self) -> dict[str, str]:
-        return {
-            key: name for key, name in vars(self).items() if key not in PartScore.__annotations__
-        }
+        shared = {shared.name for shared in fields(PartScore)}
+        return {key: name for key, name in vars(self).items() if key not in shared}
 
     def __str__(self) -> str:
         part, metric = " ".join(self._names.values()), self.metric.replace("_", " ")

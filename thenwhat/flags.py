@@ -61,10 +61,7 @@ Resume = Annotated[str | None, Flag("go on with a stopped run, as it was configu
 Bundle = Annotated[bool, Flag("pack the encoder and parser into the registered model")]
 OutputFile = Annotated[
     Location | None,
-    Flag(
-        "the file to write, whose name says the format: .csv, .tsv, .xlsx, .parquet, .json or "
-        ".jsonl (default: standard output)"
-    ),
+    Flag("a .csv, .tsv, .xlsx, .parquet, .json or .jsonl file to write (default: standard output)"),
 ]
 SkipBadRows = Annotated[bool, Flag("list the rows that cannot be read, and answer the rest")]
 Overwrite = Annotated[bool, Flag("let --output replace an input, or a file of another kind")]

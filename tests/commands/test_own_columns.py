@@ -140,7 +140,7 @@ def test_a_request_has_the_layouts_of_a_file_and_gets_its_id_back(ask):
         assert ask(CLOZE, body) == [{"id": 7} | expected]
     chat = [{"role": "user", "content": text} for text in ITEM["context"]]
     rows = [{"context": ITEM["context"]}, {"text": prose["context"]}, {"messages": chat}]
-    first, *others = ask(NEXT, {"inputs": rows, "params": {"max_tokens": 3}})
+    first, *others = ask(NEXT, {"inputs": rows, "params": {"max_tokens": 5}})
     assert others == [pytest.approx(first)] * 2
 
 

@@ -108,7 +108,7 @@ def test_predict_replaces_its_own_answers_and_no_input(thenwhat, tmp_path):
         (["--context", "Eva ran.", "--ending", "A.", "--ending", "caf\udce9"], "half a character"),
         (["--input", "sample", "--decoding.beam_size", "2"], "a cloze model takes encoder.int8"),
         (["--input", SAMPLE / "stories.csv"], "holds whole stories"),
-        (["--input", "sample", "--format", "csv"], "use one of jsonl, labels"),
+        (["--input", "sample", "--format", "xml"], "use one of jsonl, json, csv, tsv, labels"),
         (["--input", "sample", "--output", "absent/out.txt"], "there is no folder"),
         (["--input", "sample", "--output", "mlflow.db"], "does not hold answers from `predict`"),
         (["--input", "sample", "--model", "models:/trained/99"], "cannot load models:/trained/99"),

@@ -38,7 +38,8 @@ def test_each_format_is_read_back_and_replaced_by_its_own_command(tmp_path, name
         elif kind in ("csv", "tsv"):
             frame = pd.read_csv(file, sep="," if kind == "csv" else "\t")
         else:
-            assert "他赢了" in (text := file.read().decode())
+            text = file.read().decode()
+            assert "他赢了" in text
             rows = json.loads(text) if kind == "json" else map(json.loads, text.splitlines())
             frame = pd.DataFrame(rows)
     assert [row.dropna().to_dict() for _, row in frame.iterrows()] == ROWS

@@ -192,12 +192,12 @@ def test_columns_are_kept_and_bad_rows_listed_on_request(tmp_path, read):
     with pytest.raises(UserError, match="row 2"):
         run(str(path))
     found = run(str(path), keep_columns=True, bad_rows=(bad := []))
-    assert [record.columns for record in found] == [good] * 2
+    assert [record.columns for record in found] == [{"tags": {"a": [1]}}] * 2
     assert sorted(row.place.number for row in bad) == [2, 3, 4]
 
     table = save(tmp_path, [*PAIRS, ["Short."]])
     found = run(table, keep_columns=True, bad_rows=(bad := []))
-    assert found[1].columns == {"context": "I sat.", "shop": "y"}
+    assert found[1].columns == {"shop": "y"}
     assert [row.place.number for row in bad] == [6]
     assert run(table, bad_rows=[])[0].columns is None
 

@@ -56,9 +56,8 @@ class Entry:
             is_shared = all(cells[column] == cell for cells in others)
             if is_shared and column not in texts and (name or not is_blank(cell)):
                 # A column with no name, or with another's, goes by its number.
-                kept[name if name and name not in kept else f"{name or 'column'}_{column + 1}"] = (
-                    cell
-                )
+                numbered = f"{name or 'column'}_{column + 1}"
+                kept[name if name and name not in kept else numbered] = cell
         return kept
 
     @property
