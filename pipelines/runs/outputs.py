@@ -152,11 +152,13 @@ def _rows(path: Path) -> Iterator[dict[str, Any]]:
 
         with reading(path), open_seekable(path) as file:
             require(len(load_workbook(file, read_only=True).sheetnames) == 1, "a sheet was added")
-    # JSON Lines may have any name.
-    is_table = suffix in (".parquet", ".xlsx") or (
-        suffix in (".csv", ".tsv") and not next(read_lines(path, _LONGEST_LINE), "").startswith("{")
-    )
-    for row in FORMATS[suffix](path) if is_table else json_rows(path, _LONGEST_LINE):
+    if suffix in (".xlsx", ".parquet"):
+        rows = FORMATS[suffix](path)
+    elif suffix == ".json" or next(read_lines(path, _LONGEST_LINE), "").startswith("{"):
+        rows = json_rows(path, _LONGEST_LINE)
+    else:  # With --format, a text file may have any name.
+        rows = FORMATS[".csv"](path)
+    for row in rows:
         if row.names is None and header is None:
             header = tuple(map(str, row.cells))
         else:
