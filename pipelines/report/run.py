@@ -51,6 +51,11 @@ def _data_section(result: Result) -> Section:
     ]
     if by_file:
         blocks.append(Table(["Split", "File", "Metric", "Items", "Score"], by_file, text_columns=3))
+    for groups in filter(None, result.groups.values()):
+        cells = [
+            [g.group, g.metric.replace("_", " "), f"{g.items:,}", str(g.score)] for g in groups
+        ]
+        blocks.append(Table([groups[0].column, "Metric", "Items", "Score"], cells, text_columns=2))
     for split, samples in result.samples.items():
         total = result.data.datasets[split].items
         held = f"all {total:,}"

@@ -38,7 +38,7 @@ from pipelines.migrations import OLD_READERS, TEXT_VERSION
 from pipelines.results import Regime
 
 VERSION = 1  # Of a shard's columns. Earlier releases' stopped runs have it in their digests.
-READERS_VERSION = 9  # And this when a file is read differently. Unchanged text keeps its shards.
+READERS_VERSION = 10  # And this when a file is read differently. Unchanged text keeps its shards.
 SHARD_CHARACTERS = 1_000_000  # On average.
 
 Row = dict[str, Any]

@@ -8,7 +8,6 @@ from itertools import groupby
 import numpy as np
 
 from modeling.errors import require
-from modeling.metrics.bootstrap import bootstrap
 from pipelines.data.copies import group_keys, has_copy, is_repeat
 from pipelines.data.corpus.sequences import Item
 from pipelines.data.corpus.shards import Corpus, CorpusConfig
@@ -19,7 +18,7 @@ from pipelines.data.readers.options import DEFAULT_OPTIONS, ColumnsConfig
 from pipelines.data.sketches import Sketches
 from pipelines.data.sources import SPLIT_VERSION, locate
 from pipelines.migrations import TEXT_VERSION
-from pipelines.results import Dataset, DataSummary, Result
+from pipelines.results import Dataset, DataSummary
 
 MIN_SAMPLED_DOCUMENTS = 100  # So that a limit does not stop within one or two long documents.
 
@@ -145,22 +144,3 @@ class CorpusSubset:
         content = hashlib.sha256(self.corpus.identity.encode() + self.members.tobytes())
         items = min(self.pairs, limit or self.pairs)
         return Dataset(self.source, content.hexdigest()[:32], items, self.seen_label)
-
-    def score_files(self, result: Result, split: str, metric: str) -> None:
-        """Add to `result` a breakdown of one of its scores by file."""
-        pooled = result.scores[split].get(metric)
-        if not pooled or not (item_statistics := pooled.item_statistics):
-            return
-        files = self.corpus.file_numbers[self.members].tolist()
-        file_of = dict(zip(self.keys.tolist(), files, strict=True))
-        result.score_files(
-            split,
-            metric,
-            [self.corpus.files[file_of[key]] for key in item_statistics.documents.tolist()],
-            lambda rows: bootstrap(
-                item_statistics.statistics[rows],
-                item_statistics.documents[rows],
-                item_statistics.score,
-                pooled.is_share,
-            ),
-        )
