@@ -31,6 +31,7 @@ cloze:
   corpus.language: Of the sentence splitter (`--language`).
   stories.limit: Train on a sample of so many stories.
   stories.holdout: The share of stories in a [held-out split](data.md#splits).
+  stories.every_step: Learn from [each sentence of a story](story-cloze.md#learning-from-every-step) after those before it, and score plain stories so too.
   encoder.name: One or several [sentence encoders](story-cloze.md#encoders).
   encoder.int8: Run the encoder's linear layers in 8-bit integers.
   model.kind: "`gru`, `lstm`, `vanilla`, `attention`, `tcnn`, `entailment` or [another kind](story-cloze.md#other-models)."

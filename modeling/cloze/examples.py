@@ -57,6 +57,7 @@ class ClozeTensors:
     shift: Tensor | None = None  # [D]; the mean of wrong minus right endings
     pools: Mapping[str, Tensor] = field(default_factory=dict)  # By kind, [stories, candidates]
     sentences: Sequence[str] = ()  # [rows], for a scorer of text
+    owners: Tensor | None = None  # [stories]; if those are steps, the whole story that each is from
 
     @property
     def table(self) -> Any:

@@ -12,6 +12,7 @@ from torch.nn import functional
 
 from modeling.cloze.examples import PADDING, ClozeTensors, Examples
 from modeling.cloze.ties import right_mask
+from modeling.cloze.true_steps import TrueSteps
 from modeling.errors import require
 from modeling.seeds import seeded_rng
 
@@ -19,6 +20,7 @@ SIMILARITY_BLOCK = 2**24  # Similarities held at once in the search for neighbou
 SEARCHED_STORIES = 100_000  # Keeps that search's time linear, and covers all of ROCStories.
 MAX_WRONG_ENDINGS = 1000
 MAX_POOL_SIZE = 100
+REDRAWS = 8  # Of a random ending for a step, while it is true or from the step's own story.
 POOLED = ("renamed", "contrary", "antonym", "negated", "lm")  # Generated before training.
 
 
@@ -86,6 +88,8 @@ class NegativeSampler:
         self.seed = seed
         self.fingerprints = data.fingerprints.numpy()
         self.true = data.stories.endings[:, 0].numpy()
+        is_whole = data.owners is None
+        self.true_steps = None if is_whole else TrueSteps(data.stories, data.fingerprints)
 
     def for_epoch(self, epoch: int) -> Examples:
         """Return the stories, each with its true ending first and then the wrong ones by kind."""
@@ -109,8 +113,17 @@ class NegativeSampler:
         return torch.stack([shift if kind == "shifted" else zero for kind in kinds])
 
     def random(self, count: int, rng: np.random.Generator) -> np.ndarray:
-        rows: np.ndarray = self.true[draw_unlike(self.fingerprints[self.true], count, rng)]
-        return rows
+        draw = partial(draw_unlike, self.fingerprints[self.true], count, rng)
+        others = draw()
+        if self.data.owners is None:
+            return np.asarray(self.true[others])
+        owners = self.data.owners.numpy()
+        for _ in range(REDRAWS):
+            unfit = self._is_true(self.true[others]) | (owners[others] == owners[:, None])
+            if not unfit.any():
+                break
+            others = np.where(unfit, draw(), others)
+        return np.where(self._is_true(self.true[others]), PADDING, self.true[others])
 
     def backward(self, count: int, rng: np.random.Generator) -> np.ndarray:
         return self._choose(self.data.stories.context.numpy(), count, rng)
@@ -126,10 +139,16 @@ class NegativeSampler:
     def shifted(self, count: int, rng: np.random.Generator) -> np.ndarray:
         return self.true[:, None].repeat(count, 1)
 
+    def _is_true(self, endings: np.ndarray) -> np.ndarray:
+        """Return a mask of the true endings. A step has those of all stories that begin alike."""
+        if self.true_steps:
+            context = self.data.stories.context
+            return self.true_steps.contains(context, torch.from_numpy(endings)).numpy()
+        return np.asarray(self.fingerprints[endings] == self.fingerprints[self.true, None])
+
     def _choose(self, candidates: np.ndarray, count: int, rng: np.random.Generator) -> np.ndarray:
         """Draw without repeats until a story's candidates run out. With none, see `config.fill`."""
-        usable = candidates != PADDING
-        usable &= self.fingerprints[candidates] != self.fingerprints[self.true, None]
+        usable = (candidates != PADDING) & ~self._is_true(candidates)
         usable_first = (rng.random(candidates.shape) + ~usable).argsort(1)
         available = usable.sum(1, keepdims=True)
         columns = np.take_along_axis(usable_first, np.arange(count) % available.clip(min=1), 1)
@@ -147,23 +166,25 @@ class NegativeSampler:
         for rows, sums in zip(context.split(1024), topics.split(1024), strict=True):
             present = (rows != PADDING)[..., None]
             sums.copy_(functional.normalize((vectors[rows] * present).sum(1)))
-        fingerprints = torch.from_numpy(self.fingerprints[self.true]).to(vectors.device)
+        keys = [torch.from_numpy(self.fingerprints[self.true]), self.data.owners]
+        groups = torch.stack([key for key in keys if key is not None]).to(vectors.device)
         parts = ceil(total / SEARCHED_STORIES)
         count = min(max(self.config.neighbours, self.config.near), total // parts)
         endings = []
         for part in np.array_split(np.arange(total), parts):
             stories = slice(part[0], part[-1] + 1)
-            nearest = _nearest(topics[stories], fingerprints[stories], count)
+            nearest = _nearest(topics[stories], groups[:, stories], count)
             endings.append(self.true[stories][nearest])
         return np.concatenate(endings)
 
 
-def _nearest(topics: Tensor, fingerprints: Tensor, count: int) -> np.ndarray:
-    """Return the indices of each topic's nearest neighbours among those with another ending."""
+def _nearest(topics: Tensor, groups: Tensor, count: int) -> np.ndarray:
+    """Return the indices of each topic's nearest neighbours that share none of its `groups`."""
     nearest = []
     for block in torch.arange(len(topics)).split(max(1, SIMILARITY_BLOCK // len(topics))):
         similarity = topics[block] @ topics.T
-        similarity.masked_fill_(fingerprints[block, None] == fingerprints, -torch.inf)
+        for keys in groups:  # Its ending and, for a step, its story.
+            similarity.masked_fill_(keys[block, None] == keys, -torch.inf)
         nearest.append(similarity.topk(count).indices.cpu())
     return torch.cat(nearest).numpy()
 

@@ -10,6 +10,7 @@ from modeling.cloze.examples import PADDING, ClozeTensors, Examples
 from modeling.cloze.negatives import NegativeSampler, NegativesConfig
 from modeling.cloze.text_scorer import TextScorer
 from modeling.cloze.ties import item_credit, log_loss, tie_equal_endings
+from modeling.cloze.true_steps import TrueSteps
 from modeling.cloze.vector_scorer import VectorScorer
 from modeling.seeds import seeded_rng
 from modeling.training.loop import Validation
@@ -43,6 +44,8 @@ class ClozeObjective:
         self.sampler = NegativeSampler(self.data, negatives, seed)
         self.shared = 0 if data.labelled else negatives.shared
         self.fingerprints = data.fingerprints.to(self.device)
+        shares_steps = self.shared and data.owners is not None
+        self.true_steps = TrueSteps(data.stories, self.fingerprints) if shares_steps else None
         self.offsets = None if data.shift is None else self.sampler.offsets().to(self.device)
 
     def batches(self, epoch: int) -> list[Examples]:
@@ -67,6 +70,8 @@ class ClozeObjective:
             rows = torch.cat([batch.endings[:, 0], batch.shared])
             own, others = self.scorer(*story, vectors[rows][None]).tensor_split([len(batch)], 1)
             differ = self.fingerprints[batch.shared] != self.fingerprints[batch.endings[:, :1]]
+            if self.true_steps:
+                differ &= ~self.true_steps.contains(batch.context, batch.shared[None])
             ranked = self.criterion(
                 torch.cat([own.diagonal()[:, None], others], 1),
                 torch.cat([present[:, :1], differ], 1),

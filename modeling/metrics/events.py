@@ -1,7 +1,7 @@
 """How close predicted events come to the true ones."""
 
 from collections.abc import Callable, Sequence
-from itertools import zip_longest
+from itertools import chain, zip_longest
 from statistics import fmean
 
 from modeling.metrics.bootstrap import mean
@@ -26,29 +26,34 @@ def event_scores(
     guesses: Sequence[Event | None],
     beams: Sequence[Sequence[Event]] | None,
     recall_at: int,
-    truths: Sequence[Event],
+    truths: Sequence[Sequence[Event]],
     documents: Sequence[int],
     vocabulary: Vocabulary,
 ) -> dict[str, Estimate]:
-    """Score events twice: strictly, with `<unk>` matching nothing, and within the vocabulary."""
+    """Score events twice: strictly, with `<unk>` matching nothing, and within the vocabulary.
+
+    An item has one or more true events, and each score takes the one that suits it best.
+    """
     normalisers: dict[str, tuple[Callable[[str], str], Callable[[str], str]]] = {
         "strict_": (lambda word: " " if word == UNKNOWN_WORD else word, str),  # No word is a space.
         "": (vocabulary.known, vocabulary.known),
     }
     scores: dict[str, Estimate] = {}
     for prefix, (map_guess, map_truth) in normalisers.items():
-        references = [truth.map(map_truth) for truth in truths]
+        references = [[truth.map(map_truth) for truth in events] for events in truths]
         mapped = [guess and guess.map(map_guess) for guess in guesses]
         pairs = list(zip(mapped, references, strict=True))
         values: dict[str, list[float]] = {
-            "event_accuracy": [guess == truth for guess, truth in pairs],
-            "partial_credit": [partial_credit(guess, truth) for guess, truth in pairs],
+            "event_accuracy": [guess in events for guess, events in pairs],
+            "partial_credit": [
+                max(partial_credit(guess, truth) for truth in events) for guess, events in pairs
+            ],
         }
         if beams is not None:
             values[f"recall_at_{recall_at}"] = [
-                any(guess.map(map_guess) == truth for guess in beam)
-                for beam, truth in zip(beams, references, strict=True)
+                any(guess.map(map_guess) in events for guess in beam)
+                for beam, events in zip(beams, references, strict=True)
             ]
         for name, items in values.items():
-            scores[prefix + name] = with_reference(references, mean(items, documents))
+            scores[prefix + name] = with_reference(list(chain(*references)), mean(items, documents))
     return scores

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from itertools import chain, zip_longest
 from statistics import geometric_mean
 
 import numpy as np
@@ -13,31 +14,34 @@ from modeling.metrics.intervals import Estimate, with_reference
 from modeling.text.vocabulary import UNKNOWN_WORD, Vocabulary
 
 Tokens = Sequence[str]
+References = Sequence[Sequence[Tokens]]  # One or more for each item.
 
 # A token can be anything without white space, so strict scoring marks every other token instead.
 _WORD_MARK = "w"
 _SCORER = BLEU(tokenize="none", smooth_method="none", force=True)
 
 
-def signature() -> str:
-    _SCORER.corpus_score(["a"], [["a"]])  # It learns the number of references by scoring.
+def signature(references: References) -> str:
+    # It learns the number of references by scoring, and None stands for one that an item lacks.
+    items = [["a"] * count for count in set(map(len, references))]
+    _SCORER.corpus_score(["a"] * len(items), list(zip_longest(*items)))
     return str(_SCORER.get_signature())
 
 
-def statistics(outputs: Sequence[Tokens], targets: Sequence[Tokens]) -> np.ndarray:
-    """Return each item's matches and totals of 1- to 4-grams, and its two lengths."""
+def statistics(outputs: Sequence[Tokens], references: References) -> np.ndarray:
+    """Return each item's matches and totals of 1- to 4-grams, its length and the closest true."""
     scores = (
-        _SCORER.corpus_score([" ".join(output)], [[" ".join(target)]])
-        for output, target in zip(outputs, targets, strict=True)
+        _SCORER.corpus_score([" ".join(output)], [[" ".join(target)] for target in targets])
+        for output, targets in zip(outputs, references, strict=True)
     )
     return np.array([[*s.counts, *s.totals, s.sys_len, s.ref_len] for s in scores])
 
 
-def strict_statistics(outputs: Sequence[Tokens], targets: Sequence[Tokens]) -> np.ndarray:
+def strict_statistics(outputs: Sequence[Tokens], references: References) -> np.ndarray:
     """Return `statistics` in which `<unk>` matches nothing, not even an `<unk>` of the corpus."""
     return statistics(
         [[word if word == UNKNOWN_WORD else _WORD_MARK + word for word in out] for out in outputs],
-        [[_WORD_MARK + word for word in target] for target in targets],
+        [[[_WORD_MARK + word for word in target] for target in targets] for targets in references],
     )
 
 
@@ -62,13 +66,13 @@ SCORES: dict[str, Callable[[np.ndarray], float]] = {
 
 def text_scores(
     outputs: Sequence[Tokens],
-    targets: Sequence[Tokens],
+    references: References,
     documents: Sequence[int],
     boilerplate: np.ndarray,
     vocabulary: Vocabulary,
 ) -> dict[str, Estimate]:
     """Return BLEU and its parts, in the order of display: the strict scores first."""
-    strict = strict_statistics(outputs, targets)
+    strict = strict_statistics(outputs, references)
     scores = {
         f"strict_{name}": bootstrap(strict, documents, SCORES[name], False)
         for name in ("bleu", "unigram_precision")
@@ -79,10 +83,12 @@ def text_scores(
             boilerplate.tolist(), bootstrap(*fresh, SCORES["bleu"], False)
         )
     # In the lenient scores each word outside the vocabulary is `<unk>`, which matches itself.
-    known = [list(map(vocabulary.known, target)) for target in targets]
+    known = [[list(map(vocabulary.known, target)) for target in targets] for targets in references]
     lenient = statistics([list(map(vocabulary.known, output)) for output in outputs], known)
     for name, score in SCORES.items():
-        scores[name] = with_reference(known, bootstrap(lenient, documents, score, False))
+        scores[name] = with_reference(
+            list(chain(*known)), bootstrap(lenient, documents, score, False)
+        )
     # An output that comes n times counts 1/n each time, so that it can be summed by document.
     counts = Counter(map(tuple, outputs))
     distinct = mean([1 / counts[tuple(output)] for output in outputs], documents)

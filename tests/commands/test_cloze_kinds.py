@@ -67,6 +67,23 @@ def result_of(thenwhat, words):
     return train
 
 
+@pytest.mark.parametrize(
+    "name",
+    [
+        "ranker",
+        "best",
+        pytest.param("gru-roemmele-mix", marks=VARIANT),
+        pytest.param("cross-encoder", marks=VARIANT),
+        pytest.param("language-model-tuned", marks=VARIANT),
+    ],
+)
+def test_a_family_learns_from_every_step(thenwhat, words, name):
+    few = ["--stories.limit=6", "--stories.every_step=true", "--name=steps", "--json"]
+    result = thenwhat("train", *words(name), *few).json
+    assert (result["items"]["train"], result["counts"]["train_stories"]) == (24, 6)
+    assert result["labels"] == {"train": "every step"}
+
+
 def test_no_preset_goes_untrained():
     elsewhere = {
         *REPORTS_PRESETS,

@@ -14,7 +14,7 @@ VOCABULARY = Vocabulary(WORDS)
 
 def scores(outputs, targets, boilerplate=None):
     flags = np.array(boilerplate or [False] * len(outputs))
-    split = ([line.split() for line in side] for side in (outputs, targets))
+    split = [line.split() for line in outputs], [[line.split()] for line in targets]
     found = text.text_scores(*split, range(len(outputs)), flags, VOCABULARY)
     return {name: estimate.value for name, estimate in found.items()}
 
@@ -29,7 +29,7 @@ def test_bleu_as_worked_out_by_the_rules_of_multi_bleu():
     assert found["bleu_without_brevity_penalty"] == pytest.approx(mean_precision)
     assert found["bleu"] == pytest.approx(mean_precision * math.exp(1 - 14 / 9))
     assert found["length_ratio"] == pytest.approx(9 / 14)
-    assert "|tok:none|smooth:none|" in text.signature()
+    assert "|tok:none|smooth:none|" in text.signature([[["a"]]])
 
 
 def test_no_matching_four_gram_scores_zero_and_case_counts():
@@ -79,7 +79,7 @@ def test_event_scores_count_a_missing_guess_as_wrong():
     unknowing = Event("sent", "<unk>", "letter", (("<unk>", "to"),))
     guesses, truths = [unknowing, None, Event("ran"), Event("sat")], [TRUTH, *[Event("ran")] * 3]
     beams = [[unknowing], [], [Event("ran")], [Event("sat"), Event("ran")]]
-    found = event_scores(guesses, beams, 2, truths, range(4), VOCABULARY)
+    found = event_scores(guesses, beams, 2, [[truth] for truth in truths], range(4), VOCABULARY)
     assert {name: estimate.value for name, estimate in found.items()} == {
         "event_accuracy": 2 / 4,
         "partial_credit": 2.75 / 4,

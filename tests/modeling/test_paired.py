@@ -62,7 +62,7 @@ def test_pairing_finds_a_gain_that_the_two_intervals_hide():
 def test_only_strict_scores_compare_across_vocabularies():
     targets = [["a", "b", "c", "d", "e"]] * 2
     small, large = (
-        text.text_scores(targets, targets, [0, 1], np.zeros(2, bool), Vocabulary(words))
+        text.text_scores(targets, [targets[:1]] * 2, [0, 1], np.zeros(2, bool), Vocabulary(words))
         for words in (["a"], ["a", "b"])
     )
     comparable = {name for name in small if are_comparable(small[name], large[name])}

@@ -9,6 +9,7 @@ from pipelines.tasks.cloze.pools.generator import NegativeGenerator
 from pipelines.tasks.cloze.pools.renaming import Characters, rename_characters
 from pipelines.tasks.cloze.pools.reversal import antonym_edits, negation_edits
 from pipelines.tasks.cloze.pools.words import WordStatistics, antonyms, sentiment
+from pipelines.tasks.cloze.steps import Steps
 
 TOLD = [
     ["Tom wanted to bake a cake.", "He had no oven.", "Tom was sad that his cake failed."],
@@ -126,7 +127,7 @@ def test_opposites_go_both_ways_and_a_negation_turns_the_tone():
 
 
 def test_pools_stay_on_the_topic_with_the_story_s_own_people():
-    generator = NegativeGenerator(STORIES)
+    generator = NegativeGenerator(Steps.of(STORIES))
     assert generator.near(1) == [[STORIES[other].ending] for other in (1, 0, 3, 2)]
     assert generator.renamed(1)[:2] == [
         ["Tom was happy with his cake."],
@@ -142,7 +143,7 @@ def test_pools_stay_on_the_topic_with_the_story_s_own_people():
 @pytest.mark.parametrize("kind", ["near", "renamed", "contrary", "antonym", "negated"])
 def test_no_pool_holds_the_true_ending_even_when_stories_repeat_or_are_not_english(kind):
     stories = [*STORIES, *STORIES, Story(("雨が降った。",), "傘を買った。"), Story(("...",), "1")]
-    pool = getattr(NegativeGenerator(stories), kind)(3)
+    pool = getattr(NegativeGenerator(Steps.of(stories)), kind)(3)
     assert any(pool)
     for story, endings in zip(stories, pool, strict=True):
         assert story.ending not in endings

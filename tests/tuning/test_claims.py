@@ -122,7 +122,7 @@ def test_seeds_are_no_further_items_and_a_baseline_stands_for_each():
 @pytest.mark.parametrize("metric", text.SCORES)
 def test_a_stored_score_can_still_be_resampled(metric):
     outputs = [list("abcdefg"[: 4 + row % 3]) for row in range(12)]
-    statistics = text.strict_statistics(outputs, [list("abcdexyz")] * 12)
+    statistics = text.strict_statistics(outputs, [[list("abcdexyz")]] * 12)
     score = bootstrap(statistics, range(12), text.SCORES[metric], False)
     restored = _estimate_from_json(
         f"test/{metric}", json.loads(json.dumps(_estimate_to_json(score)))

@@ -25,6 +25,16 @@ class Item(NamedTuple):
     document: int
     context: Sequence[Sentence]
     target: Sentence
+    also_true: Sequence[Sentence] = ()  # Further references, which are scored and not learnt.
+
+    @property
+    def references(self) -> list[Sentence]:
+        return [self.target, *self.also_true]
+
+    @property
+    def first_events(self) -> list[Event]:
+        """The first event of each reference that has one."""
+        return [sentence.events[0] for sentence in self.references if sentence.events]
 
 
 @dataclass(frozen=True, eq=False)

@@ -23,7 +23,18 @@ from modeling.errors import require, require_choice
 from pipelines.cache import CachedTable, digest_of
 from pipelines.data.corpus.old_listings import old_listing
 from pipelines.data.corpus.sequences import Sentence
-from pipelines.data.documents import Document, Tree, Word
+from pipelines.data.corpus.trees import (
+    Row,
+    add_trees,
+    ensure_parsed,
+    rows_to_parse,
+    save_trees,
+    sentences_of,
+    tree_from_json,
+    tree_table,
+    without_trees,
+)
+from pipelines.data.documents import Document, Tree
 from pipelines.data.fingerprints import fingerprint
 from pipelines.data.parsing import MAX_TOKENS, Parser, extract_events
 from pipelines.data.readers import corpus_files, read_documents
@@ -41,7 +52,6 @@ VERSION = 1  # Of a shard's columns. Earlier releases' stopped runs have it in t
 READERS_VERSION = 10  # And this when a file is read differently. Unchanged text keeps its shards.
 SHARD_CHARACTERS = 1_000_000  # On average.
 
-Row = dict[str, Any]
 Unparsed = tuple[list[list[str]], Callable[[list[Tree]], None]]  # Sentences, and where trees go.
 
 
@@ -107,6 +117,7 @@ class Corpus:
             for name in ("key", "size", "cut")
         )
         self.needs_parser = any(any(part["needs_parser"].to_pylist()) for part in parts)
+        self.reference_counts = np.concatenate(list(map(_reference_counts, self.shards)))
         self.cut_sentences = int(cut.sum())
         self._ends = np.cumsum([len(part) for part in parts])
 
@@ -132,17 +143,17 @@ class Corpus:
     def parse(self, parser: Parser) -> None:
         with tqdm(total=int(self.sizes.sum()), desc="Parsing", unit=" sentences", delay=1) as bar:
             for shard, sizes in zip(self.shards, np.split(self.sizes, self._ends), strict=False):
-                if rows := _without_trees(shard.read().to_pylist()):
-                    _ensure_parsed(rows, parser)
+                if rows := without_trees(shard.read().to_pylist()):
+                    ensure_parsed(rows, parser)
                 bar.update(int(sizes.sum()))
 
     def unparsed(self, parser: Parser, mask: np.ndarray | None = None) -> Iterator[Unparsed]:
         """Yield each shard's unparsed sentences, with a callback that stores their trees."""
         mask = np.ones(len(self.keys), bool) if mask is None else mask
         for _, shard, selected in self._rows_by_shard(mask):
-            rows = _rows_to_parse(shard, selected, parser)
-            if rows and not (table := _tree_table(rows, parser)).exists():
-                yield _tokens(rows), partial(_save_trees, table)
+            rows = rows_to_parse(shard, selected, parser)
+            if rows and not (table := tree_table(rows, parser)).exists():
+                yield sentences_of(rows), partial(save_trees, table)
 
     def documents(
         self, mask: np.ndarray, parser: Parser | None = None
@@ -150,13 +161,19 @@ class Corpus:
         """Yield the index and sentences of each document in `mask`; a parser adds events."""
         for positions, shard, selected in self._rows_by_shard(mask):
             if parser:
-                _add_trees(_rows_to_parse(shard, selected, parser), parser)
+                add_trees(rows_to_parse(shard, selected, parser), parser)
             for position, row in zip(positions, selected, strict=True):
-                sentences = [Sentence(text.split()) for text in row["sentences"]]
-                if parser:
-                    trees = zip(sentences, map(_tree_from_json, row["trees"] or ()), strict=True)
-                    sentences = [Sentence(s.tokens, extract_events(tree)) for s, tree in trees]
-                yield position, sentences
+                yield position, _sentences(row, parser)
+
+    def also_true(
+        self, mask: np.ndarray, parser: Parser | None
+    ) -> Iterator[tuple[int, list[Sentence]]]:
+        """As `documents`, but yield the references after the first, where there are any."""
+        for positions, _, selected in self._rows_by_shard(mask & (self.reference_counts > 1)):
+            rows = [{"sentences": row["references"][1:]} for row in selected]
+            if parser:
+                add_trees(rows, parser)
+            yield from zip(positions, (_sentences(row, parser) for row in rows), strict=True)
 
     def _rows_by_shard(self, mask: np.ndarray) -> Iterator[tuple[list[int], list[Row], list[Row]]]:
         """Yield for each shard the indices in `mask`, all its rows, and the selected rows."""
@@ -174,7 +191,9 @@ class Corpus:
         progress = tqdm(documents, desc="Tokenising", unit=" documents", delay=1)
         for group in _cut_into_shards(progress):
             content = [(document.passages, document.is_split, document.trees) for document in group]
-            shard = CachedTable("tokens", digest_of(self._settings, content, *rules))
+            references = [document.references for document in group]
+            extra = [*rules, references] if any(references) else rules
+            shard = CachedTable("tokens", digest_of(self._settings, content, *extra))
             shard.ensure(partial(self._columns, group, tokenizer))
             _sketches_of(shard).ensure(partial(_sketch_columns, group))
             listing["name"].append(shard.name)
@@ -191,7 +210,7 @@ class Corpus:
         else:
             split = [[list(s.tokens) for s in tokenizer.sentences(doc)] for doc in documents]
             trees = [given and tuple(map(fold_tree, given)) for given in trees]
-        return {
+        return _reference_column(documents, tokenizer, limit) | {
             "key": [fingerprint(*document.passages) for document in documents],
             "size": [len(sentences) for sentences in split],
             "cut": [sum(len(tokens) > limit for tokens in sentences) for sentences in split],
@@ -244,45 +263,26 @@ def _cut_into_shards(documents: Iterable[Document]) -> Iterator[list[Document]]:
         yield group
 
 
-def _without_trees(rows: Iterable[Row]) -> list[Row]:
-    return [row for row in rows if row["needs_parser"]]
+def _reference_column(
+    documents: Sequence[Document], tokenizer: Tokenizer, limit: int
+) -> dict[str, list[Any]]:
+    """Tokenise the references. A shard without any has no such column, and so stays as it was."""
+    if not any(document.references for document in documents):
+        return {}
+    rows = (tokenizer.sentences(Document(doc.references, is_split=True)) for doc in documents)
+    return {"references": [[" ".join(sentence.tokens[:limit]) for sentence in row] for row in rows]}
 
 
-def _tree_table(rows: Sequence[Row], parser: Parser) -> CachedTable:
-    return CachedTable("trees", digest_of(parser.identity, [row["sentences"] for row in rows]))
+def _reference_counts(shard: CachedTable) -> np.ndarray:
+    table = shard.read("size", "references")
+    if "references" not in table.column_names:
+        return np.zeros(len(table), np.int32)
+    return np.asarray(table["references"].combine_chunks().value_lengths())
 
 
-def _tokens(rows: Sequence[Row]) -> list[list[str]]:
-    return [text.split() for row in rows for text in row["sentences"]]
-
-
-def _tree_column(trees: Iterable[Tree]) -> dict[str, list[str]]:
-    return {"tree": [json.dumps(tree) for tree in trees]}
-
-
-def _save_trees(table: CachedTable, trees: Iterable[Tree]) -> None:
-    table.ensure(partial(_tree_column, trees))
-
-
-def _ensure_parsed(rows: Sequence[Row], parser: Parser) -> CachedTable:
-    table = _tree_table(rows, parser)
-    table.ensure(lambda: _tree_column(parser.parse(_tokens(rows))))
-    return table
-
-
-def _rows_to_parse(shard: Sequence[Row], selected: Sequence[Row], parser: Parser) -> list[Row]:
-    """Return the whole shard's rows if its parse is cached, or else only the selected ones."""
-    rows, whole = _without_trees(selected), _without_trees(shard)
-    return whole if rows and _tree_table(whole, parser).exists() else rows
-
-
-def _add_trees(rows: Sequence[Row], parser: Parser) -> None:
-    if not rows:
-        return
-    trees = iter(_ensure_parsed(rows, parser).read()["tree"].to_pylist())
-    for row in rows:
-        row["trees"] = list(islice(trees, len(row["sentences"])))
-
-
-def _tree_from_json(text: str) -> Tree:
-    return tuple(map(Word._make, json.loads(text)))
+def _sentences(row: Row, parser: Parser | None) -> list[Sentence]:
+    sentences = [Sentence(text.split()) for text in row["sentences"]]
+    if not parser:
+        return sentences
+    trees = zip(sentences, map(tree_from_json, row["trees"] or ()), strict=True)
+    return [Sentence(sentence.tokens, extract_events(tree)) for sentence, tree in trees]

@@ -54,7 +54,7 @@ def make_splits(
     version, score_seen = sources.split_version, sources.score_seen
     reading = version, columns, sources.text_version
     train = CorpusSubset.read(sources.training_data, "train", corpus, summary, *reading)
-    max_pairs = SMALL_CORPUS_SHARE * train.without_copies().pairs
+    max_targets = SMALL_CORPUS_SHARE * train.without_copies().targets
     scored = {}
     for split, source in (("valid", sources.valid), ("test", sources.test)):
         if source:
@@ -69,10 +69,10 @@ def make_splits(
         distinct = train.without_copies()
         if split == "valid":
             by_hash = distinct.where(train.groups < (config.valid_share - 0.5) * 2**64)
-            at_least = distinct.first(min(config.min_valid_sentences, max_pairs))
-            taken = by_hash if by_hash.pairs > at_least.pairs else at_least
+            at_least = distinct.first(min(config.min_valid_sentences, max_targets))
+            taken = by_hash if by_hash.targets > at_least.targets else at_least
         else:
-            taken = distinct.first(min(config.test_sentences, max_pairs), sign=-1)
+            taken = distinct.first(min(config.test_sentences, max_targets), sign=-1)
         is_taken = np.isin(train.groups, train.groups[taken.members])
         train, scored[split] = train.where(~is_taken), train.where(is_taken)
     require(
@@ -133,8 +133,8 @@ def part_to_evaluate(
     split = overlap.split_for(split, summary, score_seen)
     subset = subset.unseen(overlap, split, summary, score_seen)
     summary.datasets[split] = subset.dataset(scoring.limit)
-    beyond = "sentences lie beyond scoring.limit, and are not scored."
-    summary.count(f"{split}_sentences_beyond_limit", max(0, subset.pairs - scoring.limit), beyond)
+    note = "sentences lie beyond scoring.limit, and are not scored."
+    summary.count(f"{split}_sentences_beyond_limit", max(0, subset.targets - scoring.limit), note)
     return split, subset, summary
 
 

@@ -78,6 +78,18 @@ class CorpusSubset:
     def pairs(self) -> int:
         return int(self.corpus.pairs[self.members].sum())
 
+    @property
+    def targets(self) -> int:
+        """The number of sentences that can be scored."""
+        return int(self._target_counts[self.members].sum())
+
+    @property
+    def _target_counts(self) -> np.ndarray:
+        """Each document's last so many are scored: all but one or, in a file of references, one."""
+        files, pairs = self.corpus.file_numbers, self.corpus.pairs
+        is_item = np.isin(files, files[self.corpus.reference_counts > 0])
+        return np.where(is_item, pairs.clip(max=1), pairs)
+
     def where(self, condition: np.ndarray) -> "CorpusSubset":
         return replace(self, members=self.members & condition)
 
@@ -94,12 +106,12 @@ class CorpusSubset:
         """Keep only the shortest of each set of copies. Split version 1 keeps them all."""
         return self.keeping(~is_repeat(self.sketches)) if self.split_version > 1 else self
 
-    def first(self, pairs: float, sign: int = 1, documents: int = 1) -> "CorpusSubset":
-        """Take the fewest documents that hold `pairs` pairs, by hash; `sign=-1` reverses."""
+    def first(self, targets: float, sign: int = 1, documents: int = 1) -> "CorpusSubset":
+        """Take the fewest documents with so many targets, by hash; `sign=-1` reverses."""
         ranks = self.groups if sign > 0 else ~self.groups
         order = ranks[self.members].argsort()
-        totals = self.corpus.pairs[self.members][order].cumsum()
-        last = order[min(max(int(totals.searchsorted(pairs)), documents - 1), len(order) - 1)]
+        totals = self._target_counts[self.members][order].cumsum()
+        last = order[min(max(int(totals.searchsorted(targets)), documents - 1), len(order) - 1)]
         return self.where(ranks <= ranks[self.members][last])
 
     def sampled(self, limit: int) -> "CorpusSubset":
@@ -109,12 +121,18 @@ class CorpusSubset:
 
     def items(self, limit: int, context: int, parser: Parser | None) -> list[Item]:
         """Return the items to score. Their targets do not depend on `context`."""
-        keys = self.corpus.keys
-        documents = self.corpus.documents(self.sampled(limit).members, parser)
+        keys, counts, members = self.corpus.keys, self._target_counts, self.sampled(limit).members
+        documents = self.corpus.documents(members, parser)
+        also_true = dict(self.corpus.also_true(members, parser))
         items = [
-            Item(int(keys[position]), sentences[max(0, index - context) : index], sentences[index])
+            Item(
+                int(keys[position]),
+                sentences[max(0, index - context) : index],
+                sentences[index],
+                also_true.get(position, ()),
+            )
             for position, sentences in sorted(documents, key=lambda entry: keys[entry[0]])
-            for index in range(1, len(sentences))
+            for index in range(len(sentences) - counts[position], len(sentences))
         ]
         return self.sample(items, limit)
 
@@ -142,5 +160,5 @@ class CorpusSubset:
 
     def dataset(self, limit: int | None = None) -> Dataset:
         content = hashlib.sha256(self.corpus.identity.encode() + self.members.tobytes())
-        items = min(self.pairs, limit or self.pairs)
+        items = min(self.targets, limit) if limit else self.pairs
         return Dataset(self.source, content.hexdigest()[:32], items, self.seen_label)

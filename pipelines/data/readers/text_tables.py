@@ -166,12 +166,13 @@ def _document(entry: Entry) -> Document:
         return Document(texts, is_split, regime=Regime.STORIES_ONLY, row=row, columns=columns)
     record = entry.record()
     require(bool(record.right_endings), UNLABELLED_ENDINGS)
+    several = record.right_endings if record.right_endings[1:] else ()
     return Document(
         (*record.context, record.ending),
         is_split=True,
         regime=Regime.STORIES_ONLY if isinstance(record, Story) else Regime.CLOZE_LABELLED,
         row=row,
-        references=record.right_endings if record.right_endings[1:] else (),
+        references=record.references if isinstance(record, Story) else several,
         columns=columns,
     )
 

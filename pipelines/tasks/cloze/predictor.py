@@ -32,6 +32,7 @@ from pipelines.tasks.cloze.families.base import ClozeFamily
 from pipelines.tasks.cloze.families.registry import family_for
 from pipelines.tasks.cloze.items import SAMPLED_NOTE, LabelledItems
 from pipelines.tasks.cloze.scoring import add_scores
+from pipelines.tasks.cloze.steps import at_every_step
 from pipelines.tasks.cloze.table import SentenceTable
 
 if TYPE_CHECKING:
@@ -101,6 +102,8 @@ class ClozePredictor(Predictor):
         summary.datasets[split] = labelled.dataset
         if labelled.sampled:
             summary.notes.append(SAMPLED_NOTE)
+        if self.config.stories.every_step:
+            labelled = at_every_step(labelled, split, summary)
         groups = groups_of(by, (item.columns for item in labelled.items), source) if by else []
         self.family.fill_cache(SentenceTable(labelled.items).sentences)
         result = Result(summary, regime=self.regime)

@@ -31,6 +31,7 @@ Record = TypeVar("Record", Story, ClozeItem)
 class StoriesConfig:
     limit: int | None = None
     holdout: float = 0.05
+    every_step: bool = False
 
     def __post_init__(self) -> None:
         require(self.limit is None or self.limit >= 2, "stories.limit must be at least 2")

@@ -12,7 +12,10 @@ TASK = Task(
     ClozeTrainer,
     ClozePredictor.load,
     cloze_sections,
-    adjustable=("encoder.int8", "training.precision", "corpus.language", "columns"),
+    adjustable=(
+        *("encoder.int8", "training.precision", "corpus.language", "columns"),
+        "stories.every_step",
+    ),
     diagnose=diagnose,
     load_ready=ClozePredictor.load_ready,
     ready_settings=("backbone.name", "backbone.layers", "encoder", "likelihood"),

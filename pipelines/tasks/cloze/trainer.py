@@ -20,7 +20,7 @@ from pipelines.configuration import require_same
 from pipelines.data.fingerprints import fingerprint
 from pipelines.data.overlap import NOTHING_SEEN, SeenData
 from pipelines.data.readers.sentencizer import OLD_OPTIONS
-from pipelines.data.records import ClozeItem, Story
+from pipelines.data.records import ClozeItem
 from pipelines.data.sources import Sources
 from pipelines.protocols import Trainer
 from pipelines.results import Regime, Result
@@ -39,6 +39,7 @@ from pipelines.tasks.cloze.pools.generator import Pool
 from pipelines.tasks.cloze.pools.store import read_pools
 from pipelines.tasks.cloze.predictor import ClozePredictor
 from pipelines.tasks.cloze.splits import Splits, labelled_splits, make_splits, untrained_splits
+from pipelines.tasks.cloze.steps import EVERY_STEP, Steps, at_every_step
 from pipelines.tasks.cloze.table import SentenceTable, answers
 
 FREE = ("model.dropout", "model.input_dropout", "model.loss")  # May differ from --init-from's.
@@ -66,6 +67,9 @@ class ClozeTrainer(Trainer[ClozeConfig, ClozePredictor]):
             self.revisions["writer"] = self.writer.identity
             inherited = SeenData.join([inherited, SeenData(self.writer.predictor.seen.trained_on)])
         splits = splits_for(config, sources, SeenData.join([inherited, self.family.seen]))
+        self.steps = Steps.of(splits.stories, config.stories.every_step)
+        if config.stories.every_step:
+            splits = _by_step(splits, self.steps, config.items.valid_limit)
         self.splits, self.summary = splits, splits.summary
         self.regime = Regime.joint(
             self.family.regime,
@@ -97,15 +101,17 @@ class ClozeTrainer(Trainer[ClozeConfig, ClozePredictor]):
                 values = scorer.score(inputs, items)
             return PrecomputedScores(values, items, answers(valid))
         shift, has_vectors = splits.shift_items, isinstance(inputs, torch.Tensor)
+        examples, owners = self.steps.examples, self.steps.owners
         data = ClozeTensors(
             torch.empty(0),
             torch.tensor([fingerprint(sentence) for sentence in table.sentences]),
-            table.true_first(splits.items) if splits.items else table.examples(splits.stories),
+            table.true_first(splits.items) if splits.items else table.examples(examples),
             table.examples(valid),
             answers(valid),
             mean_shift(inputs, table.examples(shift), answers(shift)) if shift else None,
             {kind: table.candidates(pool) for kind, pool in self._pools.items()},
             () if has_vectors else inputs,
+            torch.tensor(owners) if self.config.stories.every_step and owners else None,
         )
         vectors = inputs.numpy() if has_vectors else np.empty(0, np.float32)
         weights = weights_on_host(self.start.scorer) if self.start else None
@@ -131,7 +137,8 @@ class ClozeTrainer(Trainer[ClozeConfig, ClozePredictor]):
         if not state.best[0][1]:
             yield "Training gained nothing on validation, so the model keeps its first weights."
         if state.step == self.config.training.steps and not state.epoch:
-            unit = "items" if self.splits.items else "stories"
+            unit = "steps of stories" if self.config.stories.every_step else "stories"
+            unit = "items" if self.splits.items else unit
             is_limited = self.config.stories.limit and self.splits.stories
             yield (
                 f"Training ended at its budget, after {state.examples:,} {unit}. Give it more "
@@ -149,12 +156,12 @@ class ClozeTrainer(Trainer[ClozeConfig, ClozePredictor]):
 
     def _table(self, scored: list[ClozeItem]) -> SentenceTable:
         splits, negatives = self.splits, concatenate(concatenate(list(self._pools.values())))
-        records: list[Story | ClozeItem] = [*splits.stories, *splits.items, *splits.shift_items]
-        return SentenceTable([*records, *scored], negatives)
+        items = [*splits.items, *splits.shift_items, *scored]
+        return SentenceTable([*self.steps.examples, *items], negatives)
 
     @cached_property
     def _pools(self) -> dict[str, Pool]:
-        return read_pools(self.splits.stories, self.config.pool_sizes, self.writer)
+        return read_pools(self.steps, self.config.pool_sizes, self.writer)
 
 
 def splits_for(config: ClozeConfig, sources: Sources, seen: SeenData = NOTHING_SEEN) -> Splits:
@@ -171,6 +178,20 @@ def splits_for(config: ClozeConfig, sources: Sources, seen: SeenData = NOTHING_S
             options,
         )
     return untrained_splits(sources, config.stories, config.items.valid_limit, seen, options)
+
+
+def _by_step(splits: Splits, steps: Steps, valid_limit: int | None) -> Splits:
+    """Count the training data in steps, and score held-out stories at each of theirs."""
+    summary, limits = splits.summary, {"valid": valid_limit}
+    if steps.stories:
+        summary.counts["train_stories"] = len(steps.stories)
+        train = summary.datasets["train"]
+        summary.datasets["train"] = replace(train, items=len(steps.examples), label=EVERY_STEP)
+    scored = {
+        split: at_every_step(labelled, split, summary, limits.get(split))
+        for split, labelled in splits.scored.items()
+    }
+    return replace(splits, scored=scored)
 
 
 def _find_writer(config: ClozeConfig, device: torch.device) -> NextSentenceModel | None:

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Sequence
 from itertools import chain, zip_longest
 from statistics import fmean
 
+from modeling.metrics.events import partial_credit
 from modeling.text.events import Event
 from modeling.text.spelling import join_sentences
 from modeling.text.vocabulary import UNKNOWN_WORD
@@ -34,6 +35,7 @@ from pipelines.tasks.next.predictor import NextPredictor
 from pipelines.tasks.next.scoring import Outputs
 
 EXAMPLES, COMMONEST, MAPS = 10, 8, 2
+ALTERNATIVES = 4  # References that are shown besides the first.
 MAP_TOKENS = 36  # Along either side.
 LABEL_CHARACTERS = 110
 NOTHING = "(nothing)"
@@ -50,11 +52,13 @@ def _text_sections(predictor: NextPredictor, outputs: Outputs) -> list[Section]:
     rows: list[list[Cell]] = []
     for row in evenly_spaced(len(outputs.items), EXAMPLES):
         item = outputs.items[row]
-        gold, prediction = join(item.target.tokens), join(outputs.best[row].tokens)
-        rows.append([_input(predictor, item), clip(gold), _marked_text(clip(prediction), gold)])
+        golds = [join(sentence.tokens) for sentence in item.references]
+        gold = [Span(clip(golds[0])), *_alternatives(golds[1:])]
+        prediction = clip(join(outputs.best[row].tokens))
+        rows.append([_input(predictor, item), gold, _marked_text(prediction, golds)])
 
     predicted = [sentence.tokens for sentence in outputs.best]
-    targets = [item.target.tokens for item in outputs.items]
+    targets = [_closest_in_length(*pair).tokens for pair in zip(*outputs, strict=True)]
     vocabulary = predictor.model.vocabularies["text"]
 
     def oov_rate(sentences: Sequence[Sequence[str]]) -> str:
@@ -74,7 +78,7 @@ def _text_sections(predictor: NextPredictor, outputs: Outputs) -> list[Section]:
     histogram = Histogram("Sentences by length", "tokens", lengths, width=500)
     most_common = _commonest("Predicted sentences", [join(words) or NOTHING for words in predicted])
     return [
-        _examples(rows, "Words of the prediction that stand in the gold sentence are marked."),
+        _examples(rows, "Words of the prediction that stand in a gold sentence are marked."),
         Section("Lengths", [Tiles(tiles), histogram]),
         Section("Commonest outputs", [most_common]),
     ]
@@ -82,19 +86,21 @@ def _text_sections(predictor: NextPredictor, outputs: Outputs) -> list[Section]:
 
 def _event_sections(predictor: NextPredictor, outputs: Outputs) -> list[Section]:
     """Describe the items that the event scores count: those whose target has an event."""
-    pairs = [(item, best) for item, best in zip(*outputs, strict=True) if item.target.events]
+    pairs = [(item, best) for item, best in zip(*outputs, strict=True) if item.first_events]
     if not pairs:
         return [Section("Predictions", [Text("No target has an event.")])]
     rows = []
     for row in evenly_spaced(len(pairs), EXAMPLES):
         item, best = pairs[row]
-        target, text = item.target.events[0], clip(predictor.tokenizer.join(item.target.tokens))
+        closest, *others = _by_credit(item, best)
+        target, text = closest.events[0], clip(predictor.tokenizer.join(closest.tokens))
         gold = [Span(clip(_event(target)), "code"), Span(text, "aside")]
+        gold += _alternatives([_event(other.events[0]) for other in others])
         rows.append([_input(predictor, item), gold, _marked_events(best, target)])
 
     sides = {
         "Prediction": [best.events for _, best in pairs],
-        "Gold": [item.target.events for item, _ in pairs],
+        "Gold": [_by_credit(*pair)[0].events for pair in pairs],
     }
     arguments = {
         name: [_count_arguments(events[0]) for events in side if events]
@@ -119,6 +125,25 @@ def _event_sections(predictor: NextPredictor, outputs: Outputs) -> list[Section]
     ]
 
 
+def _closest_in_length(item: Item, output: Sentence) -> Sentence:
+    """Return the reference that BLEU takes the length of: of two as close, the shorter."""
+    length = len(output.tokens)
+    return min(item.references, key=lambda gold: (abs(len(gold.tokens) - length), len(gold.tokens)))
+
+
+def _by_credit(item: Item, output: Sentence) -> list[Sentence]:
+    """Return the references that have an event, the one that suits the output best first."""
+    guess = output.events[0] if output.events else None
+    golds = (sentence for sentence in item.references if sentence.events)
+    return sorted(golds, key=lambda gold: -partial_credit(guess, gold.events[0]))
+
+
+def _alternatives(texts: Sequence[str]) -> list[Span]:
+    spans = [Span(clip(f"or: {text}"), "aside") for text in texts[:ALTERNATIVES]]
+    more = len(texts) - len(spans)
+    return [*spans, Span(f"and {more:,} more", "aside")] if more else spans
+
+
 def _examples(rows: Sequence[Sequence[Cell]], key: str) -> Section:
     table = Table(["Input", "Gold", "Prediction"], rows, text_columns=3)
     return Section("Predictions", [Text(f"Evenly spaced, not picked. {key}", "small"), table])
@@ -134,9 +159,11 @@ def _input(predictor: NextPredictor, item: Item) -> list[Span]:
     return [Span(_events(events) or "(no event)", "code"), Span(text, "aside")]
 
 
-def _marked_text(prediction: str, gold: str) -> list[Span]:
-    """Mark the prediction's words that the gold has. As in BLEU, each gold word matches once."""
-    unmatched, spans = Counter(word for word in WORD.findall(gold) if word != UNKNOWN_WORD), []
+def _marked_text(prediction: str, golds: Sequence[str]) -> list[Span]:
+    """Mark the prediction's words, as in BLEU: each at most as often as any one gold has it."""
+    unmatched, spans = Counter[str](), []
+    for gold in golds:
+        unmatched |= Counter(word for word in WORD.findall(gold) if word != UNKNOWN_WORD)
     for piece in WORD.split(prediction) if prediction else [NOTHING]:
         spans.append(Span(piece, "match" if unmatched[piece] > 0 else ""))
         unmatched[piece] -= 1

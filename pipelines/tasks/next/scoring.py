@@ -47,16 +47,23 @@ class Evaluator:
                 f"The {split} data has too few documents to resample. Its intervals come from runs "
                 "of sentences, and say nothing of other documents."
             )
+        if several := sum(bool(item.also_true) for item in items):
+            result.data.count(
+                f"{split}_items_with_several_references",
+                several,
+                f"{split} items have several references, so only each row's last sentence is "
+                "scored. Outputs are scored against them all, and any perplexity is of the first.",
+            )
         scores: dict[str, Estimate] = {}
         if self.model.system.writes == "text":
-            targets = [item.target.tokens for item in items]
-            is_template = np.isin([template(tokens) for tokens in targets], self.boilerplate)
+            targets = [[sentence.tokens for sentence in item.references] for item in items]
+            is_template = self._is_boilerplate(targets)
             result.data.counts[f"{split}_boilerplate_targets"] = int(is_template.sum())
-            result.tags["bleu_signature"] = text.signature()
+            result.tags["bleu_signature"] = text.signature(targets)
             outputs = [sentence.tokens for sentence in best]
             scores |= text.text_scores(outputs, targets, documents, is_template, self.vocabulary)
         if self.config.scores_events:
-            rows = [row for row, item in enumerate(items) if item.target.events]
+            rows = [row for row, item in enumerate(items) if item.first_events]
             result.data.count(
                 f"{split}_targets_without_event",
                 len(items) - len(rows),
@@ -68,7 +75,15 @@ class Evaluator:
         result.scores[split] = scores | self.model.perplexities(items)
         result.outputs[split] = Outputs(items, best)
         sampled = evenly_spaced(len(items), MAX_SAMPLES)
-        result.samples[split] = [self._sample(items[row], best[row]) for row in sampled]
+        result.samples[split] = [
+            self._sample(items[row], best[row], several > 0) for row in sampled
+        ]
+
+    def _is_boilerplate(self, references: text.References) -> np.ndarray:
+        """Return a mask of the items of which any reference recurs in the training data."""
+        keys = [template(tokens) for targets in references for tokens in targets]
+        owners = np.arange(len(references)).repeat(list(map(len, references)))
+        return np.isin(np.arange(len(references)), owners[np.isin(keys, self.boilerplate)])
 
     def _decode(
         self, items: Sequence[Item], decoding: DecodingConfig, model: NextModel | None = None
@@ -88,7 +103,7 @@ class Evaluator:
             decoded = self._decode(items, wide, self.model.stopping_at_first_event())
             events = iter(self._first_events([hyp.sentence for beam in decoded for hyp in beam]))
             beams = [[event for _ in beam if (event := next(events))] for beam in decoded]
-        predicted, targets = self._first_events(best), [item.target.events[0] for item in items]
+        predicted, targets = self._first_events(best), [item.first_events for item in items]
         documents = [item.document for item in items]
         return event_scores(predicted, beams, width, targets, documents, self.vocabulary)
 
@@ -109,18 +124,20 @@ class Evaluator:
             event_lists = [by_output[tokens] for tokens in outputs]
         return [events[0] if events else None for events in event_lists]
 
-    def _sample(self, item: Item, output: Sentence) -> dict[str, Any]:
+    def _sample(self, item: Item, output: Sentence, lists_references: bool) -> dict[str, Any]:
         join = Tokenizer(self.config.corpus.language).join
         row = {
             "context": join_sentences(join(sentence.tokens) for sentence in item.context),
             "target": join(item.target.tokens),
         }
+        if lists_references:
+            row["references"] = _json([join(sentence.tokens) for sentence in item.references])
         if self.model.system.writes == "text":
             return row | {"prediction": join(output.tokens)}
-        return row | {
-            "target_events": _events_json(item.target),
-            "prediction": _events_json(output),
-        }
+        row["target_events"] = _json(_slots(item.target))
+        if lists_references:
+            row["reference_events"] = _json(list(map(_slots, item.references)))
+        return row | {"prediction": _json(_slots(output))}
 
 
 def selection_scores(
@@ -149,5 +166,9 @@ def _events_of(stored: list[Any]) -> Sequence[Event]:
     return [Event(verb, subj, obj, tuple(map(tuple, rest))) for verb, subj, obj, rest in stored]
 
 
-def _events_json(sentence: Sentence) -> str:
-    return json.dumps([event.slots for event in sentence.events], ensure_ascii=False)
+def _slots(sentence: Sentence) -> list[Sequence[str | None]]:
+    return [event.slots for event in sentence.events]
+
+
+def _json(value: object) -> str:
+    return json.dumps(value, ensure_ascii=False)

@@ -11,6 +11,7 @@ from pipelines.data.records import Story
 from pipelines.tasks.cloze.keys import digest
 from pipelines.tasks.cloze.next_sentence_model import NextSentenceModel
 from pipelines.tasks.cloze.pools.generator import NegativeGenerator, Pool
+from pipelines.tasks.cloze.steps import Steps
 
 RULES_VERSION = 3  # Raise it with any change to what `NegativeGenerator` writes.
 SAMPLING = {"sample": True, "beam_size": 1, "n_best": 1, "unknown": False}
@@ -19,17 +20,19 @@ log = logging.getLogger(__name__)
 
 
 def read_pools(
-    stories: Sequence[Story], sizes: Mapping[str, int], model: NextSentenceModel | None
+    steps: Steps, sizes: Mapping[str, int], model: NextSentenceModel | None
 ) -> dict[str, Pool]:
     """Return the pool of each kind in `sizes`, writing it if need be. `model` writes `lm`."""
-    generator, data_digest = NegativeGenerator(stories), digest(stories) if sizes else None
+    generator, data_digest = NegativeGenerator(steps), digest(steps.stories) if sizes else None
+    if len(steps.examples) > len(steps.stories):
+        data_digest = f"{data_digest} at every step"
 
     def write(kind: str, size: int) -> dict[str, Pool]:
         log.info("Writing the %s wrong endings.", kind)
         if kind != "lm":
             return {"endings": getattr(generator, kind)(size)}
         assert model
-        return {"endings": generator.select(_sample_endings(stories, model, size), size)}
+        return {"endings": generator.select(_sample_endings(steps.examples, model, size), size)}
 
     pools = {}
     for kind, size in sizes.items():

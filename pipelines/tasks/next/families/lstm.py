@@ -247,5 +247,8 @@ class LstmModel(NextModel):
         greedy = DecodingConfig(no_repeat=decoding.no_repeat, unknown=decoding.unknown)
         beams = model.run_stage(stage, contexts, greedy, seeded_rng(0, "unused"))
         outputs = [beam[0].sentence.tokens for beam in beams]
-        sums = text.strict_statistics(outputs, [item.target.tokens for item in items]).sum(0)
+        # A network that realises events has been given those of the first reference alone.
+        truths = ([item.target] if stage.realises else item.references for item in items)
+        references = [[sentence.tokens for sentence in sentences] for sentences in truths]
+        sums = text.strict_statistics(outputs, references).sum(0)
         return {name: text.SCORES[name.removeprefix("strict_")](sums) for name in CURVE_SCORES}
