@@ -101,8 +101,9 @@ def test_a_held_out_split_can_be_scored_again(thenwhat, chain, split):
 
 
 def test_an_empty_output_is_a_wrong_event_and_shifts_no_other(thenwhat, chain, parser, monkeypatch):
-    def silent_at_first(model, contexts, *settings, decode=NextModel.decode):
-        return [[SentenceHypothesis(Sentence(), 0.0)], *decode(model, contexts, *settings)[1:]]
+    def silent_at_first(model, contexts, *rest, decode=NextModel.decode, **named):
+        beams = decode(model, contexts, *rest, **named)
+        return [[SentenceHypothesis(Sentence(), 0.0)], *beams[1:]]
 
     monkeypatch.setattr(NextModel, "decode", silent_at_first)
     command = ["evaluate", "--model", chain["model_uri"], "--data", chain["data"], "--json"]

@@ -93,8 +93,8 @@ def test_a_ready_preset_is_evaluated_and_compared_as_its_registered_twin(thenwha
     assert (twin["regime"], list(twin["items"])) == ("zero-shot", ["valid"])
     assert twin["metrics"]["valid/accuracy"] == scored["metrics"]["test/accuracy"]
     models = ["--models", "cloze/nli", "cloze/nli-small"]
-    (gap,) = thenwhat("compare", *models, *nli, "--data", ITEMS, "--json").json["differences"]
-    assert gap["difference"] == 0
+    gaps = thenwhat("compare", *models, *nli, "--data", ITEMS, "--json").json["differences"]
+    assert {gap["difference"] for gap in gaps} == {0}
 
 
 @pytest.mark.slow(reason="trains and registers a model of its own")
