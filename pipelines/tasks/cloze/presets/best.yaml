@@ -2,7 +2,7 @@ task: cloze
 description: The best from stories alone, cloze/nli-large fine-tuned against reversed endings
 listing:
   purpose: recommended
-  score: 94.8% on 2016 validation
+  score: 93.9% on 2016 test
   download: 1.7 GB
   speed: 3 items a second
 model:
