@@ -84,7 +84,7 @@ def promote(
     _refuse_unfair(comparison)
     metric = _metric(comparison, rule)
     if champion:
-        moves, reason = _beats_champion(comparison, metric, rule.margin)
+        moves, reason = _judge_challenger(comparison, metric, rule.margin)
     else:
         moves, reason = _beats_chance(comparison, metric)
     if rule.force and not moves:
@@ -160,7 +160,8 @@ def _metric(comparison: Comparison, rule: PromotionRule) -> str:
     return metric
 
 
-def _beats_champion(comparison: Comparison, metric: str, margin: float) -> tuple[bool, str]:
+def _judge_challenger(comparison: Comparison, metric: str, margin: float) -> tuple[bool, str]:
+    """Return whether the challenger is shown to beat the champion, and the evidence."""
     (gain,) = (pair.difference.gain for pair in comparison.pairs if pair.metric == metric)
     least = gain.low if direction(metric) > 0 else -gain.high
     holds = least > margin

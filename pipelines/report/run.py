@@ -8,7 +8,7 @@ from pipelines.protocols import Predictor
 from pipelines.report.blocks import Block, Section, Table, Text
 from pipelines.report.curves import curve_sections
 from pipelines.report.page import render_page
-from pipelines.report.splits import split_name
+from pipelines.report.splits import split_name, split_scope
 from pipelines.results import Result
 
 
@@ -22,10 +22,8 @@ def run_report(
     # Whoever reads about mistakes on the test data starts to tune on it.
     split = "valid" if "valid" in result.outputs else "test"
     scores, *details = task_sections(predictor, result, split)
-    dataset = result.data.datasets[split]
-    label = f", {dataset.label}" if dataset.label else ""
-    scope = f"{split_name(split)}, {dataset.items:,} items{label}"
-    details = [replace(section, scope=scope) for section in details]
+    scope = split_scope(result, split)
+    details = [replace(section, scope=section.scope or scope) for section in details]
     facts = {
         "Task": predictor.task,
         "Regime": predictor.regime,

@@ -21,3 +21,10 @@ def score_row(result: Result, metric: str, meanings: Mapping[str, str]) -> list[
     label = metric.replace("_", " ").capitalize().replace("Bleu", "BLEU").replace("bleu", "BLEU")
     meaning = [Span(meanings[metric], "aside")] if metric in meanings else []
     return [[Span(label), *meaning], *(scores.get(metric, "") for scores in result.scores.values())]
+
+
+def split_scope(result: Result, split: str) -> str:
+    """Return what stands beside a section's title: its split, and that split's items."""
+    dataset = result.data.datasets[split]
+    label = f", {dataset.label}" if dataset.label else ""
+    return f"{split_name(split)}, {dataset.items:,} items{label}"

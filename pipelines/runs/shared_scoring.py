@@ -15,9 +15,9 @@ from modeling.errors import require
 from pipelines.configuration import settings_of
 from pipelines.data.overlap import SEEN_FILE, SeenData
 from pipelines.data.sources import name_of
+from pipelines.output_cache import caching_outputs, files_digest
 from pipelines.protocols import Predictor
 from pipelines.runs.comparison import Comparison, ModelResult
-from pipelines.score_cache import caching_outputs, files_digest
 from pipelines.store.loading import fetch_model
 from pipelines.store.registry import fetch_folder
 

@@ -62,7 +62,7 @@ class CorpusPredictor(Predictor):
             source, split, configs, seen, score_seen, self.config.columns
         )
         result, groups = Result(summary), self._groups(by, part) if by else []
-        self.add_scores(result, split, self.config.scored_items(part, self.parser))
+        self.score_split(result, split, self.config.scored_items(part, self.parser))
         _score_parts(result, split, self.config.selection_metrics[0], part, by, groups)
         return result
 
@@ -81,7 +81,7 @@ class CorpusPredictor(Predictor):
         return self._answers(read_requests(requests, context_in, self.config.read_options))
 
     @abstractmethod
-    def add_scores(self, result: Result, split: str, items: Sequence[Item]) -> None: ...
+    def score_split(self, result: Result, split: str, items: Sequence[Item]) -> None: ...
 
     @abstractmethod
     def _answers(self, contexts: Iterator[Context]) -> Iterator[Row]: ...
@@ -136,7 +136,7 @@ class CorpusTrainer(Trainer[ConfigT, PredictorT]):
     def score(self, predictor: PredictorT) -> Result:
         result = Result(self.summary)
         for split, items in self._items.items():
-            predictor.add_scores(result, split, items)
+            predictor.score_split(result, split, items)
             _score_parts(result, split, self.config.selection_metrics[0], self.splits.scored[split])
         return result
 

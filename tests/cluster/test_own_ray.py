@@ -55,7 +55,7 @@ def swept(store, tmp_path_factory):
         spy(patch, Leaderboard, "log_trial_end", lambda _, trial: print(trial.name))
         spy(patch, Leaderboard, "log_trial_end", note_sockets)
         spy(patch, ClozeTrainer, "prepare", lambda _: seen.update(prepared=seen["prepared"] + 1))
-        spy(patch, ClozePredictor, "add_scores", lambda *given: seen["scored"].append(given[2]))
+        spy(patch, ClozePredictor, "score_split", lambda *given: seen["scored"].append(given[2]))
         result = tune(space, preset="cloze/gru", settings=settings, name="swept", cpus_per_trial=1)
     seen["attempts"] += unroutable_attempts()
     return result, seen | {"stdout": stdout.getvalue()}

@@ -9,7 +9,7 @@ import pytest
 
 import thenwhat as api
 from pipelines.cache import cache_entry, make_private_folder, take_lease
-from pipelines.pruning import KINDS
+from pipelines.cache_pruning import KINDS
 from pipelines.runs.workspace import Workspace
 from tests.support import FIXTURES, ROOT, TINY
 from thenwhat.cli import main

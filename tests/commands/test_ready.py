@@ -4,13 +4,14 @@ import json
 import math
 
 import pytest
-from mlflow.artifacts import download_artifacts
+from mlflow.artifacts import download_artifacts, load_text
 
 import thenwhat as api
 from pipelines.configuration import flatten
 from pipelines.presets import bundled_presets, load_preset
 from pipelines.task import configure, find_task
 from tests.backbones import NLI_LABELS, write_backbone
+from tests.report.pages import Page
 from tests.support import FIXTURES, TINY, write_rows
 
 ITEMS = FIXTURES / "v1/items.jsonl"
@@ -95,6 +96,13 @@ def test_a_ready_preset_is_evaluated_and_compared_as_its_registered_twin(thenwha
     models = ["--models", "cloze/nli", "cloze/nli-small"]
     gaps = thenwhat("compare", *models, *nli, "--data", ITEMS, "--json").json["differences"]
     assert {gap["difference"] for gap in gaps} == {0}
+
+
+def test_a_text_models_report_has_the_controls_of_its_test_split(thenwhat, nli):
+    run = thenwhat("train", "--data=sample", "--model.fine_tune=false", *nli, "--json").json
+    text = Page(load_text(f"runs:/{run['run_id']}/report.html")).text
+    section = text.partition("Does it read the story?")[2].partition("Calibration")[0]
+    assert "Test, 80 items" in section and "Another story" in section
 
 
 @pytest.mark.slow(reason="trains and registers a model of its own")

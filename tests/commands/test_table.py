@@ -11,7 +11,7 @@ from mlflow.artifacts import load_text
 from safetensors.torch import load_file, save_file
 
 import thenwhat as api
-from pipelines import score_cache
+from pipelines import output_cache
 from pipelines.data.overlap import SeenData
 from pipelines.data.sources import SAMPLE
 from pipelines.runs.comparison_table import short_names
@@ -145,7 +145,7 @@ def test_no_change_gets_a_stale_score(data, tmp_path, scored, monkeypatch):
     weights = load_file(model / "weights.safetensors")
     save_file({key: 2 * value for key, value in weights.items()}, model / "weights.safetensors")
     assert run()[1] == 70
-    monkeypatch.setattr(score_cache, "_release", lambda: ["another"])
+    monkeypatch.setattr(output_cache, "_release", lambda: ["another"])
     assert run()[1] == 70
 
 

@@ -89,9 +89,9 @@ def test_own_stories_are_scored_on_the_same_sampled_endings_whatever_the_run(the
     assert first["labels"] == {"valid": "sampled endings", "test": "sampled endings"}
     assert first["items"] == {"train": 279, "valid": 16, "test": 15}
     assert "16 items, sampled endings" in second.out
-    runs = store.search_runs(["0"], "tags.`valid/label` = 'sampled endings'")
+    runs = store.search_runs(["0"], "tags.`valid/label` = 'sampled endings'")[:2]  # The newest.
     digests = [sorted(i.dataset.digest for i in run.inputs.dataset_inputs) for run in runs]
-    assert len(runs) == 2 and digests[0] == digests[1]
+    assert runs[1].info.run_id == first["run_id"] and digests[0] == digests[1]
 
 
 def test_the_sample_says_so_and_its_next_commands_work(thenwhat):

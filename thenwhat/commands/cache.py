@@ -6,9 +6,9 @@ from pathlib import Path
 from typing import Annotated, Any
 
 from modeling.errors import require
-from pipelines import pruning
+from pipelines import cache_pruning
 from pipelines.cache import cache_root
-from pipelines.pruning import KINDS, RUNS, Entry, State
+from pipelines.cache_pruning import KINDS, RUNS, Entry, State
 from pipelines.runs.selection import as_table
 from thenwhat.command import Command, CommandResult
 from thenwhat.display import with_notes
@@ -46,7 +46,7 @@ def cache(
 ) -> Cache:
     """Show what the cache holds and its size, or free it."""
     require(prune or not discard, "--discard deletes checkpoints, so give --prune too")
-    entries = pruning.prune(as_texts(discard)) if prune else pruning.list_entries()
+    entries = cache_pruning.prune(as_texts(discard)) if prune else cache_pruning.list_entries()
     groups: dict[tuple[str, str], list[Entry]] = {}
     for entry in entries:
         groups.setdefault((entry.kind, _holds(entry)), []).append(entry)

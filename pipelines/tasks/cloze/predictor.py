@@ -23,9 +23,9 @@ from pipelines.data.readers.options import BadRow
 from pipelines.data.records import ClozeItem
 from pipelines.data.requests import chunks, cloze_item_in, read_requests
 from pipelines.data.sources import locate, notes_on, require_stories
+from pipelines.output_cache import cached_outputs
 from pipelines.protocols import Predictor, Row, StoredModel
 from pipelines.results import DataSummary, Regime, Result
-from pipelines.score_cache import cached_outputs
 from pipelines.store.model_folder import WEIGHTS
 from pipelines.tasks.cloze.config import ClozeConfig
 from pipelines.tasks.cloze.families.base import ClozeFamily
@@ -107,12 +107,12 @@ class ClozePredictor(Predictor):
         groups = groups_of(by, (item.columns for item in labelled.items), source) if by else []
         self.family.fill_cache(SentenceTable(labelled.items).sentences)
         result = Result(summary, regime=self.regime)
-        self.add_scores(result, split, labelled.items)
+        self.score_split(result, split, labelled.items)
         if by:
             result.score_groups(split, "accuracy", by, groups, result.outputs[split].accuracy_of)
         return result
 
-    def add_scores(self, result: Result, split: str, items: Sequence[ClozeItem]) -> None:
+    def score_split(self, result: Result, split: str, items: Sequence[ClozeItem]) -> None:
         add_scores(result, split, items, self.logits(items))
 
     def logits(self, items: Sequence[ClozeItem]) -> Tensor:

@@ -19,7 +19,7 @@ from pipelines.report.blocks import (
     Tiles,
     format_interval,
 )
-from pipelines.report.splits import is_sample, split_name
+from pipelines.report.splits import is_sample, split_name, split_scope
 from pipelines.results import Result
 from pipelines.tasks.cloze.diagnostics import REMOVED, SWAPPED, ContextProbe
 from pipelines.tasks.cloze.predictor import ClozePredictor
@@ -98,6 +98,8 @@ def _why_not_comparable(result: Result, split: str) -> str | None:
 
 
 def _context_ablation(result: Result, split: str) -> Section:
+    if REMOVED not in result.scores[split]:  # A slow model has the controls for one split only.
+        split = list(result.outputs)[-1]
     outputs, scores = result.outputs[split], result.scores[split]
     bars = [
         Bar(label, scores[name].value, scores[name].low, scores[name].high)
@@ -116,7 +118,7 @@ def _context_ablation(result: Result, split: str) -> Section:
     ]
     if outputs.swap:
         blocks.insert(0, _verdict(outputs.swap, _chance(outputs)))
-    return Section("Does it read the story?", blocks)
+    return Section("Does it read the story?", blocks, split_scope(result, split))
 
 
 def _verdict(swap: SwapLogits, chance: float) -> Text:

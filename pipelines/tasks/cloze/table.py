@@ -34,8 +34,8 @@ class SentenceTable:
                 endings.append([self.rows[right], *wrong])
         return Examples.of(contexts, endings)
 
-    def candidates(self, pool: Sequence[Sequence[str]]) -> Tensor:
-        """Return the rows of each story's pool, [stories, at least 1], padded on the right."""
+    def pool_indices(self, pool: Sequence[Sequence[str]]) -> Tensor:
+        """Return the indices of each story's wrong endings, [stories, at least 1], padded."""
         width = max(1, *map(len, pool))
         rows = ([self.rows[ending] for ending in endings] for endings in pool)
         return torch.tensor([row + [PADDING] * (width - len(row)) for row in rows])

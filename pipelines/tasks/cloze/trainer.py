@@ -109,7 +109,7 @@ class ClozeTrainer(Trainer[ClozeConfig, ClozePredictor]):
             table.examples(valid),
             answers(valid),
             mean_shift(inputs, table.examples(shift), answers(shift)) if shift else None,
-            {kind: table.candidates(pool) for kind, pool in self._pools.items()},
+            {kind: table.pool_indices(pool) for kind, pool in self._pools.items()},
             () if has_vectors else inputs,
             torch.tensor(owners) if self.config.stories.every_step and owners else None,
         )
@@ -130,7 +130,7 @@ class ClozeTrainer(Trainer[ClozeConfig, ClozePredictor]):
     def score(self, predictor: ClozePredictor) -> Result:
         result = Result(self.summary)
         for split, labelled in self.splits.scored.items():
-            predictor.add_scores(result, split, labelled.items)
+            predictor.score_split(result, split, labelled.items)
         return result
 
     def _training_notes(self, state: TrainState) -> Iterator[str]:

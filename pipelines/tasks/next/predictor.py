@@ -168,7 +168,7 @@ class NextPredictor(CorpusPredictor, TextPredictor):
             [[by_text[text] for text in group] for group in endings],
         )
 
-    def add_scores(self, result: Result, split: str, items: Sequence[Item]) -> None:
+    def score_split(self, result: Result, split: str, items: Sequence[Item]) -> None:
         evaluator = Evaluator(self.model, self.config, self.boilerplate, self.parser)
         evaluator.add_to(result, split, items)
 

@@ -20,8 +20,8 @@ from pipelines.data.corpus.boilerplate import template
 from pipelines.data.corpus.sequences import Item, Sentence
 from pipelines.data.parsing import Parser, extract_events, load_parser
 from pipelines.data.tokenizer import Tokenizer
+from pipelines.output_cache import cached_outputs
 from pipelines.results import MAX_SAMPLES, DataSummary, Result, evenly_spaced
-from pipelines.score_cache import cached_outputs
 from pipelines.tasks.next.config import NextConfig, ScoringConfig
 from pipelines.tasks.next.families.base import NextModel, SentenceHypothesis
 

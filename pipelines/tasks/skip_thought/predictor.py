@@ -50,7 +50,7 @@ class SkipThoughtPredictor(CorpusPredictor):
         corpus, network = self.config.corpus, self.model.network.encoder
         return SentenceEncoder(corpus.language, corpus.max_tokens, self.model.vocabulary, network)
 
-    def add_scores(self, result: Result, split: str, items: Sequence[Item]) -> None:
+    def score_split(self, result: Result, split: str, items: Sequence[Item]) -> None:
         result.chance = dict.fromkeys(DECODERS, len(self.model.vocabulary))
         result.scores[split] = perplexities(self.model.network, self.model.vocabulary, items)
         result.outputs[split] = nearest_sentences(self.sentence_encoder, items)

@@ -15,8 +15,8 @@ from modeling.text.vocabulary import Vocabulary
 from pipelines.data.corpus.encoding import item_pairs
 from pipelines.data.corpus.sequences import TEXT, Item, Stage
 from pipelines.embedding.sentence_encoder import SentenceEncoder
+from pipelines.output_cache import cached_outputs
 from pipelines.results import MAX_SAMPLES, evenly_spaced
-from pipelines.score_cache import cached_outputs
 
 STAGE = Stage(TEXT, TEXT)
 DECODERS = {"perplexity": [0, 1], "previous_perplexity": [0], "next_perplexity": [1]}

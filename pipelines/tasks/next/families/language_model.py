@@ -26,9 +26,9 @@ from pipelines.data.corpus.sequences import TEXT, Item, Sentence, Stage
 from pipelines.data.corpus.subsets import CorpusSubset
 from pipelines.data.parsing.parser import Parser
 from pipelines.data.tokenizer import Tokenizer
+from pipelines.output_cache import cached_outputs
 from pipelines.protocols import StoredModel
 from pipelines.results import evenly_spaced
-from pipelines.score_cache import cached_outputs
 from pipelines.tasks.next.config import NextConfig
 from pipelines.tasks.next.families.base import NextModel, SentenceHypothesis, TrainingPairs
 from pipelines.tasks.next.likelihood import Likelihood

@@ -31,8 +31,8 @@ from pipelines.data.corpus.sequences import FIRST_EVENT, Item, Sentence, Stage
 from pipelines.data.corpus.subsets import CorpusSubset
 from pipelines.data.parsing.parser import Parser
 from pipelines.migrations import migrate_vocabulary
+from pipelines.output_cache import cached_outputs
 from pipelines.protocols import StoredModel
-from pipelines.score_cache import cached_outputs
 from pipelines.store.model_folder import VOCABULARY, WEIGHTS
 from pipelines.tasks.next.config import NextConfig
 from pipelines.tasks.next.families.base import NextModel, SentenceHypothesis, TrainingPairs
