@@ -1,10 +1,16 @@
+import io
+import json
 import os
+import shutil
+from contextlib import redirect_stderr, redirect_stdout
+from dataclasses import dataclass
 from importlib.util import find_spec
 
 import pytest
 
 from tests.parsers import tiny_stanza
-from thenwhat.cli import ENVIRONMENT
+from tests.support import overridden
+from thenwhat.cli import ENVIRONMENT, main
 
 # Before MLflow is imported, and so that the developer's own store and runs stay out of reach.
 os.environ.update(ENVIRONMENT)
@@ -43,3 +49,51 @@ def spacy_model():
     if find_spec("en_core_web_sm") is None:
         pytest.skip("en_core_web_sm is not installed, and THENWHAT_SPACY_MODEL names no folder")
     return "en_core_web_sm"
+
+
+@dataclass
+class Outcome:
+    code: int
+    out: str
+    err: str
+
+    @property
+    def rows(self):
+        assert self.code == 0, self.err
+        return [json.loads(line) for line in self.out.splitlines()]
+
+    @property
+    def json(self):
+        (result,) = self.rows
+        return result
+
+    @property
+    def refusal(self):
+        assert self.code == 2, self.err
+        assert self.err.count("thenwhat: error:") == 1
+        return self.err
+
+
+@pytest.fixture(scope="session")
+def store(tmp_path_factory):
+    """A real MLflow store, in the folder that the commands run in."""
+    from pipelines import tracking  # Late, since the tests of modeling run without MLflow.
+
+    folder = tmp_path_factory.mktemp("store")
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("MLFLOW_TRACKING_URI", f"sqlite:///{folder}/mlflow.db")
+        patch.chdir(folder)
+        yield tracking.connect()
+    shutil.rmtree(folder)
+
+
+@pytest.fixture(scope="session")
+def thenwhat(store):
+    """Runs a command in this process, which saves importing the libraries each time."""
+
+    def run(*words):
+        with redirect_stdout(io.StringIO()) as out, redirect_stderr(io.StringIO()) as err:
+            code = main(overridden(words))
+        return Outcome(code, out.getvalue(), err.getvalue())
+
+    return run

@@ -9,7 +9,6 @@ from ray.cluster_utils import Cluster
 
 from pipelines.cluster.ray_internals import on_loopback
 from pipelines.environment import patched_environment
-from tests.commands.conftest import store, thenwhat  # noqa: F401
 
 NODE = {"num_cpus": 1, "num_gpus": 1}
 QUICK_TO_MISS_A_NODE = {"health_check_period_ms": 500, "health_check_initial_delay_ms": 0}

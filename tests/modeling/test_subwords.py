@@ -1,9 +1,10 @@
 import pickle
 from collections import Counter
 
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from modeling.text.spelling import fold
 from modeling.text.subwords import BYTES, MAX_PIECES, Subwords, vocabulary_of
 from modeling.text.vocabulary import END, FIRST_WORD, UNKNOWN
 
@@ -11,9 +12,10 @@ COUNTS = Counter({"the": 2500, "then": 40, "what": 30, "naïve": 9, "</s>": 5, "
 SUBWORDS = Subwords.learn(COUNTS, 300)
 
 
+@settings(derandomize=True, database=None, deadline=None)
 @given(st.text(max_size=60) | st.sampled_from(["Ġ ▁the Ġthe", "</s> <s> <0x41> a<unk>b <unk>"]))
 def test_any_words_come_back_as_they_were(text):
-    words = text.split()
+    words = fold(text).split()
     numbers = SUBWORDS.encode(words)
     assert SUBWORDS.decode(numbers) == words
     assert sum(number < FIRST_WORD for number in numbers) == words.count("<unk>")

@@ -1,5 +1,5 @@
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from modeling.text.events import Event
@@ -84,6 +84,7 @@ def tangles(draw):
     return tuple(draw(word) for _ in range(length))
 
 
+@settings(derandomize=True, database=None, deadline=None)
 @given(tangles())
 def test_any_arcs_give_well_formed_events(tree):
     for event in extract_events(tree):

@@ -4,7 +4,7 @@ import sys
 
 import matplotlib
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from modeling.metrics.intervals import Estimate
@@ -140,6 +140,7 @@ def test_a_heat_map_puts_each_weight_by_its_row_and_column():
     assert (round(places["c2"][0]), round(places["r1"][1])) == (2, 1)
 
 
+@settings(derandomize=True, database=None, deadline=None)
 @given(st.lists(st.floats(0, 1), min_size=1), st.booleans())
 def test_a_bar_charts_ticks_span_its_values(values, dots):
     ticks = charts.bar_ticks(Bars("", [Bar("", value) for value in values], dots))

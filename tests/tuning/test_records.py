@@ -15,7 +15,6 @@ from pipelines.configuration import settings_of
 from pipelines.data.sources import Sources
 from pipelines.presets import load_preset
 from tests.cluster.sweeps import logged_leaderboard
-from tests.commands.conftest import store, thenwhat  # noqa: F401
 from tests.support import FIXTURES
 from tuning.reproduce.plan import plan_reproduction
 from tuning.sweep.checks import check_plan
@@ -56,7 +55,7 @@ def test_a_trial_is_named_by_a_preset_that_is_true_of_it(preset, values, name):
     assert plan.job(plan.config(values)).preset == name
 
 
-def test_an_alias_keeps_the_version_that_it_had_at_the_start(store):  # noqa: F811
+def test_an_alias_keeps_the_version_that_it_had_at_the_start(store):
     store.create_registered_model("reader")
     for _ in range(2):
         store.create_model_version("reader", "nowhere")
@@ -100,7 +99,7 @@ def test_a_pruned_point_shows_the_score_that_it_has_and_a_failed_one_does_not_co
     assert "2 finished, 1 pruned, 1 failed" in note and "from 3 trials" in note
 
 
-def test_the_logged_leaderboard_has_no_dots_and_has_pruned_scores(store):  # noqa: F811
+def test_the_logged_leaderboard_has_no_dots_and_has_pruned_scores(store):
     plan = plan_of({"model.hidden_size": {"grid": [1, 2, 3, 4]}}, "next/t1-t2", prune=True)
     with mlflow.start_run() as run:
         log_summary(plan, group_by_point(ended_trials(), 1, plan.metric), 10)
@@ -145,7 +144,7 @@ def test_a_damaged_checkpoint_is_forgotten(damage, tmp_path):
     assert not storage.verify_checkpoint(trial) and trial.checkpoint is None
 
 
-def test_only_trials_without_a_usable_result_run_again(store, tmp_path, monkeypatch):  # noqa: F811
+def test_only_trials_without_a_usable_result_run_again(store, tmp_path, monkeypatch):
     queued = []
     monkeypatch.setattr(
         Driver, "run_trials", lambda _, queue, __: queued.append(list(iter(queue.next_trial, None)))
@@ -161,7 +160,7 @@ def test_only_trials_without_a_usable_result_run_again(store, tmp_path, monkeypa
     assert queued == [[lost, failed, new]]
 
 
-def test_no_output_replaces_the_users_files(thenwhat, tmp_path):  # noqa: F811
+def test_no_output_replaces_the_users_files(thenwhat, tmp_path):
     stories, notes = tmp_path / "cloze.csv", tmp_path / "notes.yaml"
     shutil.copy(FIXTURES / "v1/stories.jsonl", stories)
     notes.write_text("mine: true\n")
@@ -176,7 +175,7 @@ def test_no_output_replaces_the_users_files(thenwhat, tmp_path):  # noqa: F811
 
 
 @pytest.mark.parametrize("kind", VERBS)
-def test_a_resume_keeps_what_is_not_given_anew(kind, store):  # noqa: F811
+def test_a_resume_keeps_what_is_not_given_anew(kind, store):
     options = ClusterOptions("127.0.0.1:6379", "cpu", cpus=2)
     first = ParentRun(kind, options, OutputTarget("/old", overwrite=True))
     with pytest.raises(KeyboardInterrupt), first.open({"a": 1}, {}, {}, {}) as trial_logger:
@@ -192,7 +191,7 @@ def test_a_resume_keeps_what_is_not_given_anew(kind, store):  # noqa: F811
     assert moved.output == OutputTarget("/new", overwrite=False)
 
 
-def test_a_stop_does_not_retry_a_failing_store(store, monkeypatch):  # noqa: F811
+def test_a_stop_does_not_retry_a_failing_store(store, monkeypatch):
     retries = []
 
     def fail(_):
@@ -207,7 +206,7 @@ def test_a_stop_does_not_retry_a_failing_store(store, monkeypatch):  # noqa: F81
 
 
 @pytest.mark.parametrize(("kind", "verb"), VERBS.items())
-def test_a_missing_or_newer_record_is_refused(kind, verb, thenwhat, store):  # noqa: F811
+def test_a_missing_or_newer_record_is_refused(kind, verb, thenwhat, store):
     run_id = store.create_run("0", tags={"verb": verb}).info.run_id
     assert f"cannot read {kind}.json" in thenwhat(verb, "--resume", run_id).refusal
     store.log_dict(run_id, {"format_version": 99}, f"{kind}.json")
