@@ -86,6 +86,13 @@ def test_the_other_ready_presets_answer(thenwhat, llama):
     assert thenwhat(*command).json["text"] == written.text
 
 
+def test_a_ready_writer_has_no_score_without_boilerplate_since_it_knows_none(llama):
+    settings = {"backbone.name": llama, "decoding.max_tokens": 4, "scoring.limit": 4}
+    metrics = api.evaluate("next/language-model", data="sample", settings=settings).metrics
+    assert "test/strict_bleu" in metrics
+    assert "test/strict_bleu_without_boilerplate" not in metrics
+
+
 def test_a_ready_preset_is_evaluated_and_compared_as_its_registered_twin(thenwhat, nli, store):
     scored = thenwhat("evaluate", "--model=cloze/nli", *nli, "--data", ITEMS, "--json").json
     assert scored["regime"] == "zero-shot"

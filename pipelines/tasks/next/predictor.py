@@ -169,6 +169,10 @@ class NextPredictor(CorpusPredictor, TextPredictor):
     def score_split(self, result: Result, split: str, items: Sequence[Item]) -> None:
         evaluator = Evaluator(self.writer, self.config, self.boilerplate, self.parser)
         evaluator.add_to(result, split, items)
+        system = self.model.system
+        if system.networks and not system.learns and not len(self.boilerplate):
+            # With no training text to show what is boilerplate, this would only repeat the whole.
+            result.scores[split].pop("strict_bleu_without_boilerplate", None)
 
     def for_request(self, params: Mapping[str, Any]) -> Self:
         decoding = self.config.decoding.for_request(params)
