@@ -2,9 +2,9 @@ task: next
 description: A small next/t1-t2-pointer with a beam and a least length
 listing:
   purpose: recommended
-  score: strict BLEU 2.4 on Wikipedia, where copying has 2.2
+  score: strict BLEU 2.3 on Wikipedia, where copying has 2.2
   download: no download
-  speed: trains in 40 CPU-minutes
+  speed: trains in 45 CPU-minutes
 system:
   name: t1-t2
   context: 2

@@ -2,7 +2,7 @@ task: next
 description: A pretrained causal language model as it is, from three sentences
 listing:
   purpose: ready
-  score: strict BLEU 1.3 on 300 Wikipedia sentences
+  score: strict BLEU 1.5 on 500 Wikipedia sentences
   download: 270 MB
   speed: 8 sentences a second
 system:
