@@ -48,7 +48,10 @@ def utilisation(operations_a_second: float, device: torch.device, precision: str
 
 
 def describe(device: torch.device) -> str:
-    name = device_name(device) if device.type == "cuda" else f"{torch.get_num_threads()} threads"
+    name = device_name(device)
+    if device.type == "cpu":
+        cpu, threads = torch.cpu.get_capabilities()["cpu_name"], torch.get_num_threads()
+        name = f"{cpu} with{'' if has_bfloat16(device) else 'out'} bfloat16, {threads} threads"
     rates = [
         f"{peak_rate(device, precision) / 1e9:,.0f} GOP/s in {precision}"
         for precision in precisions_with_int8(device)

@@ -28,12 +28,17 @@ def take_turns(
     rates, shares = zip(*(zip(*turns, strict=True) for turns in measured), strict=True)
     fastest = max(rates[: len(peers)], key=median)
     for contender, own, reached in zip(contenders, rates, shares, strict=True):
-        ratios = [mine / theirs for mine, theirs in zip(own, fastest, strict=True)]
         yield [
             *(contender.name, contender.precision, f"{median(own):,.1f}"),
-            f"{median(ratios):.2f} ({min(ratios):.2f} to {max(ratios):.2f})",
+            ratio_of(own, fastest),
             f"{median(reached):.0%}",
         ]
+
+
+def ratio_of(ours: Sequence[float], theirs: Sequence[float]) -> str:
+    """Return the median ratio of rates from the same round, with its range."""
+    ratios = [own / other for own, other in zip(ours, theirs, strict=True)]
+    return f"{median(ratios):.2f} ({min(ratios):.2f} to {max(ratios):.2f})"
 
 
 def _measure(contender: Contender) -> tuple[float, float]:

@@ -68,10 +68,14 @@ def mixed_precision(
     device: torch.device, precision: str = "auto"
 ) -> AbstractContextManager[object]:
     """Autocast to bfloat16, which needs no loss scaler. Emulation would be slow, so is not used."""
-    enabled = precision == "mixed" or (precision == "auto" and device.type == "cuda")
-    if enabled and has_bfloat16(device):
+    if uses_bfloat16(device, precision):
         return torch.autocast(device.type, dtype=torch.bfloat16)
     return nullcontext()
+
+
+def uses_bfloat16(device: torch.device, precision: str) -> bool:
+    enabled = precision == "mixed" or (precision == "auto" and device.type == "cuda")
+    return enabled and has_bfloat16(device)
 
 
 def has_bfloat16(device: torch.device) -> bool:

@@ -4,6 +4,7 @@ import os
 import subprocess
 import sys
 from collections import Counter
+from itertools import islice
 from pathlib import Path
 from threading import Event
 
@@ -15,7 +16,6 @@ from torch.utils.flop_counter import FlopCounterMode
 from benchmarks import (
     cloze_epoch,
     cloze_step,
-    embedding,
     gpu_check,
     machine,
     next_decoding,
@@ -25,14 +25,18 @@ from benchmarks import (
     splitters,
 )
 from benchmarks.pairs import Corpus, load_corpus, random_corpus, training_operations
-from benchmarks.peers.comparison import try_settings
+from benchmarks.peers import encoders, language_models
+from benchmarks.peers.ratios import Form, Run, compare
 from benchmarks.peers.toolkits import read_training_log, write_corpus
+from benchmarks.peers.training import try_settings
 from benchmarks.plain.seq2seq import plain_loss
 from benchmarks.turns import Contender, take_turns
 from modeling.seq2seq.objective import NextObjective
 from modeling.text.batches import Pairs, Spans
+from pipelines.data.readers import read_records
+from pipelines.data.sources import locate
 from tests.environments import environment_of, with_dependencies
-from tests.support import CPU, ROOT, SMALL_ENCODER
+from tests.support import CPU, ROOT
 
 BARE_MACHINE = [
     *("torch", "numpy", "safetensors", "transformers", "sentence-transformers", "sacrebleu"),
@@ -66,12 +70,25 @@ def test_each_benchmark_prints_a_row_for_each_form(table):
     assert [row[:3] for row in steps] == [["vanilla", "8", "plain"], ["vanilla", "8", "shared"]]
 
 
-@pytest.mark.slow(reason="loads two pretrained models, one of them several times")
-def test_the_benchmarks_of_pretrained_models_print_their_rows(table):
+@pytest.mark.slow(reason="loads three pretrained models, each several times")
+def test_the_peers_give_our_answers_in_the_benchmarks_of_pretrained_models(table, capsys):
     assert table(ready, "cloze/nli-small --seconds 0.01")[0][::2] == ["cloze/nli-small", "1.00"]
-    embedded = table(embedding, f"--sentences 4 --rounds 1 --encoder {SMALL_ENCODER}")
-    forms = ["float32", "int8"] if "int8" in machine.precisions_with_int8(CPU) else ["float32"]
-    assert [row[1] for row in embedded if row[0] == "thenwhat"] == forms
+    items = list(islice(read_records(locate("sample", "valid")), 2))
+    for preset in ("cloze/cosine", "cloze/nli-small"):
+        encoders.compare_encoder(preset, items, 1, None)
+    language_models.compare_scoring(items, 1)
+    language_models.compare_writing(items, 1)
+    ours = [line for line in capsys.readouterr().out.splitlines() if line.startswith("| thenwhat")]
+    assert [line.split(" | ")[-1] for line in ours] == ["2 of 2 |"] * 4
+
+
+def test_a_peers_best_is_its_fastest_form_that_keeps_its_answers():
+    def form(name, rate, changed=0):
+        return Form(name, lambda: Run(rate, [1] * changed + [0] * (100 - changed)))
+
+    others = [form("exact", 20), form("close", 30, 1), form("rough", 90, 2)]
+    cells = compare("work", form("default", 10), others, form("ours", 60), 1)
+    assert cells == ["work", "60.0", "6.00 (6.00 to 6.00)", "2.00 (2.00 to 2.00)", "close"]
 
 
 @pytest.mark.parametrize("flags", ["--tasks=decoding", "--tasks=decoding --together"])
@@ -194,9 +211,9 @@ def test_a_peer_gets_every_training_pair_whole_and_shuffled(tmp_path):
 
 
 def test_other_batch_sizes_are_tried_with_the_fastest_precision(monkeypatch):
-    monkeypatch.setattr(machine, "has_int8_kernels", lambda device: True)
-    rates = try_settings(["float32", "int8"], lambda precision, size: size / len(precision))
-    assert list(rates) == [("float32", 64), ("int8", 64), ("int8", 32), ("int8", 128)]
+    monkeypatch.setattr(machine, "has_bfloat16", lambda device: True)
+    rates = try_settings(["float32", "bfloat16"], lambda precision, size: size * len(precision))
+    assert list(rates) == [("float32", 64), *(("bfloat16", size) for size in (64, 32, 128))]
 
 
 def test_a_machine_that_speeds_up_midway_changes_no_ratio(monkeypatch):

@@ -30,8 +30,8 @@ SHORTCUTS = {
 SETTINGS_HELP = (
     "A setting is given as --section.key VALUE, and `thenwhat presets --preset NAME` shows them. "
     "--columns.context, .endings, .label and others name a table's columns. After training, only "
-    "those, encoder.int8, training.precision, a cloze model's language and the settings of "
-    "decoding, retrieval, rerank, scoring and parser can change."
+    "those, encoder.int8, backbone.int8, training.precision, a cloze model's language and the "
+    "settings of decoding, retrieval, rerank, scoring and parser can change."
 )
 
 

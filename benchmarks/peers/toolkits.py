@@ -23,8 +23,9 @@ from modeling.text.batches import Spans
 
 SIZES = NetworkConfig()
 STAMP = r"\[(\d[\d\- :]+,\d{3}) INFO\] "
+DECODING_SECONDS = r"(?:Step 0 time|Subsequent prediction time including all) \(s\): (\S+)"
 PURE = "bfloat16, weights too"
-DTYPES = {"float32": "fp32", "bfloat16": "bf16", PURE: "bf16", "int8": "int8"}
+DTYPES = {"float32": "fp32", "bfloat16": "bf16", PURE: "bf16"}
 
 # eole gets the library that makes our float32 products, which it would not choose itself. Without
 # attention its loss takes a view of states that are not contiguous, and fails.
@@ -80,8 +81,6 @@ class Toolkit(ABC):
     name: str
     requirements: tuple[str, ...]
     training_precisions: tuple[str, ...]
-    decoding_precisions: tuple[str, ...]
-    timings: tuple[str, ...]  # The lines of its log that add up to the time of decoding.
 
     def __init__(self, environments: Path, folder: Path, words: int) -> None:
         self.environment = Environment(environments / self.name)
@@ -111,24 +110,8 @@ class Toolkit(ABC):
         log = self._train(general, training, model, precision)
         return read_training_log(log, model)
 
-    def sentences_a_second(
-        self, model: Path, sources: Spans, beam: int, precision: str, batch_size: int
-    ) -> float:
-        write_sentences(sources, self.folder / "input")
-        settings = {"src": "input", "output": "output", "report_time": True}
-        settings |= {"beam_size": beam, "batch_size": batch_size, "batch_type": "sents"}
-        settings |= {"min_length": TOKENS, "max_length": TOKENS, "max_length_ratio": 0}
-        log = self._decode(settings, model, precision)
-        lengths = [len(line.split()) for line in (self.folder / "output").read_text().splitlines()]
-        assert lengths == [TOKENS] * len(sources), f"{self.name} wrote other lengths: {lengths}"
-        seconds = re.findall(rf"(?:{'|'.join(self.timings)}) \(s\): (\S+)", log)
-        return len(sources) / sum(map(float, seconds))
-
     @abstractmethod
     def _train(self, general: dict, training: dict, model: Path, precision: str) -> str: ...
-
-    @abstractmethod
-    def _decode(self, settings: dict, model: Path, precision: str) -> str: ...
 
     def _run(self, code: str, *arguments: str, settings: dict[str, Any]) -> str:
         (self.folder / "settings.yaml").write_text(json.dumps(settings))
@@ -140,8 +123,6 @@ class Eole(Toolkit):
     name = "eole"
     requirements = ("eole==0.6.4", "aiohttp", f"torch=={torch.__version__.split('+')[0]}")
     training_precisions = ("float32", "bfloat16", PURE)
-    decoding_precisions = ("float32", "bfloat16")  # Its int8 fails on a CPU.
-    timings = ("Step 0 time", "Subsequent prediction time including all")
 
     def _train(self, general: dict, training: dict, model: Path, precision: str) -> str:
         layers = {"layers": 1, "hidden_size": SIZES.hidden_size}
@@ -158,9 +139,19 @@ class Eole(Toolkit):
         training |= {"decay_method": "cosine", "warmup_steps": training["train_steps"] // 50}
         return self._eole("train", general | {"model": network, "training": training})
 
-    def _decode(self, settings: dict, model: Path, precision: str) -> str:
+    def sentences_a_second(
+        self, model: Path, sources: Spans, beam: int, precision: str, batch_size: int
+    ) -> float:
+        write_sentences(sources, self.folder / "input")
+        settings = {"src": "input", "output": "output", "report_time": True}
+        settings |= {"beam_size": beam, "batch_size": batch_size, "batch_type": "sents"}
+        settings |= {"min_length": TOKENS, "max_length": TOKENS, "max_length_ratio": 0}
         settings |= {"model_path": str(model), "compute_dtype": DTYPES[precision]}
-        return self._eole("predict", settings | {"top_k": int(settings["beam_size"] == 1)})
+        log = self._eole("predict", settings | {"top_k": int(beam == 1)})
+        lengths = [len(line.split()) for line in (self.folder / "output").read_text().splitlines()]
+        assert lengths == [TOKENS] * len(sources), f"{self.name} wrote other lengths: {lengths}"
+        seconds = re.findall(DECODING_SECONDS, log)
+        return len(sources) / sum(map(float, seconds))
 
     def _eole(self, command: str, settings: dict) -> str:
         with onednn_matmul():
@@ -174,8 +165,6 @@ class OpenNMT(Toolkit):
     name = "OpenNMT-py"
     requirements = ("OpenNMT-py==3.5.1", "numpy<2")
     training_precisions = ("float32",)
-    decoding_precisions = ("float32", "int8")
-    timings = ("Total translation time",)
 
     def _train(self, general: dict, training: dict, model: Path, precision: str) -> str:
         network = {"layers": 1, "hidden_size": SIZES.hidden_size, "input_feed": 0}
@@ -186,11 +175,6 @@ class OpenNMT(Toolkit):
         log = self._run("from onmt.bin.train import main; main()", settings=settings)
         next(model.parent.glob("*.pt")).rename(model)
         return log
-
-    def _decode(self, settings: dict, model: Path, precision: str) -> str:
-        settings |= {"model": str(model), "precision": DTYPES[precision]}
-        settings |= {"random_sampling_topk": int(settings["beam_size"] == 1)}
-        return self._run("from onmt.bin.translate import main; main()", settings=settings)
 
 
 TOOLKITS = {toolkit.name: toolkit for toolkit in (Eole, OpenNMT)}

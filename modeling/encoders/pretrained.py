@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Self
+from typing import TYPE_CHECKING, Literal, Self
 
 import torch
 from torch import Tensor
@@ -15,7 +15,13 @@ from modeling.batching import by_length
 from modeling.errors import require
 from modeling.hf.pretrained import NO_HUB_KERNELS, Pretrained
 from modeling.hf.tokenizers import ensure_pad_token
-from modeling.kernels import QUANTIZATION_ID, onednn_matmul, parallel_map, quantize_linear_layers
+from modeling.kernels import (
+    QUANTIZATION_ID,
+    has_int8_kernels,
+    map_batches,
+    onednn_matmul,
+    quantize_linear_layers,
+)
 
 if TYPE_CHECKING:
     from sentence_transformers import SentenceTransformer
@@ -28,7 +34,7 @@ log = logging.getLogger(__name__)
 @dataclass(frozen=True)
 class EncoderConfig:
     name: tuple[str, ...] | str = "sentence-transformers/all-mpnet-base-v2"
-    int8: bool = False
+    int8: bool | Literal["auto"] = False
 
     def __post_init__(self) -> None:
         require(bool(self.names) and all(self.names), "encoder.name must name an encoder")
@@ -36,6 +42,9 @@ class EncoderConfig:
     @property
     def names(self) -> tuple[str, ...]:
         return (self.name,) if isinstance(self.name, str) else tuple(self.name)
+
+    def uses_int8(self, device: torch.device) -> bool:
+        return has_int8_kernels(device) if self.int8 == "auto" else self.int8
 
 
 class PretrainedEncoder(Pretrained):
@@ -54,6 +63,7 @@ class PretrainedEncoder(Pretrained):
     def identity(self) -> str:
         return super().identity + (f"+{QUANTIZATION_ID}" if self.int8 else "")
 
+    @torch.no_grad()
     @onednn_matmul()
     def encode(self, sentences: Sequence[str]) -> Tensor:
         """Return [sentences, width], in float32 on the CPU."""
@@ -61,10 +71,7 @@ class PretrainedEncoder(Pretrained):
         # Quantization passes over a batch many times, and a smaller one stays in cache.
         batches = list(by_length(lengths, BATCH_TOKENS[self.device.type] // (1 + self.int8)))
         texts = [[sentences[row] for row in batch] for batch in batches]
-        if self.device.type == "cpu":
-            encoded = parallel_map(self._encode_batch, texts)
-        else:
-            encoded = [self._encode_batch(batch) for batch in texts]
+        encoded = map_batches(self._encode_batch, texts, self.device)
         order = torch.tensor([row for batch in batches for row in batch])
         return torch.cat(encoded).float().cpu()[order.argsort()]
 

@@ -5,7 +5,7 @@ positions or cache from outside. tests/modeling/test_architectures.py holds each
 form, so a name may be added if that test passes with it.
 """
 
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from transformers import PretrainedConfig
@@ -44,21 +44,6 @@ def can_share_context(config: "PretrainedConfig", max_tokens: int) -> bool:
         and not getattr(config, "alibi", False)
         and (window >= max_tokens or local_window(config) is not None)
     )
-
-
-def narrow_relative_positions(model: Any) -> None:
-    """Have DeBERTa embed only the distances that occur in a batch, and not all 512."""
-    if model.config.model_type == "deberta-v2" and model.config.relative_attention:
-        for layer in model.base_model.encoder.layer:
-            layer.attention.self.register_forward_pre_hook(_with_near_distances, with_kwargs=True)
-
-
-def _with_near_distances(attention: Any, args: Any, kwargs: dict[str, Any]) -> tuple[Any, Any]:
-    table, length = kwargs["rel_embeddings"], args[0].shape[1]
-    centre = len(table) // 2
-    # Distances beyond half of the span fall into logarithmic buckets.
-    attention.pos_ebd_size = span = length if length <= centre // 2 else centre
-    return args, kwargs | {"rel_embeddings": table[centre - span : centre + span]}
 
 
 def local_window(config: "PretrainedConfig") -> int | None:

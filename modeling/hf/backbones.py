@@ -6,13 +6,14 @@ from contextlib import contextmanager
 from copy import deepcopy
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any, Literal, Self
 
 import torch
 from torch import Tensor, nn
 
 from modeling.errors import UserError, is_out_of_memory, require
-from modeling.hf.architectures import can_pad, can_share_context, narrow_relative_positions
+from modeling.hf.architectures import can_pad, can_share_context
+from modeling.hf.deberta import streamline_deberta
 from modeling.hf.pretrained import NO_HUB_KERNELS, Pretrained, hide_loading_bar
 from modeling.hf.tokenizers import PROBE, ensure_decoder, start_token, token_ids, word_separator
 from modeling.kernels import limit_kernel_caches
@@ -29,6 +30,7 @@ class BackboneConfig:
     name: str | None = None
     layers: int | None = None  # Keep only so many, from the bottom.
     frozen_layers: int = 0
+    int8: bool | Literal["auto"] = False
 
     def __post_init__(self) -> None:
         require(self.layers is None or self.layers > 0, "backbone.layers must be above 0")
@@ -54,7 +56,7 @@ class Transformer(nn.Module):
         self.max_tokens: int = min(positions - self.first_position, MAX_TOKENS)
         self.can_pad = can_pad(model.config, self.max_tokens)
         self.can_share_context = can_share_context(model.config, self.max_tokens)
-        narrow_relative_positions(model)
+        streamline_deberta(model)
 
     @property
     def device(self) -> torch.device:

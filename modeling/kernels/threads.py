@@ -1,4 +1,4 @@
-"""Independent jobs on a CPU, run by two workers that have half of torch's threads each.
+"""Independent batches on a CPU, run by two workers that have half of torch's threads each.
 
 Threads that share a small operation wait for each other at its end, and all but one are idle while
 Python runs. A second worker fills those gaps. More would queue for the interpreter.
@@ -16,22 +16,31 @@ WORKERS = 2
 
 _thread_count_lock = Lock()
 
-Job = TypeVar("Job")
+Batch = TypeVar("Batch")
 Result = TypeVar("Result")
 
 
-def parallel_map(function: Callable[[Job], Result], jobs: Sequence[Job]) -> list[Result]:
-    """Map `function` over `jobs`, in order. It has none of the caller's modes, as `no_grad`.
+def map_batches(
+    function: Callable[[Batch], Result], batches: Sequence[Batch], device: torch.device
+) -> list[Result]:
+    """Map `function` over `batches`, in order. Only inference on a CPU has two workers.
 
-    The first job runs alone, so it may set up what the others only read.
+    The first batch runs alone, so it may set up what the others only read.
     """
     with _thread_count_lock:
         threads = torch.get_num_threads()
-    if threads % WORKERS or len(jobs) <= WORKERS:
-        return [function(job) for job in jobs]
-    first, context = function(jobs[0]), copy_context()  # It holds any deadline.
+    is_cpu_inference = device.type == "cpu" and not torch.is_grad_enabled()
+    if not is_cpu_inference or threads % WORKERS or len(batches) <= WORKERS:
+        return [function(batch) for batch in batches]
+    first, context = function(batches[0]), copy_context()  # It holds any deadline.
+    bfloat16 = torch.is_autocast_enabled("cpu")
+
+    def work(batch: Batch) -> Result:
+        with torch.no_grad(), torch.autocast("cpu", enabled=bfloat16):  # A thread has its own.
+            return context.copy().run(function, batch)
+
     with ThreadPoolExecutor(WORKERS, initializer=_halve_threads, initargs=(threads,)) as pool:
-        return [first, *pool.map(lambda job: context.copy().run(function, job), jobs[1:])]
+        return [first, *pool.map(work, batches[1:])]
 
 
 def _halve_threads(threads: int) -> None:

@@ -6,7 +6,7 @@ full stop. In the search, a token's id is the model's plus FIRST_WORD.
 """
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -18,14 +18,14 @@ from torch.nn import functional
 from modeling.batching import by_length
 from modeling.errors import require
 from modeling.hf.backbones import Transformer
-from modeling.kernels import masked_topk, onednn_matmul
+from modeling.kernels import map_batches, masked_topk, onednn_matmul
 from modeling.seq2seq import grammars
 from modeling.seq2seq.decoding import DecodingConfig, TopK, search
 from modeling.text.spelling import UNSPACED_LETTERS
 from modeling.text.vocabulary import END, FIRST_WORD
 
 CACHED_TOKENS = {"cpu": 16_384, "cuda": 65_536}  # The most whose keys and values a batch may hold.
-UNCACHED_TOKENS = {"cpu": 1024, "cuda": 16_384}
+READ_TOKENS = {"cpu": 1024, "cuda": 16_384}  # In one forward pass.
 
 
 class Generation(NamedTuple):
@@ -132,7 +132,7 @@ class _UncachedState:
 
     def advance(self, live: Tensor, history: Tensor, banned: Tensor) -> TopK:
         texts = torch.cat([self.prompts[live // self.config.width], history[:, 1:] - FIRST_WORD], 1)
-        batches = texts.split(max(1, UNCACHED_TOKENS[texts.device.type] // texts.shape[1]))
+        batches = texts.split(max(1, READ_TOKENS[texts.device.type] // texts.shape[1]))
         logits = torch.cat([self.generator.transformer(batch, 1)[:, 0] for batch in batches])
         scores = self.generator.sentence_scores(logits, history, self.config)
         return partial(masked_topk, scores, banned=banned)
@@ -142,18 +142,35 @@ class _UncachedState:
 
 
 class _KvCacheState:
-    """Decoder state with a key-value cache, which keeps only the rows that are still live."""
+    """Decoder state with a key-value cache of the live rows. Prompts come shortest first."""
 
     def __init__(
         self, generator: SentenceGenerator, prompts: Sequence[list[int]], config: DecodingConfig
     ) -> None:
         self.generator, self.config = generator, config
         self.vocab_size = FIRST_WORD + len(generator.masks.breaks)
-        longest, device = max(map(len, prompts)), generator.transformer.device
+        from transformers import DynamicCache
+
+        lengths, device = list(map(len, prompts)), generator.transformer.device
+        longest = max(lengths)
         padded = torch.tensor([[-1] * (longest - len(p)) + p for p in prompts], device=device)
         self.mask = padded >= 0
-        self.cache: Any = None
-        self.logits = self._forward(padded.clamp_min(0))
+
+        def read(rows: list[int]) -> tuple[Tensor, Any]:
+            tokens, cache = padded[rows, -lengths[rows[-1]] :], DynamicCache()
+            return self._forward(tokens.clamp_min(0), tokens >= 0, cache), cache.layers
+
+        def joined(parts: Iterable[Tensor]) -> Tensor:
+            return torch.cat([functional.pad(p, (0, 0, longest - p.shape[2], 0)) for p in parts])
+
+        # Writing gains from a large batch, but reading would spend a third of it on padding.
+        batches = list(by_length(lengths, READ_TOKENS[device.type]))
+        logits, caches = zip(*map_batches(read, batches, device), strict=True)
+        self.logits = torch.cat(logits)
+        self.cache: Any = DynamicCache(
+            (joined(part.keys for part in parts), joined(part.values for part in parts))
+            for parts in zip(*caches, strict=True)
+        )
         # Each hypothesis's row in the cache.
         self.cache_rows = torch.arange(len(prompts), device=device).repeat_interleave(config.width)
 
@@ -164,7 +181,7 @@ class _KvCacheState:
             if len(live) != len(self.mask) or not cache_rows.equal(in_order):
                 self.cache.reorder_cache(cache_rows)
             self.mask = functional.pad(self.mask[cache_rows], (0, 1), value=True)
-            self.logits = self._forward(history[:, -1:] - FIRST_WORD)
+            self.logits = self._forward(history[:, -1:] - FIRST_WORD, self.mask, self.cache)
             self.cache_rows[live] = cache_rows = in_order
         scores = self.generator.sentence_scores(self.logits[cache_rows], history, self.config)
         return partial(masked_topk, scores, banned=banned)
@@ -172,14 +189,13 @@ class _KvCacheState:
     def reorder(self, parents: Tensor) -> None:
         self.cache_rows = self.cache_rows[parents]
 
-    def _forward(self, tokens: Tensor) -> Tensor:
+    def _forward(self, tokens: Tensor, mask: Tensor, cache: Any) -> Tensor:
+        """Add the tokens to the cache, and return the last one's logits."""
         transformer = self.generator.transformer
-        inputs = {"cache": self.cache, "attention_mask": self.mask.long(), "use_cache": True}
+        inputs = {"cache": cache, "attention_mask": mask.long(), "use_cache": True}
         if "position_ids" in transformer.arguments:  # ALiBi needs none.
-            inputs["position_ids"] = (self.mask.cumsum(1) - 1).clamp_min(0)[:, -tokens.shape[1] :]
-        output = transformer.run(tokens, 1, **inputs)
-        self.cache = output.cache
-        logits: Tensor = output.logits[:, -1]
+            inputs["position_ids"] = (mask.cumsum(1) - 1).clamp_min(0)[:, -tokens.shape[1] :]
+        logits: Tensor = transformer.run(tokens, 1, **inputs).logits[:, -1]
         return logits
 
 

@@ -27,7 +27,7 @@ class Embedder:
     @classmethod
     def find(cls, config: EncoderConfig, device: torch.device, use_cache: bool = True) -> Self:
         encoders = [_class_of(is_thenwhat_model(name)).find(name, device) for name in config.names]
-        return cls(encoders, use_cache).with_int8(config.int8)
+        return cls(encoders, use_cache).with_int8(config.uses_int8(device))
 
     @classmethod
     def load(
@@ -52,6 +52,10 @@ class Embedder:
             for encoder in self.encoders
         ]
         return type(self)(encoders, self.use_cache)
+
+    @property
+    def int8(self) -> bool:
+        return any(isinstance(own, PretrainedEncoder) and own.int8 for own in self.encoders)
 
     @property
     def pinned_names(self) -> tuple[str, ...]:

@@ -7,12 +7,18 @@ import pytest
 from mlflow.artifacts import download_artifacts, load_text
 
 import thenwhat as api
+from modeling import devices
+from modeling.encoders import pretrained as encoders
 from pipelines.configuration import flatten
+from pipelines.data.sources import Sources
 from pipelines.presets import bundled_presets, load_preset
+from pipelines.runs.job import plan_job
+from pipelines.store.model_folder import load_model, save_model
 from pipelines.task import configure, find_task
+from pipelines.tasks.cloze.families import entailment
 from tests.backbones import NLI_LABELS, write_backbone
 from tests.report.pages import Page
-from tests.support import FIXTURES, TINY, write_rows
+from tests.support import CPU, FIXTURES, SMALL_ENCODER, TINY, write_rows
 
 ITEMS = FIXTURES / "v1/items.jsonl"
 STORY, ENDINGS = "Eva ran a race. She led all the way.", ["She came last.", "She won."]
@@ -38,7 +44,7 @@ def test_the_default_answers_sensibly_with_no_run_and_no_store(thenwhat, tmp_pat
     model = api.load("cloze/nli-small")
     assert model.choose(STORY, ENDINGS).scores == pytest.approx(answer["scores"])
     alone = model.choose(STORY, ENDINGS[1:])
-    assert alone.scores == pytest.approx(answer["scores"][1:], abs=0.1)  # In bfloat16.
+    assert alone.scores == pytest.approx(answer["scores"][1:], abs=0.1)  # In bfloat16 or int8.
     assert not list(tmp_path.iterdir())
 
 
@@ -146,3 +152,42 @@ def test_a_training_that_gains_nothing_registers_the_untrained_weights(thenwhat,
 )
 def test_what_is_not_ready_is_refused(thenwhat, words, message):
     assert message in thenwhat("predict", *words, *ASK).refusal
+
+
+@pytest.mark.parametrize(
+    ("kind", "x86", "bfloat16", "precision", "expected"),
+    [
+        ("deberta-v2", True, False, "mixed", (True, "float32")),
+        ("deberta-v2", True, True, "mixed", (False, "mixed")),
+        ("deberta-v2", True, False, "float32", (False, "float32")),
+        ("deberta-v2", False, False, "mixed", (False, "float32")),
+        ("bert", True, False, "mixed", (False, "float32")),
+    ],
+)
+def test_a_model_gets_the_machines_fastest_precision_and_keeps_it_on_another(
+    kind, x86, bfloat16, precision, expected, tmp_path, monkeypatch
+):
+    def be_machine(x86, bfloat16):
+        monkeypatch.setattr(entailment, "has_int8_kernels", lambda device: x86)
+        monkeypatch.setattr(devices, "has_bfloat16", lambda device: bfloat16)
+
+    be_machine(x86, bfloat16)
+    backbone = write_backbone(tmp_path / "backbone", kind, NLI_LABELS)
+    settings = {"backbone.name": backbone, "training.precision": precision}
+    settings |= {"model.fine_tune": False, "items.valid_limit": 4}
+    job = plan_job(None, settings, Sources.of("sample"))
+    ((_, scored),) = job.trainer(CPU).kept_checkpoints(tmp_path)
+    assert (scored.config.backbone.int8, scored.config.training.precision) == expected
+    answers = list(scored.predict([scored.example]))
+    save_model(scored, tmp_path / "model")
+    be_machine(not x86, True)
+    assert list(load_model(tmp_path / "model", CPU).predict([scored.example])) == answers
+
+
+@pytest.mark.parametrize("x86", [False, True])
+def test_an_encoders_precision_is_settled_before_training(x86, monkeypatch):
+    monkeypatch.setattr(encoders, "has_int8_kernels", lambda device: x86)
+    job = plan_job("cloze/gru", {"encoder.name": SMALL_ENCODER}, Sources.of("sample"))
+    trainer = job.trainer(CPU)
+    assert trainer.config.encoder.int8 is x86
+    assert ("int8" in trainer.revisions["encoder"]) is x86

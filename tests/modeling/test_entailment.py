@@ -10,6 +10,7 @@ from modeling.cloze.entailment import EntailmentScorer, label_columns
 from modeling.cloze.objective import LOSSES
 from modeling.errors import UserError
 from modeling.hf.backbones import Backbone
+from modeling.hf.deberta import DisentangledAttention
 from tests.backbones import NLI_LABELS, write_backbone
 from tests.support import CPU, Scripted
 
@@ -44,6 +45,31 @@ def test_scores_are_the_librarys_for_each_pair_alone(kind, labels, columns, tmp_
     for rows, part in ((slice(None), expected), (slice(2), expected[:4])):
         found = scorer(CONTEXTS[rows], ENDINGS[rows])
         torch.testing.assert_close(found, torch.stack(part), atol=1e-4, rtol=0)
+
+
+def test_debertas_gradients_are_the_librarys(tmp_path):
+    folder = write_backbone(tmp_path, "deberta-v2", NLI_LABELS)
+    plain, ours = AutoModelForSequenceClassification.from_pretrained(folder), loaded(folder)
+    inputs = ours.tokenizer(["Tom ran far.", "Hi."], padding=True, return_tensors="pt")
+    for model in (plain, ours.model.requires_grad_(True)):
+        model(**inputs).logits.square().sum().backward()
+    assert isinstance(ours.model.deberta.encoder.layer[0].attention.self, DisentangledAttention)
+    torch.testing.assert_close(
+        *({name: p.grad for name, p in own.named_parameters()} for own in (ours.model, plain)),
+        atol=1e-4,
+        rtol=1e-4,
+    )
+
+
+@pytest.mark.parametrize("kind", ["deberta-v2", "bert"])
+@torch.no_grad()
+def test_int8_comes_close_and_leaves_the_weights_exact(kind, tmp_path):
+    transformer = loaded(write_backbone(tmp_path, kind, NLI_LABELS)).copy_for_training(1, 0)
+    exact, rounded = EntailmentScorer(transformer), EntailmentScorer(transformer)
+    before, names = exact(CONTEXTS, ENDINGS), list(exact.state_dict())
+    rounded.enable_int8()
+    assert 0 < (rounded(CONTEXTS, ENDINGS) - before).abs().max() < 0.1
+    assert list(rounded.state_dict()) == names and torch.equal(exact(CONTEXTS, ENDINGS), before)
 
 
 @pytest.mark.parametrize("labels", [("LABEL_0", "LABEL_1", "LABEL_2"), ("negative", "positive")])

@@ -7,7 +7,7 @@ import torch
 from modeling import devices
 from modeling.errors import UserError
 from modeling.hf.backbones import Backbone
-from modeling.seq2seq import grammars
+from modeling.seq2seq import causal, grammars
 from modeling.seq2seq.causal import SentenceGenerator
 from modeling.seq2seq.decoding import DecodingConfig, search
 from modeling.text.vocabulary import END, FIRST_WORD, START
@@ -40,7 +40,10 @@ def scores_after(generator, text, min_tokens=0):
     "settings", [{}, {"beam_size": 3, "n_best": 3}, {"sample": True, "n_best": 3, "top_k": 0}]
 )
 @torch.no_grad()
-def test_the_cache_changes_nothing(generator, settings):
+def test_the_cache_changes_nothing(generator, settings, monkeypatch):
+    # The two shortest contexts are then read together, and the longest alone.
+    (second,) = generator.transformer.tokens(CONTEXTS[1:2])
+    monkeypatch.setitem(causal.READ_TOKENS, "cpu", 2 * (len(second) + 1))
     config = DecodingConfig(max_tokens=8, **settings)
     rng = np.random.default_rng(0)
     plain = search(

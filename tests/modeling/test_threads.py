@@ -4,7 +4,13 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 import torch
 
-from modeling.kernels import parallel_map
+from modeling.kernels import map_batches
+from tests.support import CPU
+
+
+@torch.no_grad()
+def in_parallel(function, batches):
+    return map_batches(function, batches, CPU)
 
 
 @pytest.fixture(autouse=True)
@@ -30,7 +36,7 @@ def test_after_the_first_job_two_run_at_once_with_half_of_the_threads_each(threa
             both.wait()
         return job, torch.get_num_threads()
 
-    assert parallel_map(do, range(5)) == [
+    assert in_parallel(do, range(5)) == [
         (0, threads),
         *((job, threads // 2) for job in range(1, 5)),
     ]
@@ -41,7 +47,7 @@ def test_after_the_first_job_two_run_at_once_with_half_of_the_threads_each(threa
 def test_what_cannot_be_halved_stays_with_the_caller(threads, jobs):
     torch.set_num_threads(threads)
     assert (
-        parallel_map(lambda _: threading.get_ident(), range(jobs)) == [threading.get_ident()] * jobs
+        in_parallel(lambda _: threading.get_ident(), range(jobs)) == [threading.get_ident()] * jobs
     )
 
 
@@ -50,7 +56,7 @@ def test_a_thread_that_starts_while_teams_work_has_all_the_threads_and_leaves_th
     both = threading.Barrier(2, timeout=60)
 
     def newcomer():
-        return parallel_map(lambda _: torch.get_num_threads(), range(3))
+        return in_parallel(lambda _: torch.get_num_threads(), range(3))
 
     def do(job):
         if job:
@@ -58,12 +64,21 @@ def test_a_thread_that_starts_while_teams_work_has_all_the_threads_and_leaves_th
         with ThreadPoolExecutor(1) as new:
             return new.submit(newcomer).result()
 
-    assert parallel_map(do, range(3)) == [[4, 2, 2]] * 3
+    assert in_parallel(do, range(3)) == [[4, 2, 2]] * 3
     assert threads_now() == (4, 4)
 
 
 def test_a_failure_is_raised_and_gives_the_threads_back():
     torch.set_num_threads(2)
     with pytest.raises(ZeroDivisionError):
-        parallel_map(lambda job: 1 / (job - 2), range(6))
+        in_parallel(lambda job: 1 / (job - 2), range(6))
     assert threads_now() == (2, 2)
+
+
+def test_workers_have_the_callers_precision_and_training_has_no_workers():
+    torch.set_num_threads(2)
+    layer, rows = torch.nn.Linear(2, 2), list(torch.ones(5, 1, 2))
+    with torch.autocast("cpu"):
+        found = {(out.dtype, out.requires_grad) for out in in_parallel(layer, rows)}
+    assert found == {(torch.bfloat16, False)}
+    assert all(out.requires_grad for out in map_batches(layer, rows, CPU))

@@ -13,7 +13,7 @@ TASK = Task(
     ClozePredictor.load,
     cloze_sections,
     adjustable=(
-        *("encoder.int8", "training.precision", "corpus.language", "columns"),
+        *("encoder.int8", "backbone.int8", "training.precision", "corpus.language", "columns"),
         "stories.every_step",
     ),
     diagnose=diagnose,

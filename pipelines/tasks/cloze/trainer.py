@@ -148,8 +148,9 @@ class ClozeTrainer(Trainer[ClozeConfig, ClozePredictor]):
 
     def _predictor(self, weights: Weights) -> ClozePredictor:
         """Return the model with these weights, calibrated on the validation items."""
-        scorer, valid = self.family.scorer(self.config, weights), self.splits.scored["valid"]
-        predictor = ClozePredictor(self.config, self.regime, self.family, scorer, self.seen)
+        config, valid = self.family.as_scored(self.config), self.splits.scored["valid"]
+        scorer = self.family.scorer(config, weights)
+        predictor = ClozePredictor(config, self.regime, self.family, scorer, self.seen)
         items = list(dict.fromkeys(valid.items))  # A repeat is no more evidence.
         temperature = fit_temperature(predictor.logits(items), answers(items), valid.sampled)
         return replace(predictor, temperature=temperature)
@@ -214,8 +215,9 @@ def _inherit_family(
         f"that {trained.model.kind} model did not learn step by step, so --init-from cannot take "
         "it; train from a --preset",
     )
-    fixed = ("model.", "encoder.int8", "backbone.layers", "backbone.frozen_layers")
-    require_same(config, trained, fixed, (*FREE, *config.unused_keys()))
+    fixed = ["model.", "backbone.layers", "backbone.frozen_layers"]
+    fixed += ["encoder.int8"] * (config.encoder.int8 != "auto")
+    require_same(config, trained, tuple(fixed), (*FREE, *config.unused_keys()))
     new, old = ((each.encoder.names, each.backbone.name) for each in (config, trained))
     if new != old and start.family.find(config, device).revisions != start.family.revisions:
         require_same(config, trained, ("encoder.", "backbone."), FREE)

@@ -30,6 +30,7 @@ RECIPES: dict[str, dict[str, Any]] = {
         "model.output": recipe.output,
         "batches.by_length": recipe.by_length,
         "decoding.no_repeat": recipe.no_repeat,
+        "decoding.int8": True,
         "training": asdict(recipe.training),
     }
     for name, recipe in (("fast", FAST), ("paper", PAPER))
@@ -137,6 +138,7 @@ class NextConfig(CorpusTaskConfig):
             tuple(f"decoding.{key}" for key in NOT_IN_RETRIEVAL): not system.retrieves,
             ("retrieval.",): system.retrieves,
             ("backbone.",): system.is_pretrained,
+            ("backbone.int8",): False,
             ("system.subwords",): system.has_text_lstm,
             ("model.embedding_size", "model.hidden_size", "model.output"): has_lstm,
             ("batches.by_length",): has_lstm,

@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 import torch
 
+from modeling.devices import has_bfloat16
 from modeling.errors import require
 from modeling.training.loop import Progress
 from pipelines.configuration import require_same
@@ -146,6 +147,8 @@ class NextTrainer(CorpusTrainer[NextConfig, NextPredictor]):
         if self.start:
             boilerplate = np.union1d(boilerplate, self.start.boilerplate)
         config, device = self.config, self.device
+        if not has_bfloat16(device):  # Then no other machine rounds more than this one.
+            config = replace(config, decoding=replace(config.decoding, bfloat16=False))
         parser = replace(self.model_parser, parsed_by=self.revisions.get("parser"))
         for name, model in self._untrained.kept_checkpoints(config, device, folder):
             yield (

@@ -90,6 +90,10 @@ class ClozeFamily(ModelFamily["ClozeTrainingData", ClozeConfig]):
         """Build a scorer for inference. One that learns nothing gets no weights."""
         raise NotImplementedError
 
+    def as_scored(self, config: ClozeConfig) -> ClozeConfig:
+        """Return the settings to store, so that no other machine rounds more than this one."""
+        return config
+
     @property
     def regime(self) -> Regime:
         return Regime.ZERO_SHOT

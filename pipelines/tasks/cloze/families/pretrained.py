@@ -12,6 +12,7 @@ from modeling.cloze.fine_tuned import FineTunedScorer
 from modeling.cloze.likelihood import Likelihoods, LikelihoodScorer
 from modeling.cloze.objective import AnyScorer
 from modeling.cloze.score_cache import ScoreCache, Texts
+from modeling.devices import uses_bfloat16
 from modeling.hf.backbones import Backbone, Transformer
 from modeling.hf.pretrained import Pretrained
 from pipelines.protocols import StoredModel
@@ -89,6 +90,11 @@ class TransformerFamily(PretrainedFamily[Backbone]):
     @property
     def requirements(self) -> list[str]:
         return ["transformers"]
+
+    def as_scored(self, config: ClozeConfig) -> ClozeConfig:
+        if uses_bfloat16(self.source.device, config.training.precision):
+            return config
+        return replace(config, training=replace(config.training, precision="float32"))
 
     def backbone_to_train(self) -> Transformer:
         return self.transformer.cpu()

@@ -10,6 +10,7 @@ from torch import Tensor
 
 from modeling.cloze.objective import AnyScorer
 from modeling.cloze.vector_scorer import VectorScorer
+from modeling.encoders.pretrained import EncoderConfig
 from pipelines.data.overlap import SeenData
 from pipelines.embedding.embedder import Embedder, embedding_job
 from pipelines.protocols import StoredModel
@@ -31,7 +32,7 @@ class VectorFamily(ClozeFamily):
     def load(cls, config: ClozeConfig, stored: StoredModel) -> Self:
         folder, header, device, use_cache = stored
         embedder = Embedder.load(folder, header["encoders"], device, use_cache)
-        return cls(embedder.with_int8(config.encoder.int8), device)
+        return cls(embedder.with_int8(config.encoder.uses_int8(device)), device)
 
     def save(self, folder: Path, self_contained: bool, bundle: bool) -> dict[str, Any]:
         return {"encoders": self.embedder.save(folder, self_contained, bundle)}
@@ -53,7 +54,8 @@ class VectorFamily(ClozeFamily):
         return VectorScorer.with_weights(config.model, weights or identity).to(self.device)
 
     def pin(self, config: ClozeConfig) -> ClozeConfig:
-        return replace(config, encoder=replace(config.encoder, name=self.embedder.pinned_names))
+        int8 = self.embedder.int8 if config.encoder.int8 == "auto" else config.encoder.int8
+        return replace(config, encoder=EncoderConfig(self.embedder.pinned_names, int8))
 
     @property
     def revisions(self) -> dict[str, str]:

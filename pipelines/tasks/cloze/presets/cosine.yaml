@@ -6,5 +6,7 @@ listing:
   score: 70.4% on 2016 validation
   download: 440 MB
   speed: 14 items a second
+encoder:
+  int8: auto
 model:
   kind: cosine

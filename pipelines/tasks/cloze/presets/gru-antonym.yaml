@@ -2,6 +2,8 @@ task: cloze
 description: A smaller GRU against two random wrong endings and the true one with an antonym in it
 listing:
   purpose: other
+encoder:
+  int8: auto
 model:
   kind: gru
   hidden_size: 500

@@ -12,6 +12,7 @@ model:
 backbone:
   name: cross-encoder/nli-deberta-v3-large@bab4bc7178836f731dcfd18c06ca9def0a137712
   frozen_layers: 16
+  int8: auto
 stories:
   limit: 20000  # More than it trains on, so that wrong endings come from closer stories.
 items:

@@ -12,6 +12,7 @@ model:
 backbone:
   name: MoritzLaurer/mDeBERTa-v3-base-mnli-xnli@8adb042d524ecd5c26d3e3ba0e3fbcf7e2d0864c
   frozen_layers: 8
+  int8: auto
 stories:
   limit: 20000  # More than it trains on, so that wrong endings come from closer stories.
 negatives:

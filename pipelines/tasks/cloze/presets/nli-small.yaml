@@ -12,6 +12,7 @@ model:
 backbone:
   name: cross-encoder/nli-deberta-v3-xsmall@a150876415327c80daeff35ca6f68f5ed8cf5c24
   frozen_layers: 8
+  int8: auto
 stories:
   limit: 20000  # More than it trains on, so that wrong endings come from closer stories.
 negatives:

@@ -12,6 +12,7 @@ model:
 backbone:
   name: cross-encoder/nli-deberta-v3-base@6c749ce3425cd33b46d187e45b92bbf96ee12ec7
   frozen_layers: 8
+  int8: auto
 stories:
   limit: 20000  # More than it trains on, so that wrong endings come from closer stories.
 negatives:

@@ -2,6 +2,8 @@ task: cloze
 description: Ippolito's network, with a softmax over 2,048 endings and one over the story's own sentences
 listing:
   purpose: other
+encoder:
+  int8: auto
 model:
   kind: ranker
   hidden_size: 1024

@@ -2,5 +2,7 @@ task: cloze
 description: A plain tanh RNN in place of the GRU
 listing:
   purpose: report
+encoder:
+  int8: auto
 model:
   kind: vanilla
