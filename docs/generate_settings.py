@@ -1,4 +1,4 @@
-"""Write settings.md from the config dataclasses and the meanings in settings.yaml.
+"""Write settings.md from the config dataclasses and settings.yaml, and the command's list of keys.
 
 python -m docs.generate_settings
 """
@@ -9,13 +9,14 @@ from collections.abc import Iterator
 from dataclasses import fields, is_dataclass
 from inspect import get_annotations
 from pathlib import Path
-from types import NoneType, UnionType
-from typing import Any, NamedTuple, get_args, get_origin, get_type_hints
+from typing import Any, NamedTuple, get_type_hints
 
 import yaml
 
+from pipelines.configuration import type_name
 from pipelines.store.serving_config import ServingConfig
 from pipelines.task import TASKS, find_task
+from thenwhat.early_checks import SETTING_KEYS
 from tuning.sweep.space import SearchConfig
 
 PAGE = Path(__file__).with_name("settings.md")
@@ -48,14 +49,6 @@ def walk(config: Any, prefix: str = "") -> Iterator[tuple[Setting, Any]]:
         else:
             declared_in = next(cls for cls in classes if name in get_annotations(cls))
             yield Setting(prefix + name, type_name(hints[name]), declared_in), value
-
-
-def type_name(hint: Any) -> str:
-    if get_origin(hint) is UnionType:
-        return " or ".join(map(type_name, get_args(hint)))
-    if get_origin(hint) is tuple:
-        return f"list[{type_name(get_args(hint)[0])}]"
-    return "null" if hint is NoneType else hint.__name__
 
 
 def settings_by_heading() -> dict[str, dict[Setting, dict[str, Any]]]:
@@ -93,5 +86,11 @@ def render() -> str:
     return "\n".join(lines)
 
 
+def render_keys() -> str:
+    keys = {setting.key for name in TASKS for setting, _ in walk(find_task(name).config())}
+    return "".join(f"{key}\n" for key in sorted(keys))
+
+
 if __name__ == "__main__":
     PAGE.write_text(render(), encoding="utf-8")
+    SETTING_KEYS.write_text(render_keys(), encoding="utf-8")

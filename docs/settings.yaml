@@ -33,7 +33,7 @@ cloze:
   stories.holdout: The share of stories in a [held-out split](data.md#splits).
   stories.every_step: Learn from [each sentence of a story](story-cloze.md#learning-from-every-step) after those before it, and score plain stories so too.
   encoder.name: One or several [sentence encoders](story-cloze.md#encoders).
-  encoder.int8: Run the encoder's linear layers in 8-bit integers.
+  encoder.int8: Run the encoder's linear layers in [8-bit integers](performance.md#precision). `auto` does on an x86 CPU.
   model.kind: "`gru`, `lstm`, `vanilla`, `attention`, `tcnn`, `entailment` or [another kind](story-cloze.md#other-models)."
   model.hidden_size: Units of a recurrent direction, of additive attention and of the ranker.
   model.bidirectional: For the recurrent kinds.
@@ -72,6 +72,7 @@ cloze:
 cloze, next:
   backbone.name: A [Hugging Face model](story-cloze.md#backbones).
   backbone.layers: Keep only so many layers, from the bottom.
+  backbone.int8: Score with an entailment model in [8-bit integers](performance.md#precision). `auto` does for DeBERTa, on an x86 CPU without bfloat16, unless `training.precision` is `float32`.
   backbone.frozen_layers: So many of the lowest layers do not learn.
 
 next:
@@ -109,7 +110,7 @@ next:
   decoding.sentences: Continue for so many (`--sentences`).
   decoding.draws: Samples to choose among, for `--rerank`, `--after` or in place of a repeat.
   decoding.bfloat16: Multiply in bfloat16 where the device can, also for ranking.
-  decoding.int8: On x86, a full softmax shortlists words in 8-bit integers.
+  decoding.int8: On x86, a full softmax shortlists words in 8-bit integers. Both recipes turn it on.
   rerank.model: A cloze model that chooses among the candidates (`--rerank`).
   scoring.targets: Score `all` sentences but a document's first, its `last`, or the one with this number.
   scoring.ranked: Rank so many items. Null is 100, or 0 for a language model.

@@ -1,9 +1,10 @@
 """Settings by nested or dotted keys, turned into frozen dataclasses and back."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import asdict
-from typing import TYPE_CHECKING, Any, TypeVar, get_type_hints
+from types import NoneType, UnionType
+from typing import TYPE_CHECKING, Any, Literal, TypeVar, Union, get_args, get_origin, get_type_hints
 
 from modeling.errors import UserError, require, suggestion
 
@@ -17,13 +18,8 @@ def resolve(config_type: type[Config], *layers: Mapping[str, Any]) -> Config:
     """Build a dataclass from its defaults and each layer of nested or dotted settings in turn."""
     from jsonargparse import ArgumentError, ArgumentParser
 
-    known = flatten(settings_of(config_type()))
     given = {key: value for layer in layers for key, value in flatten(layer).items()}
-    for key in given:
-        if key not in known:
-            same_ending = [name for name in known if name.endswith(f".{key.split('.')[-1]}")]
-            hint = suggestion(key, same_ending or known, cutoff=0 if same_ending else 0.5)
-            raise UserError(f"there is no setting {key}.{hint}")
+    require_known(given, flatten(settings_of(config_type())))
     parser = ArgumentParser(exit_on_error=False)
     parser.add_class_arguments(config_type, "config")
     texts = {k: v if isinstance(v, str) else json.dumps(v, default=str) for k, v in given.items()}
@@ -37,6 +33,14 @@ def resolve(config_type: type[Config], *layers: Mapping[str, Any]) -> Config:
         raise UserError(f"{key} cannot be '{texts[key]}'; it takes {expected}") from error
     config: Config = parser.instantiate(values).config
     return config
+
+
+def require_known(keys: Iterable[str], known: Collection[str]) -> None:
+    for key in keys:
+        if key not in known:
+            same_ending = [name for name in known if name.endswith(f".{key.split('.')[-1]}")]
+            hint = suggestion(key, same_ending or known, cutoff=0 if same_ending else 0.5)
+            raise UserError(f"there is no setting {key}.{hint}")
 
 
 def require_same(
@@ -83,5 +87,16 @@ def flatten(settings: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
 def _declared_type(config_type: type, key: str) -> str:
     for part in key.split("."):
         config_type = get_type_hints(config_type)[part]
-    name = config_type.__name__ if isinstance(config_type, type) else str(config_type)
-    return name.replace("tuple", "list").replace(", ...", "").replace("None", "null")
+    return type_name(config_type)
+
+
+def type_name(hint: Any) -> str:
+    """Return a setting's type in the words of YAML."""
+    origin, arguments = get_origin(hint), get_args(hint)
+    if origin in (Union, UnionType):
+        return " or ".join(map(type_name, arguments))
+    if origin is Literal:
+        return " or ".join(arguments)
+    if origin is tuple:
+        return f"list[{type_name(arguments[0])}]"
+    return "null" if hint is NoneType else str(hint.__name__)

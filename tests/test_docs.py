@@ -54,3 +54,4 @@ def test_every_meaning_has_a_setting():
 def test_the_settings_page_is_current():
     page = generate_settings.PAGE.read_text(encoding="utf-8")
     assert page == generate_settings.render(), "run `python -m docs.generate_settings`"
+    assert generate_settings.SETTING_KEYS.read_text() == generate_settings.render_keys()

@@ -15,8 +15,8 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from modeling.errors import UserError, is_out_of_memory
 from modeling.redaction import redact
-from pipelines.data.sources import require_found
 from thenwhat.arguments import parameters_of, parse
+from thenwhat.early_checks import check_early
 from thenwhat.environment import NO_TELEMETRY, QUIET
 
 if TYPE_CHECKING:
@@ -25,7 +25,6 @@ if TYPE_CHECKING:
 # Libraries read these as they are imported.
 ENVIRONMENT = NO_TELEMETRY | QUIET
 SETTLING_SECONDS = 10
-DATA_FLAGS = ("data", "valid", "test", "encoder_data", "input")
 
 
 class _Exit(NamedTuple):
@@ -63,8 +62,7 @@ def main(argv: Sequence[str] | None = None) -> int:
 def _run(words: Sequence[str]) -> _Exit:
     try:
         command, arguments = parse(words)
-        for flag in DATA_FLAGS:  # Before the command spends seconds on its imports.
-            require_found(arguments.get(flag))
+        check_early(words[0], arguments)
         # Ray prints news of lost nodes to standard output, which is for the result.
         with redirect_stdout(io.StringIO()):
             result = _call(command.function, arguments)

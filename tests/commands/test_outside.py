@@ -68,10 +68,19 @@ def test_help_imports_no_slow_library(words):
 
 
 @pytest.mark.parametrize(
-    "words", [["train", "--valid=no.csv"], ["predict", "--model=cloze/nli", "--input=no/*.csv"]]
+    ("words", "message"),
+    [
+        ("train --valid=no.csv", "found no file or folder"),
+        ("predict --model=cloze/nli --input=no/*.csv", "found no file or folder"),
+        ("train --training.stepz=3", "no setting training.stepz. Did you mean training.steps"),
+        ("train --data=odd.csv --columns.context=tale", "--columns.context"),
+        ("evaluate --model=cloze/nli --data=odd.csv", "--columns.context"),
+        ("predict --model=next/language-model --input=odd.csv", "--columns.context"),
+    ],
 )
-def test_a_wrong_path_is_refused_before_any_slow_library_loads(words):
+def test_a_wrong_path_setting_or_column_is_refused_before_torch_loads(words, message, tmp_path):
+    (tmp_path / "odd.csv").write_text("plot,left,right\nEva ran.,She won.,She lost.\n")
     code = "import sys, thenwhat.cli as cli; print(cli.main(sys.argv[1:]), 'torch' in sys.modules)"
-    done = python("-c", code, *words, cwd=ROOT)
+    done = python("-c", code, *words.replace("odd.", f"{tmp_path}/odd.").split(), cwd=ROOT)
     assert done.stdout == "2 False\n"
-    assert "found no file or folder" in done.stderr
+    assert message in done.stderr
