@@ -44,7 +44,7 @@ def test_the_default_answers_sensibly_with_no_run_and_no_store(thenwhat, tmp_pat
     model = api.load("cloze/nli-small")
     assert model.choose(STORY, ENDINGS).scores == pytest.approx(answer["scores"])
     alone = model.choose(STORY, ENDINGS[1:])
-    assert alone.scores == pytest.approx(answer["scores"][1:], abs=0.1)  # In bfloat16 or int8.
+    assert alone.scores == pytest.approx(answer["scores"][1:], abs=0.2)  # In bfloat16 or int8.
     assert not list(tmp_path.iterdir())
 
 

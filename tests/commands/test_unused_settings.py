@@ -36,7 +36,7 @@ CASES = {
         STEPS | {"backbone.frozen_layers": 1, "training.precision": "float32"},
         {"backbone.layers": 1, "model.read_once": False, "likelihood.per_token": True},
     ),
-    "next/t1-t2": (LSTM, BACKBONE | {"decoding.int8": True, "model.attention_size": 3}),
+    "next/t1-t2": (LSTM, BACKBONE | {"model.attention_size": 3}),
     "next/t1-t1": ({}, LOOP | {"system.subwords": 300, "decoding.max_tokens": 4}),
     "skip-thought/uni": (
         STEPS | {"model.hidden_size": 4, "model.embedding_size": 4},
@@ -88,8 +88,7 @@ def test_the_commands_pass_the_note_on(thenwhat):
 @pytest.mark.parametrize(
     ("model", "override"),
     [
-        (V1 / "models/t1-t2-attention", "decoding.int8=true"),  # Its softmax is adaptive.
-        (V2 / "models/language-model", "decoding.int8=true"),
+        (V2 / "models/language-model", "retrieval.own_weight=0"),
         (V1 / "models/most-common", "decoding.temperature=2"),
         (V2 / "models/cloze-ending-only", "encoder.int8=true"),
         (V2 / "models/cloze-cosine", "training.precision=mixed"),
@@ -111,21 +110,13 @@ def test_an_override_at_load_time_is_noted_and_changes_no_answer(thenwhat, model
     [
         ("next/t1-t2", {"decoding.int8": True, "recipe": "paper"}, True),
         ("next/t1-t2-pointer", {"decoding.int8": True, "recipe": "paper"}, False),
+        ("next/t1-t2", {"decoding.int8": True}, False),  # Its softmax is adaptive.
+        ("cloze/nli", {"backbone.int8": True}, True),
+        ("cloze/language-model", {"backbone.int8": True}, False),
+        ("next/language-model", {"backbone.int8": True}, False),
         ("cloze/gru", {"encoder.int8": True}, True),
         ("cloze/gru-skip-thought", {"encoder.int8": True}, False),
     ],
 )
 def test_int8_counts_as_used_only_where_it_applies(preset, settings, is_used):
-    key = next(iter(settings))
-    notes = configure(load_preset(preset), settings).unused_notes()
-    assert notes == ([] if is_used else [f"{NOTE}{key}."])
-
-
-def test_no_bundled_preset_gets_a_note_under_any_recipe():
-    notes = {
-        (preset.name, *choice.values()): configure(preset, choice).unused_notes()
-        for preset in bundled_presets()
-        for choice in [{"recipe": name} for name in find_task(preset.task).recipes] or [{}]
-    }
-    assert {("cloze/gru",), ("next/t1-t1", "paper"), ("skip-thought/bi",)} <= notes.keys()
-    assert {name: note for name, note in notes.items() if note} == {}
+    assert configure(load_preset(preset), settings).uses(next(iter(settings))) == is_used

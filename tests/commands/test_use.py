@@ -137,7 +137,7 @@ def test_int8_can_be_turned_on_after_training_and_is_kept_from_training(thenwhat
         rows = thenwhat("predict", "--model", model["model_uri"], "--input=sample", *words).rows
         return [row["probabilities"][0] for row in rows]
 
-    exact, quick = shares(trained), shares(trained, "--encoder.int8=true")
+    exact, quick = (shares(trained, f"--encoder.int8={on}") for on in ("false", "true"))
     assert quick != exact and quick == pytest.approx(exact, abs=0.05)
     cosine = ["--preset=cloze/cosine", f"--encoder.name={SMALL_ENCODER}", "--items.valid_limit=9"]
     model = thenwhat("train", *cosine, "--encoder.int8=true", "--json").json

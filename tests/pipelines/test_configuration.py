@@ -50,7 +50,8 @@ def test_each_of_the_reports_presets_differs_from_the_gru_as_its_row_does():
         "cloze/attention-only": {"model.kind": "attention", "model.attention": "bahdanau"},
         "cloze/gru-shifted": {"negatives.random": 0, "negatives.shifted": 1},
         "cloze/gru-skip-thought": {
-            "encoder.name": ["models:/uni-skip/latest", "models:/bi-skip/latest"]
+            "encoder.name": ["models:/uni-skip/latest", "models:/bi-skip/latest"],
+            "encoder.int8": False,
         },
         "cloze/tcnn": {
             "model.kind": "tcnn",

@@ -92,7 +92,11 @@ def test_a_wrong_setting_lists_those_that_the_model_uses():
 
     common = {"columns.*", "corpus.*", "stories.every_step"}
     nli, cosine = load_preset("cloze/nli-small"), load_preset("cloze/cosine")
-    assert listed(ready_config, nli) == common | {"backbone.name", "training.precision"}
+    assert listed(ready_config, nli) == common | {
+        "backbone.name",
+        "backbone.int8",
+        "training.precision",
+    }
     assert listed(ready_config, cosine) == common | {"encoder.*"}
     stored = listed(read_header, FIXTURES / "v1/models/recurrent")
     assert stored == common | {"encoder.int8", "training.precision"}

@@ -17,6 +17,5 @@ training:
   precision: mixed
 decoding:
   no_repeat: 4
-  bfloat16: true
 scoring:
   limit: 1000  # A CPU writes only a few sentences a second.

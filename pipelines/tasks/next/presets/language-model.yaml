@@ -12,6 +12,5 @@ backbone:
   name: HuggingFaceTB/SmolLM2-135M
 decoding:
   no_repeat: 4
-  bfloat16: true
 scoring:
   limit: 1000  # A CPU writes only a few sentences a second.

@@ -25,7 +25,6 @@ decoding:
   min_tokens: 8  # With it, outputs are as long as the endings of ROCStories.
   max_tokens: 30
   no_repeat: 4
-  bfloat16: true
 scoring:
   targets: last
   limit: 1000  # A CPU writes only a few sentences a second.
