@@ -17,6 +17,7 @@ from benchmarks import (
     cloze_epoch,
     cloze_step,
     gpu_check,
+    kernels,
     machine,
     next_decoding,
     next_training,
@@ -66,6 +67,7 @@ def test_each_benchmark_prints_a_row_for_each_form(table):
     assert {(row[0], row[1]) for row in decoding} == {
         (beam, softmax) for beam in "15" for softmax in ("full", "adaptive")
     }
+    assert len(table(kernels, "--rounds 1 --width 4 --words 20")) == 6
     steps = table(cloze_step, "--device cpu --widths 8 --steps 1 --rounds 1 --models vanilla")
     assert [row[:3] for row in steps] == [["vanilla", "8", "plain"], ["vanilla", "8", "shared"]]
 

@@ -120,3 +120,13 @@ def test_an_override_at_load_time_is_noted_and_changes_no_answer(thenwhat, model
 )
 def test_int8_counts_as_used_only_where_it_applies(preset, settings, is_used):
     assert configure(load_preset(preset), settings).uses(next(iter(settings))) == is_used
+
+
+def test_no_bundled_preset_gets_a_note_under_any_recipe():
+    notes = {
+        (preset.name, *choice.values()): configure(preset, choice).unused_notes()
+        for preset in bundled_presets()
+        for choice in [{"recipe": name} for name in find_task(preset.task).recipes] or [{}]
+    }
+    assert {("cloze/gru",), ("next/t1-t1", "paper"), ("skip-thought/bi",)} <= notes.keys()
+    assert {name: note for name, note in notes.items() if note} == {}
