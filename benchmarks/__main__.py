@@ -47,7 +47,9 @@ def main(argv: list[str] | None = None) -> None:
     items = list(read_records(locate(given.items, "valid")))
     print(describe(CPU))
     rows = [cells for name in given.only for cells in parts[name]()]
-    heading("Work", "Items a second", "To the peer's default", "To its best", "Which is")
+    heading(
+        "Work", "Items a second", "Answers kept", "To the peer's default", "To its best", "Its best"
+    )
     for cells in rows:
         row(*cells)
 

@@ -89,8 +89,15 @@ def test_a_peers_best_is_its_fastest_form_that_keeps_its_answers():
         return Form(name, lambda: Run(rate, [1] * changed + [0] * (100 - changed)))
 
     others = [form("exact", 20), form("close", 30, 1), form("rough", 90, 2)]
-    cells = compare("work", form("default", 10), others, form("ours", 60), 1)
-    assert cells == ["work", "60.0", "6.00 (6.00 to 6.00)", "2.00 (2.00 to 2.00)", "close"]
+    cells = compare("work", form("default", 10), others, form("ours", 60, 3), 1)
+    assert cells == [
+        "work",
+        "60.0",
+        "97 of 100",
+        "6.00 (6.00 to 6.00)",
+        "2.00 (2.00 to 2.00)",
+        "close",
+    ]
 
 
 @pytest.mark.parametrize("flags", ["--tasks=decoding", "--tasks=decoding --together"])

@@ -5,6 +5,7 @@ The command itself checks all of them again, so whatever cannot be known yet is 
 
 import logging
 from collections.abc import Callable, Iterator, Mapping
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -30,12 +31,12 @@ def check_early(verb: str, arguments: Mapping[str, Any]) -> None:
     # A stored model or the user's preset may name columns of its own.
     preset = arguments.get("model", arguments.get("preset", DEFAULT_PRESET))
     is_bundled = preset in BUNDLED_PRESETS and not Path(preset).exists()
-    if not is_bundled or {"init_from", "resume", "skip_bad_rows"} & arguments.keys():
+    if not is_bundled or any(map(arguments.get, ("init_from", "resume", "skip_bad_rows"))):
         return
     if preset.startswith("cloze/") and verb in ("train", "preprocess", "evaluate", "predict"):
         _read_first_rows(read_records, arguments)
     elif preset.startswith("next/") and verb == "predict":
-        _read_first_rows(read_contexts, arguments)
+        _read_first_rows(partial(read_contexts, for_writer=True), arguments)
 
 
 def _read_first_rows(
@@ -51,7 +52,8 @@ def _read_first_rows(
     logging.disable(logging.WARNING)  # The real reading gives the warnings.
     try:
         for parts in filter(None, map(arguments.get, DATA_FLAGS)):
-            if all(Path(part).is_file() for part in parts):  # A pipe can be read only once.
+            # A bare name may be a data set's, and a pipe can be read only once.
+            if all(path.suffix and path.is_file() for path in map(Path, parts)):
                 next(read(str(source_of(parts)), options))
     finally:
         logging.disable(logging.NOTSET)

@@ -23,7 +23,7 @@ from pipelines.data.records import ClozeItem
 from pipelines.presets import load_preset
 from pipelines.task import configure
 
-DEFAULT_BATCH, OTHER_BATCHES = 32, (16, 64)
+DEFAULT_BATCH, OTHER_BATCHES, EXPORTED_BATCHES = 32, (16, 64), (16, 32)
 
 
 def compare_encoder(
@@ -57,7 +57,11 @@ def compare_encoder(
     if environments:
         source = Path(snapshot_download(name, revision=at, local_files_only=True))
         exported = ExportedModel(environments, type(peer).__name__, source)
-        others += [form(own, partial(exported.run, own), DEFAULT_BATCH) for own in BACKENDS]
+        others += [
+            form(own, partial(exported.run, own), size)
+            for own in BACKENDS
+            for size in EXPORTED_BATCHES
+        ]
     default = form("torch float32", partial(_on_torch, peer), DEFAULT_BATCH)
     return compare(f"`{preset}`", default, others, ours, rounds)
 

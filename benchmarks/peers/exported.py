@@ -6,13 +6,15 @@ from pathlib import Path
 
 import torch
 
+from benchmarks.machine import precisions
 from benchmarks.peers.environments import Environment
+from benchmarks.turns import CPU
 
 REQUIREMENTS = (
     "sentence-transformers[onnx,openvino]==5.1.2",
     *("onnxruntime==1.32.0", "openvino==2026.4.1", "torch==2.8.0"),
 )
-BACKENDS = ("ONNX", "ONNX int8", "OpenVINO")
+BACKENDS = ["ONNX float32", "ONNX int8", *(f"OpenVINO {own}" for own in precisions(CPU))]
 
 # Both runtimes report their use to their makers unless they are told not to. OpenVINO heeds CI.
 START = """
@@ -32,10 +34,12 @@ RUN = """
 options = onnxruntime.SessionOptions()
 options.intra_op_num_threads = job["threads"]
 onnx = {"session_options": options, "provider": "CPUExecutionProvider"}
+threads = {"INFERENCE_NUM_THREADS": job["threads"]}
 backend, settings = {
-    "ONNX": ("onnx", onnx | {"file_name": "onnx/model.onnx"}),
+    "ONNX float32": ("onnx", onnx | {"file_name": "onnx/model.onnx"}),
     "ONNX int8": ("onnx", onnx | {"file_name": "onnx/model_int8.onnx"}),
-    "OpenVINO": ("openvino", {"ov_config": {"INFERENCE_NUM_THREADS": job["threads"]}}),
+    "OpenVINO float32": ("openvino", {"ov_config": threads | {"INFERENCE_PRECISION_HINT": "f32"}}),
+    "OpenVINO bfloat16": ("openvino", {"ov_config": threads}),
 }[job["backend"]]
 model = load(job["folder"], backend=backend, device="cpu", model_kwargs=settings)
 run = getattr(model, "encode", None) or model.predict

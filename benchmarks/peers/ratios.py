@@ -51,18 +51,19 @@ def compare(work: str, default: Form, others: Sequence[Form], ours: Form, rounds
     The first of the peer's `others` must be in float32, since its answers count as the right ones.
     """
     heading(work, "Items a second", "Answers kept")
-    tried, kept, exact = {}, {}, None
+    faithful, kept, exact = {}, {}, None
     for form in (*others, default, ours):
-        tried[form] = run = form.run()
+        run = form.run()
         exact = exact or run.answers
         same = [own == right for own, right in zip(run.answers, exact, strict=False)]
-        kept[form] = sum(same), len(same)
-        row(form.name, f"{run.rate:.1f}", "{} of {}".format(*kept[form]) if same else "")
-    faithful = (form for form in (*others, default) if kept[form][0] >= KEPT * kept[form][1])
-    best = max(faithful, key=lambda form: tried[form].rate)
+        kept[form] = f"{sum(same)} of {len(same)}" if same else ""
+        row(form.name, f"{run.rate:.1f}", kept[form])
+        if form is not ours and sum(same) >= KEPT * len(same):
+            faithful[form] = run.rate
+    best = max(faithful, key=faithful.__getitem__)
     rates = {form: list[float]() for form in (default, best, ours)}
     for _ in range(rounds):
         for form, own in rates.items():
             own.append(form.run().rate)
     ratios = (ratio_of(rates[ours], rates[peer]) for peer in (default, best))
-    return [work, f"{median(rates[ours]):.1f}", *ratios, best.name]
+    return [work, f"{median(rates[ours]):.1f}", kept[ours], *ratios, best.name]

@@ -1,4 +1,4 @@
-"""DeBERTa-v3 with the results that transformers gives it, and less work.
+"""DeBERTa with the results that transformers gives it, and less work.
 
 The library embeds all 512 distances and copies them for each row, where a story has about 100.
 """
@@ -11,17 +11,17 @@ from torch.nn import functional
 
 
 def streamline_deberta(model: Any) -> None:
-    """Replace the attention of a DeBERTa-v3, in place. Any other model stays as it is."""
+    """Replace the attention of a DeBERTa-v2 or v3, in place. Any other model stays as it is."""
     if model.config.model_type != "deberta-v2":
         return
     encoder = model.base_model.encoder
     plain = encoder.layer[0].attention.self
-    is_v3 = plain.relative_attention and plain.share_att_key and encoder.conv is None
-    if not (is_v3 and set(plain.pos_att_type) == {"c2p", "p2c"}):
+    is_usual = plain.relative_attention and plain.share_att_key
+    if not (is_usual and set(plain.pos_att_type) == {"c2p", "p2c"}):
         return
     for layer in encoder.layer:
         layer.attention.self = DisentangledAttention(layer.attention.self)
-    if type(model).__name__.endswith("SequenceClassification"):
+    if type(model).__name__.endswith("SequenceClassification") and encoder.conv is None:
         encoder.layer[-1].register_forward_pre_hook(_query_first_token, with_kwargs=True)
 
 

@@ -1,8 +1,10 @@
 """Opening a run that can be resumed, and finding it again: a training, sweep or reproduction."""
 
 import logging
+import re
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
+from functools import partial
 
 from mlflow import MlflowClient
 from mlflow.entities import Run
@@ -81,7 +83,9 @@ def digests_of(summary: DataSummary) -> dict[str, str]:
 def require_unchanged(
     now: Mapping[str, str], before: Mapping[str, str], run_id: str, sources: Sources
 ) -> None:
-    changed = [key for key, value in now.items() if before.get(key) != value]
+    # Another machine may round an encoder otherwise, as it may a network.
+    exact = partial(re.sub, r"\+int8-v\d+", "")
+    changed = [key for key, value in now.items() if exact(before.get(key, "")) != exact(value)]
     remedy = "undo the change, or start a new run"
     if sources.has_old_text and any(key.endswith(" data") for key in changed):
         remedy += (

@@ -13,6 +13,7 @@ from pipelines.configuration import flatten
 from pipelines.data.sources import Sources
 from pipelines.presets import bundled_presets, load_preset
 from pipelines.runs.job import plan_job
+from pipelines.runs.resume import inputs_of, require_unchanged
 from pipelines.store.model_folder import load_model, save_model
 from pipelines.task import configure, find_task
 from pipelines.tasks.cloze.families import entailment
@@ -184,10 +185,18 @@ def test_a_model_gets_the_machines_fastest_precision_and_keeps_it_on_another(
     assert list(load_model(tmp_path / "model", CPU).predict([scored.example])) == answers
 
 
-@pytest.mark.parametrize("x86", [False, True])
-def test_an_encoders_precision_is_settled_before_training(x86, monkeypatch):
-    monkeypatch.setattr(encoders, "has_int8_kernels", lambda device: x86)
+def test_an_encoders_precision_is_the_machines_and_does_not_bar_resuming_on_another(monkeypatch):
     job = plan_job("cloze/gru", {"encoder.name": SMALL_ENCODER}, Sources.of("sample"))
-    trainer = job.trainer(CPU)
-    assert trainer.config.encoder.int8 is x86
-    assert ("int8" in trainer.revisions["encoder"]) is x86
+    inputs = []
+    for x86 in (False, True):
+        monkeypatch.setattr(encoders, "has_int8_kernels", lambda device, x86=x86: x86)
+        trainer = job.trainer(CPU)
+        assert trainer.config.encoder.int8 == ("int8" in trainer.revisions["encoder"]) == x86
+        inputs.append(inputs_of(trainer))
+    require_unchanged(*inputs, "RUN", job.sources)
+
+
+def test_the_ready_writer_scores_a_files_unlabelled_endings(thenwhat, llama, tmp_path):
+    (file := tmp_path / "own.jsonl").write_text(json.dumps({"context": STORY, "endings": ENDINGS}))
+    words = ["--model=next/language-model", f"--backbone.name={llama}", "--decoding.max_tokens=4"]
+    assert len(thenwhat("predict", *words, "--input", file).json["ending_scores"]) == 2

@@ -69,7 +69,7 @@ class ClozePredictor(Predictor):
     ) -> Self:
         """Build the predictor of a configuration that needs no training."""
         family = family_for(config).find(config, device, use_cache)
-        config = family.pin(config)
+        config = family.as_scored(family.pin(config))
         scorer = family.scorer(config, {})
         return cls(config, family.regime, family, scorer, SeenData(), temperature)
 

@@ -215,9 +215,9 @@ def _inherit_family(
         f"that {trained.model.kind} model did not learn step by step, so --init-from cannot take "
         "it; train from a --preset",
     )
-    fixed = ["model.", "backbone.layers", "backbone.frozen_layers"]
-    fixed += ["encoder.int8"] * (config.encoder.int8 != "auto")
-    require_same(config, trained, tuple(fixed), (*FREE, *config.unused_keys()))
+    fixed = ("model.", "encoder.int8", "backbone.layers", "backbone.frozen_layers")
+    inherited = ["encoder.int8"] if config.encoder.int8 == "auto" else []
+    require_same(config, trained, fixed, (*FREE, *inherited, *config.unused_keys()))
     new, old = ((each.encoder.names, each.backbone.name) for each in (config, trained))
     if new != old and start.family.find(config, device).revisions != start.family.revisions:
         require_same(config, trained, ("encoder.", "backbone."), FREE)
