@@ -49,6 +49,7 @@ class Peer:
             written |= zip(rows, self.tokenizer.batch_decode(tokens), strict=True)
         return [_first_sentence(written[row]) for row in range(len(items))]
 
+    @torch.inference_mode()
     def choose(self, size: int, items: Sequence[ClozeItem]) -> list[int]:
         """Choose by how much the story raises an ending's likelihood."""
         pairs = [(" ".join(item.context), ending) for item in items for ending in item.endings]
@@ -57,7 +58,6 @@ class Peer:
         groups = nested_like(gains.tolist(), [item.endings for item in items])
         return [group.index(max(group)) for group in groups]
 
-    @torch.inference_mode()
     def _likelihoods(self, pairs: list[tuple[str, str]], size: int) -> torch.Tensor:
         counts = torch.tensor([len(self.tokenizer.encode(ending)) for _, ending in pairs])
         sums = torch.zeros(len(pairs))
@@ -69,7 +69,7 @@ class Peer:
             scores = logits.float().log_softmax(2).gather(2, inputs.input_ids[:, -last:, None])
             in_ending = torch.arange(last, 0, -1) <= counts[rows, None]
             sums[rows] = scores[..., 0].where(in_ending, 0).sum(1)
-        return sums.clone()
+        return sums
 
     def _batches(self, texts: list[str], size: int) -> Iterator[tuple[list[int], Any]]:
         """Yield texts of similar length together, each after the start token."""
