@@ -161,7 +161,10 @@ def test_served_probabilities_are_calibrated_on_validation(cloze):
     answers = cloze.answers([{"context": i.context, "endings": i.endings} for i in items[:8]])
     served = torch.tensor([answer["probabilities"] for answer in answers], dtype=torch.float64)
     log_odds = served.log().diff().flatten() * temperature
-    assert log_odds.tolist() == pytest.approx(raw[:8].diff().flatten().tolist(), abs=1e-3)
+    # The cached vectors come from other batches, in which int8 may round otherwise.
+    uncached = load_model(cloze.folder / "artifacts/model", CPU, use_cache=False)
+    raw = replace(uncached, temperature=1).logits(items[:8])
+    assert log_odds.tolist() == pytest.approx(raw.diff().flatten().tolist(), abs=1e-3)
 
 
 @pytest.mark.parametrize(
