@@ -1,5 +1,6 @@
 """The model that `--model` names: a folder, an MLflow URI, or a preset that needs no training."""
 
+import gc
 import logging
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
@@ -59,7 +60,20 @@ def load_ready(
     warn_of_unused(config, overrides or {})
     if overrides and preset.temperature != 1:
         log.info("The probabilities were calibrated for %s with its own settings.", preset.name)
-    return load(config, preset.temperature, device, use_cache)
+    with _gc_paused():
+        return load(config, preset.temperature, device, use_cache)
+
+
+@contextmanager
+def _gc_paused() -> Iterator[None]:
+    """Importing transformers makes many lasting objects, which the collector would scan in vain."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
 
 
 def ready_config(preset: Preset, overrides: Mapping[str, Any]) -> TaskConfig:

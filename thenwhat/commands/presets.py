@@ -22,7 +22,7 @@ PURPOSES = {
     "encoder": "Sentence encoders",
 }
 FIGURES = ("score", "download", "speed")
-METHOD = "Speeds are on two CPU cores with bfloat16. docs/results.md has each figure's method."
+METHOD = "Speeds are on two CPU cores with AVX2. docs/results.md has each figure's method."
 
 
 @api_function

@@ -4,7 +4,7 @@ listing:
   purpose: recommended
   score: 93.9% on 2016 test
   download: 1.7 GB
-  speed: 3 items a second
+  speed: 4 items a second
 model:
   kind: entailment
   loss: sigmoid

@@ -5,7 +5,7 @@ listing:
   purpose: ready
   score: 70.4% on 2016 validation
   download: 440 MB
-  speed: 14 items a second
+  speed: 21 items a second
 encoder:
   int8: auto
 model:

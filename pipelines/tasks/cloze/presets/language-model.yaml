@@ -5,7 +5,7 @@ listing:
   purpose: ready
   score: 68.4% on 2016 validation
   download: 270 MB
-  speed: 11 items a second
+  speed: 5 items a second
 model:
   kind: language-model
 backbone:

@@ -5,7 +5,7 @@ listing:
   purpose: ready
   score: 88.6% on 2016 validation
   download: 1.7 GB
-  speed: 3 items a second
+  speed: 4 items a second
 model:
   kind: entailment
   loss: sigmoid

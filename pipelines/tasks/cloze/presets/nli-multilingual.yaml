@@ -5,7 +5,7 @@ listing:
   purpose: ready
   score: 74.8% on XStoryCloze train, in four languages
   download: 570 MB
-  speed: 9 items a second
+  speed: 10 items a second
 model:
   kind: entailment
   loss: sigmoid

@@ -5,7 +5,7 @@ listing:
   purpose: ready
   score: 81.0% on 2016 validation, 82.6% on test once trained
   download: 290 MB
-  speed: 30 items a second
+  speed: 40 items a second
 model:
   kind: entailment
   loss: sigmoid

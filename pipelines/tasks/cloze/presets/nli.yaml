@@ -5,7 +5,7 @@ listing:
   purpose: ready
   score: 85.4% on 2016 validation
   download: 750 MB
-  speed: 11 items a second
+  speed: 12 items a second
 model:
   kind: entailment
   loss: sigmoid

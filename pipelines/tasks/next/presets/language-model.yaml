@@ -4,7 +4,7 @@ listing:
   purpose: ready
   score: strict BLEU 1.5 on 500 Wikipedia sentences
   download: 270 MB
-  speed: 8 sentences a second
+  speed: 6 sentences a second
 system:
   name: language-model
   context: 3
