@@ -31,7 +31,7 @@ def compare_encoder(
 ) -> list[str]:
     """Without `environments`, the peer has only its torch backend."""
     config = configure(load_preset(preset))
-    ours = choosing(preset, items, {})
+    ours = choosing(preset, items)
     with Backbone.find(config.backbone.name or config.encoder.name, CPU).loading() as (name, at):
         if config.backbone.name:
             peer = CrossEncoder(name, revision=at, device="cpu")

@@ -94,7 +94,7 @@ def compare_writing(items: Sequence[ClozeItem], rounds: int) -> list[str]:
 
 
 def compare_scoring(items: Sequence[ClozeItem], rounds: int) -> list[str]:
-    ours = choosing("cloze/language-model", items, {})
+    ours = choosing("cloze/language-model", items)
     return compare("`cloze/language-model`", *_forms(Peer.choose, items), ours, rounds)
 
 

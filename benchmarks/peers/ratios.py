@@ -34,9 +34,9 @@ def timed(name: str, answer: Callable[[Sequence], Sequence[object]], items: Sequ
     return Form(name, run)
 
 
-def choosing(preset: str, items: Sequence[ClozeItem], settings: dict[str, object]) -> Form:
+def choosing(preset: str, items: Sequence[ClozeItem]) -> Form:
     """Return a ready cloze preset as users call it. An answer is the index of an ending."""
-    model = thenwhat.load(preset, device="cpu", settings=settings)
+    model = thenwhat.load(preset, device="cpu")
 
     def choose(some: Sequence[ClozeItem]) -> list[int]:
         rows = ({"context": list(item.context), "endings": list(item.endings)} for item in some)
